@@ -1,0 +1,6 @@
+export * from './amount';
+export * from './derive';
+export * from './graph';
+export * from './placement';
+export * from './retry';
+export * from './work';

@@ -1,0 +1,33 @@
+import type { Span } from '../yaml';
+import { finding, type Finding } from './finding';
+import { code } from './words';
+
+/** A name in a file that stands for something defined elsewhere. */
+export interface Mention {
+  name: string;
+  span: Span;
+}
+
+export function cycleFinding(engine: string, cycle: { name: string; nameSpan: Span }[]): Finding[] {
+  const [first] = cycle;
+  if (!first) return [];
+  const names = [
+    ...cycle.slice(0, 8).map(({ name }) => code(name)),
+    ...(cycle.length > 8 ? ['…'] : []),
+    code(first.name),
+  ];
+  return [
+    finding(
+      'invalid-graph',
+      first.nameSpan,
+      `These tasks wait for each other, so ${engine} refuses them: ${names.join(' → ')}.`,
+    ),
+  ];
+}
+
+export const danglingFinding = (engine: string, task: string, { name, span }: Mention): Finding =>
+  finding(
+    'invalid-graph',
+    span,
+    `${code(task)} waits for ${code(name)}, but no such task runs before it, so ${engine} refuses it.`,
+  );

@@ -1,0 +1,6 @@
+export * from './field';
+export * from './finding';
+export * from './graph';
+export * from './resource';
+export * from './settings';
+export * from './words';

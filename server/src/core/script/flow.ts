@@ -1,0 +1,163 @@
+/** Which commands of a shell script are sure to run, and to be waited for, whenever the script succeeds. */
+import type * as sh from 'unbash';
+import { isLiteral, programOf } from './commands';
+
+/** How sure a command is to run: whatever happens, in every run of the script that succeeds, or neither. */
+export type Certainty = 'always' | 'on-success' | 'maybe';
+
+export interface ReachedCommand {
+  command: sh.Command;
+  certainty: Certainty;
+  background: boolean;
+}
+
+type Node = sh.Statement | sh.Statement['command'] | sh.CompoundList;
+
+/** Commands that neither fail nor end the script. */
+const HARMLESS = new Set(['echo', 'printf', 'set', 'true', ':', 'date', 'sleep', 'export', 'pwd']);
+/** Commands that can end the script, or a sleep, in ways that we cannot follow. */
+const OPAQUE = new Set(['eval', 'source', '.', 'kill', 'pkill', 'killall', 'alias', 'enable', 'builtin', 'logout']);
+
+function childrenOf(node: Node): readonly Node[] {
+  switch (node.type) {
+    case 'Statement':
+    case 'Redirected':
+      return [node.command];
+    case 'CompoundList':
+    case 'AndOr':
+    case 'Pipeline':
+      return node.commands;
+    case 'If':
+      return [
+        node.clause,
+        node.then,
+        ...node.elif.flatMap(({ clause, then }) => [clause, then]),
+        ...(node.else ? [node.else] : []),
+      ];
+    case 'While':
+      return [node.clause, node.body];
+    case 'Case':
+      return node.items.map(({ body }) => body);
+    default:
+      return 'body' in node && typeof node.body !== 'string' ? [node.body] : [];
+  }
+}
+
+const wordsOf = (command: sh.Command): string[] =>
+  command.args.map((word) => (word.type === 'Word' ? word.value : word.text));
+
+const functionsIn = (node: Node): sh.Function[] => [
+  ...(node.type === 'Function' ? [node] : []),
+  ...childrenOf(node).flatMap(functionsIn),
+];
+
+/** Whether the command can end the script with success, or make a later failure a success. */
+function mayEndWell(command: sh.Command, exiting: Set<string>, inFunction: boolean): boolean {
+  const words = wordsOf(command);
+  const name = command.name?.value;
+  if (name === undefined) return false;
+  if (name === 'exit' || (name === 'return' && !inFunction))
+    return !/^[1-9]\d*$/.test(words[0] ?? '') || Number(words[0]) % 256 === 0;
+  if (name === 'exec') return words.length > 0;
+  if (name === 'trap') return (words[0] ?? '').split(/[^\w.:-]+/).some((word) => word === 'exit' || exiting.has(word));
+  return (
+    !isLiteral(name) ||
+    OPAQUE.has(programOf(name)) ||
+    exiting.has(name) ||
+    (name === 'command' && OPAQUE.has(words[0] ?? ''))
+  );
+}
+
+/** The functions that can end the script with success, by themselves or through others. */
+function exitingFunctions(functions: sh.Function[]): Set<string> {
+  const exiting = new Set<string>();
+  const exits = (node: Node): boolean =>
+    node.type === 'Command' ? mayEndWell(node, exiting, true) : childrenOf(node).some(exits);
+  for (let known = -1; known < exiting.size;) {
+    known = exiting.size;
+    for (const { name, body } of functions) if (exits(body)) exiting.add(name.value);
+  }
+  return exiting;
+}
+
+interface Context {
+  /** Reaching the parent means reaching this. */
+  sure: boolean;
+  /** Its exit status is the script's. */
+  last: boolean;
+  background: boolean;
+  inFunction: boolean;
+}
+
+/** Every simple command, in the order written. `exitsOnError` says whether the shell starts with `set -e`. */
+export function reachCommands(script: sh.Script, exitsOnError: boolean): ReachedCommand[] {
+  const reached: ReachedCommand[] = [];
+  const functions = script.commands.flatMap(functionsIn);
+  const defined = new Set(functions.map(({ name }) => name.value));
+  const exiting = exitingFunctions(functions);
+  let errexit = exitsOnError;
+  let ahead: Certainty = 'always';
+  const lower = (to: Certainty): void => {
+    if (ahead !== 'maybe') ahead = to;
+  };
+
+  const cannotFail = (node: Node): boolean =>
+    node.type === 'Command' &&
+    !node.redirects.length &&
+    (node.name
+      ? HARMLESS.has(node.name.value) && !defined.has(node.name.value)
+      : node.prefix.every((part) => 'text' in part && isLiteral(part.text)));
+
+  function visitCommand(command: sh.Command, { sure, background, inFunction }: Context): void {
+    const name = command.name?.value ?? '';
+    if (!defined.has(name)) reached.push({ command, certainty: sure ? ahead : 'maybe', background });
+    if (inFunction) return;
+    if (name === 'set' && wordsOf(command).some((word) => /^-[a-z]*[eu]|^(errexit|nounset)$/.test(word)))
+      errexit = true;
+    if (mayEndWell(command, exiting, false) || (name === 'exit' && sure)) lower('maybe');
+    else if (name === 'exit' || defined.has(name) || (errexit && !cannotFail(command))) lower('on-success');
+  }
+
+  function visitList(nodes: readonly Node[], context: Context): void {
+    nodes.forEach((node, index) => visit(node, { ...context, last: context.last && index === nodes.length - 1 }));
+  }
+
+  function visit(node: Node, context: Context): void {
+    const unsure = { ...context, sure: false, last: false };
+    switch (node.type) {
+      case 'Command':
+        return visitCommand(node, context);
+      case 'Statement':
+        return visit(node.command, node.background ? { ...unsure, background: true } : context);
+      case 'CompoundList':
+      case 'BraceGroup':
+      case 'Redirected':
+        return visitList(childrenOf(node), context);
+      case 'Subshell':
+        // Where its status is not the script's, a failure inside it may only skip the rest of it.
+        return visit(node.body, context.last || node.body.commands.length === 1 ? context : unsure);
+      case 'Pipeline':
+        return visitList(
+          node.commands,
+          node.commands.length === 1 && node.prefixes.every(({ type }) => type === 'Time') ? context : unsure,
+        );
+      case 'AndOr': {
+        const allNeeded = context.last && node.operators.every((operator) => operator === '&&');
+        let sure = context.sure;
+        return node.commands.forEach((command, index) => {
+          visit(command, { ...context, sure, last: allNeeded });
+          if (allNeeded && !cannotFail(command)) lower('on-success');
+          sure &&= allNeeded || (node.operators[index] === '&&' && cannotFail(command));
+        });
+      }
+      case 'Function':
+        return visit(node.body, { ...unsure, inFunction: true });
+      default:
+        if (!context.inFunction && errexit) lower('on-success');
+        return visitList(childrenOf(node), unsure);
+    }
+  }
+
+  visitList(script.commands, { sure: true, last: true, background: false, inFunction: false });
+  return reached;
+}

@@ -1,0 +1,30 @@
+import { firstFrom } from './template';
+
+/** A line and a column, both from 0. Columns are UTF-16 units, as in LSP and SARIF. */
+export interface Position {
+  line: number;
+  character: number;
+}
+
+export interface Lines {
+  positionAt(offset: number): Position;
+  offsetAt(position: Position): number;
+  /** The line's text, without its line end. */
+  textOf(line: number): string;
+}
+
+export function indexLines(text: string): Lines {
+  const starts = [0];
+  for (const { index, 0: lineEnd } of text.matchAll(/\r\n?|\n/g)) starts.push(index + lineEnd.length);
+  const startOf = (line: number): number => starts[line] ?? text.length;
+  const textOf = (line: number): string => text.slice(startOf(line), startOf(line + 1)).replace(/\r?\n?$/, '');
+
+  return {
+    positionAt(offset) {
+      const line = Math.max(0, firstFrom(starts, offset + 1, (start) => start) - 1);
+      return { line, character: offset - startOf(line) };
+    },
+    offsetAt: ({ line, character }) => startOf(line) + Math.min(character, textOf(line).length),
+    textOf,
+  };
+}

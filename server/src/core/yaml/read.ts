@@ -1,0 +1,84 @@
+import * as yaml from 'yaml';
+import { convertDocument, type Duplicate } from './convert';
+import { joinUnderIndented } from './lenient';
+import { isTooLarge, MAX_DEPTH, TOO_DEEP, TOO_LARGE, Unreadable } from './limits';
+import type { Node, Span } from './node';
+import { maskTemplate } from './template';
+
+export interface YamlError {
+  reason: string;
+  span: Span;
+}
+
+export interface YamlFile {
+  /** The documents that could be read. A broken one does not hide the others. */
+  documents: Node[];
+  duplicates: Duplicate[];
+  errors: YamlError[];
+  /** Has template statements, so a syntax error may be gone once it is rendered. */
+  isTemplate: boolean;
+}
+
+/** Reads text as Kubernetes would. Bad input is returned as errors, never thrown. */
+export function readYaml(file: string, original: string): YamlFile {
+  const result: YamlFile = { documents: [], duplicates: [], errors: [], isTemplate: false };
+  const attempt = (read: () => void): void => {
+    try {
+      read();
+    } catch (error) {
+      if (!(error instanceof Unreadable)) throw error;
+      result.errors.push({ reason: error.message, span: restOfLine(file, original, error.offset) });
+    }
+  };
+
+  attempt(() => {
+    if (isTooLarge(original)) throw new Unreadable(TOO_LARGE, 0);
+    const masked = maskTemplate(original.replace(/\r(?!\n)/g, '\n'));
+    const { documents, joined } = parseLeniently(masked.text);
+    result.isTemplate = masked.holes.length > 0;
+
+    documents.forEach(({ errors: [error], contents }, index) =>
+      attempt(() => {
+        if (error) throw new Unreadable(`it is not valid YAML (${error.message.split('\n')[0]})`, error.pos[0]);
+        if (!contents) return;
+        const end = documents[index + 1]?.range[0] ?? original.length;
+        const { root, duplicates } = convertDocument({ file, original, masked, joined }, contents, end);
+        result.documents.push(root);
+        for (const duplicate of duplicates) result.duplicates.push(duplicate);
+      }),
+    );
+  });
+  return result;
+}
+
+function parseLeniently(text: string): { documents: yaml.Document.Parsed[]; joined: boolean } {
+  const countBroken = (documents: yaml.Document.Parsed[]): number =>
+    documents.filter(({ errors }) => errors.length).length;
+  const strict = parse(text);
+  const joinedText = countBroken(strict) ? joinUnderIndented(text) : text;
+  const lenient = joinedText === text ? strict : parse(joinedText);
+  const joined = countBroken(lenient) < countBroken(strict);
+  return { documents: joined ? lenient : strict, joined };
+}
+
+function parse(text: string): yaml.Document.Parsed[] {
+  // Scalars are typed by our own rules, so the library leaves them all as strings.
+  const composer = new yaml.Composer({ schema: 'failsafe', uniqueKeys: false, merge: false, resolveKnownTags: false });
+  return [...composer.compose(tokens(text))];
+}
+
+/** Watches the depth while parsing, so that a million open brackets are refused at once. */
+function* tokens(text: string): Generator<yaml.CST.Token> {
+  const parser = new yaml.Parser();
+  for (const lexeme of new yaml.Lexer().lex(text)) {
+    yield* parser.next(lexeme);
+    // The stack also holds the document and the current scalar.
+    if (parser.stack.length > MAX_DEPTH + 2) throw new Unreadable(TOO_DEEP, parser.offset - lexeme.length);
+  }
+  yield* parser.end();
+}
+
+function restOfLine(file: string, text: string, offset: number): Span {
+  const start = Math.max(0, Math.min(offset, text.trimEnd().length - 1));
+  return { file, start, end: start + (/^.*/.exec(text.slice(start, start + 120))?.[0].length ?? 0) };
+}
