@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from 'esbuild';
 
@@ -7,12 +7,23 @@ const shared = { bundle: true, minify: true, metafile: true, outdir: 'dist', log
 const results = await Promise.all([
   build({
     ...shared,
-    entryPoints: { extension: 'client/src/extension.ts', headroom: 'server/src/cli/main.ts' },
+    entryPoints: {
+      extension: 'client/src/extension.ts',
+      headroom: 'server/src/cli/main.ts',
+      ...(existsSync('client/src/commands/index.ts') && { cluster: 'client/src/commands/index.ts' }),
+    },
     platform: 'node',
     target: 'node20',
     external: ['vscode'],
     // The Node build of `yaml` reads process.env once per token; its browser build is the same parser without that.
     alias: { yaml: './node_modules/yaml/browser/index.js' },
+  }),
+  build({
+    ...shared,
+    entryPoints: ['client/webview/*/main.ts', 'client/webview/*/style.css'],
+    outbase: 'client',
+    target: 'es2022',
+    logOverride: { 'empty-glob': 'silent' },
   }),
 ]);
 
