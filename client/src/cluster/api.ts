@@ -1,0 +1,82 @@
+import type { CallOptions, Connection } from './connection';
+import { hasStatus, isProblem } from './errors';
+import type { KubeObject, Target } from './resources';
+
+export interface Selection extends Target {
+  labelSelector?: string;
+  fieldSelector?: string;
+}
+
+export interface Listing<T> {
+  items: T[];
+  resourceVersion: string;
+}
+
+interface Page<T> {
+  apiVersion: string;
+  kind: string;
+  metadata: { resourceVersion: string; continue?: string };
+  items: T[] | null;
+}
+
+const PAGE_SIZE = 500;
+
+/** Drops `managedFields`, which is a third of an object and which nothing here reads. */
+export function slim<T extends KubeObject>(object: T): T {
+  delete (object.metadata as { managedFields?: unknown }).managedFields;
+  return object;
+}
+
+export const get = async <T extends KubeObject>(to: Connection, target: Target, options?: CallOptions): Promise<T> =>
+  slim(await to.json<T>(target, options));
+
+/** Like `get`, but undefined when there is no such object. */
+export async function find<T extends KubeObject>(
+  to: Connection,
+  target: Target,
+  options?: CallOptions,
+): Promise<T | undefined> {
+  try {
+    return await get<T>(to, target, options);
+  } catch (error) {
+    if (isProblem(error, 'not-found')) return undefined;
+    throw error;
+  }
+}
+
+/** Every page. The time limit is for each one. */
+export async function list<T extends KubeObject>(
+  to: Connection,
+  selection: Selection,
+  options: CallOptions = {},
+): Promise<Listing<T>> {
+  const { labelSelector, fieldSelector } = selection;
+  const pages = async (limit?: number): Promise<Listing<T>> => {
+    const items: T[] = [];
+    for (let next: string | undefined; ;) {
+      const query = { labelSelector, fieldSelector, limit, continue: next, ...options.query };
+      const page: Page<T> = await to.json(selection, { ...options, query });
+      // Items of built-in kinds come without these two.
+      const type = { apiVersion: page.apiVersion, kind: page.kind.replace(/List$/, '') };
+      for (const item of page.items ?? []) items.push(slim({ ...type, ...item }));
+      next = page.metadata.continue;
+      if (!next) return { items, resourceVersion: page.metadata.resourceVersion };
+    }
+  };
+  try {
+    return await pages(PAGE_SIZE);
+  } catch (error) {
+    // The snapshot expired between two pages. One request for everything cannot meet that again.
+    if (hasStatus(error, 410)) return pages();
+    throw error;
+  }
+}
+
+export const create = <T>(to: Connection, target: Target, body: unknown, options?: CallOptions): Promise<T> =>
+  to.json(target, { ...options, method: 'POST', body });
+
+/** An array is sent as a JSON Patch, and an object as a merge patch. */
+export function patch<T>(to: Connection, target: Target, body: object, options?: CallOptions): Promise<T> {
+  const headers = { 'content-type': `application/${Array.isArray(body) ? 'json' : 'merge'}-patch+json` };
+  return to.json(target, { ...options, method: 'PATCH', body, headers });
+}

@@ -1,0 +1,84 @@
+import { beforeAll, expect, it, onTestFinished } from 'vitest';
+import { create, find, get, list, patch } from '../../client/src/cluster/api';
+import { core, tekton, WORKFLOWS, type KubeObject } from '../../client/src/cluster/resources';
+import { watch, type WatchEvent } from '../../client/src/cluster/watch';
+import { startRelay } from '../support/cluster-relay';
+import { describeCluster } from '../support/cluster-vitest';
+
+type ConfigMap = KubeObject & { data?: Record<string, string> };
+const resource = core('configmaps');
+
+describeCluster('the API client', {}, (cluster) => {
+  let namespace: string;
+  beforeAll(async () => {
+    namespace = await cluster().namespace('api');
+  });
+
+  it('creates, patches and finds an object', async () => {
+    const to = cluster().connect();
+    const target = { resource, namespace, name: 'one' };
+    expect(await find(to, target)).toBeUndefined();
+    await create(to, { resource, namespace }, { metadata: { name: 'one' }, data: { a: '1' } });
+    await patch(to, target, { data: { b: '2' } });
+    await patch(to, target, [{ op: 'remove', path: '/data/a' }]);
+    expect((await get<ConfigMap>(to, target)).data).toEqual({ b: '2' });
+  });
+
+  it('reads every page over one connection', async () => {
+    const admin = cluster().connect();
+    const metadata = { generateName: 'page-', labels: { paged: 'yes' } };
+    await Promise.all(Array.from({ length: 7 }, () => create(admin, { resource, namespace }, { metadata })));
+    const relay = await startRelay(cluster().port);
+    onTestFinished(relay.close);
+    const to = cluster().connect(cluster().through(relay.server));
+    const { items } = await list(to, { resource, namespace, labelSelector: 'paged' }, { query: { limit: 1 } });
+    expect(items.map(({ kind }) => kind)).toEqual(Array(7).fill('ConfigMap'));
+    expect(relay.counts().made).toBeLessThanOrEqual(2);
+  });
+
+  it('names the verb and resource of a missing right', async () => {
+    const to = cluster().connect(await cluster().user(namespace, []));
+    await expect(list(to, { resource: WORKFLOWS, namespace })).rejects.toMatchObject({
+      problem: 'forbidden',
+      status: 403,
+      message: expect.stringContaining(`You may not list workflows.argoproj.io in namespace "${namespace}"`),
+    });
+  });
+
+  it('reports a missing CRD as such, also to someone who would have no right to it', async () => {
+    for (const kubeconfig of [undefined, await cluster().user(namespace, [])]) {
+      for (const missing of [tekton('customruns'), tekton('pipelineruns', 'v9')]) {
+        await expect(find(cluster().connect(kubeconfig), { resource: missing, namespace, name: 'x' })).rejects.toThrow(
+          /does not serve \w+ in tekton.dev\/v\d\. Install or upgrade Tekton Pipelines/,
+        );
+      }
+    }
+  });
+
+  it('refuses a name that would address something else', async () => {
+    for (const name of ['', '..', 'a/b']) {
+      await expect(get(cluster().connect(), { resource, namespace, name })).rejects.toThrow('not a valid name');
+    }
+  });
+
+  it('says when a watch is stale, and catches up after a cut', async () => {
+    const relay = await startRelay(cluster().port);
+    const stop = new AbortController();
+    onTestFinished(() => (stop.abort(), relay.close()));
+    const add = (name: string) =>
+      create(cluster().connect(), { resource, namespace }, { metadata: { name, labels: { watched: 'yes' } } });
+    const events: WatchEvent<ConfigMap>[] = [];
+    const last = () => expect.poll(() => events.at(-1), { timeout: 20_000 });
+    const to = cluster().connect(cluster().through(relay.server));
+    void watch<ConfigMap>(to, { resource, namespace, labelSelector: 'watched' }, stop.signal, (e) => events.push(e));
+
+    await last().toEqual({ type: 'listed', items: [] });
+    await add('before');
+    await last().toMatchObject({ type: 'changed', item: { metadata: { name: 'before' } } });
+    relay.cut();
+    await last().toMatchObject({ type: 'stale', error: { problem: 'unreachable' } });
+    await add('during');
+    relay.restore();
+    await last().toMatchObject({ items: [{ metadata: { name: 'before' } }, { metadata: { name: 'during' } }] });
+  });
+});
