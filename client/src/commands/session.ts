@@ -2,6 +2,8 @@ import * as vscode from 'vscode';
 import { connect, type Connection } from '../cluster/connection';
 import { messageOf } from '../cluster/errors';
 import { findContext, readKubeconfig } from '../cluster/kubeconfig';
+import { sharedStores } from '../cluster/runs/store';
+import { WatchedRuns } from '../cluster/runs/watched';
 import type { Host } from '../host';
 import type { Handler, ViewSlot } from '../lazy';
 import { argumentsOf, mayPrompt, optionalText, type Arguments } from './arguments';
@@ -24,11 +26,18 @@ export class Session {
   /** The context or namespace in the status bar has changed, or the user asked to reconnect. */
   readonly onDidChange = this.changed.event;
 
+  /** The runs started, opened or stopped here, until they are dismissed. */
+  readonly watched = new WatchedRuns();
+
+  /** The runs of a namespace, on watches that all its listeners share. */
+  readonly runs = sharedStores();
+
   constructor(
     readonly host: Host,
     private readonly views: Map<string, ViewSlot>,
   ) {
     this.own(this.changed);
+    this.own(this.watched);
   }
 
   /** Disposes of something when the extension ends. */

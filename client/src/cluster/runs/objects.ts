@@ -1,0 +1,100 @@
+// The parts of each engine's objects that Headroom reads. A new object has no status at all.
+import type { KubeObject } from '../resources';
+
+export interface Condition {
+  type: string;
+  status: string;
+  reason?: string;
+  message?: string;
+}
+
+export interface TektonStatus {
+  conditions?: Condition[];
+  startTime?: string;
+  completionTime?: string;
+}
+
+export interface StepStatus {
+  name?: string;
+  container?: string;
+  waiting?: { reason?: string };
+  running?: { startedAt?: string };
+  terminated?: { exitCode?: number; reason?: string; startedAt?: string; finishedAt?: string };
+  terminationReason?: string;
+}
+
+export interface AttemptStatus extends TektonStatus {
+  podName?: string;
+  steps?: StepStatus[];
+}
+
+export interface TaskRun extends KubeObject {
+  kind: 'TaskRun';
+  spec?: { status?: string; statusMessage?: string; retries?: number; timeout?: string; taskRef?: { name?: string } };
+  status?: AttemptStatus & { retriesStatus?: AttemptStatus[]; taskSpec?: object };
+}
+
+export interface PipelineSpec {
+  tasks?: { name: string }[];
+  finally?: { name: string }[];
+}
+
+export interface PipelineRun extends KubeObject {
+  kind: 'PipelineRun';
+  spec?: {
+    status?: string;
+    timeouts?: { pipeline?: string; tasks?: string; finally?: string };
+    pipelineSpec?: PipelineSpec;
+  };
+  status?: TektonStatus & {
+    finallyStartTime?: string;
+    pipelineSpec?: PipelineSpec;
+    childReferences?: { kind?: string; name: string; pipelineTaskName: string }[];
+    skippedTasks?: { name: string; reason?: string }[];
+  };
+}
+
+export interface WorkflowNode {
+  id: string;
+  name: string;
+  displayName?: string;
+  type: string;
+  phase?: string;
+  message?: string;
+  templateName?: string;
+  templateRef?: { template?: string };
+  boundaryID?: string;
+  children?: string[];
+  startedAt?: string | null;
+  finishedAt?: string | null;
+}
+
+export interface ExitHooks {
+  onExit?: string;
+  hooks?: Record<string, { template?: string; templateRef?: { template?: string } } | undefined>;
+}
+
+export interface WorkflowSpec extends ExitHooks {
+  shutdown?: string;
+  suspend?: boolean;
+  activeDeadlineSeconds?: number;
+  workflowTemplateRef?: { name?: string };
+  templates?: { steps?: ExitHooks[][]; dag?: { tasks?: ExitHooks[] } }[];
+}
+
+export interface Workflow extends KubeObject {
+  kind: 'Workflow';
+  spec?: WorkflowSpec;
+  status?: {
+    phase?: string;
+    message?: string;
+    startedAt?: string | null;
+    finishedAt?: string | null;
+    nodes?: Record<string, WorkflowNode>;
+    compressedNodes?: string;
+    offloadNodeStatusVersion?: string;
+    storedWorkflowTemplateSpec?: WorkflowSpec;
+  };
+}
+
+export type RunObject = PipelineRun | TaskRun | Workflow;
