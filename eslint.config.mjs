@@ -93,6 +93,7 @@ export default defineConfig(
     'node:.*',
     '@kubernetes/client-node',
     'undici',
+    'yaml',
   ),
   mayImport('client/webview/**', local, String.raw`\.\./[\w-]+`, protocol, `${up}server/src/common/.*`),
 );

@@ -60,7 +60,62 @@ export interface ActualAttempt {
   outcome: 'running' | 'succeeded' | 'failed' | 'cut';
 }
 
+/** A run's budget as a picture. Times are seconds from its start. */
+export interface Timeline {
+  title: string;
+  /** Its worst case against its budget. */
+  summary: string;
+  /** The same work, laid out at different lengths. The first is the one to show at first. */
+  charts: Chart[];
+}
+
+export interface Chart {
+  basis: 'ceilings' | 'written' | 'observed';
+  rows: Row[];
+  lines: { label: string; at: number; text: string; place?: Place }[];
+  end: number;
+  /** Whether rows were left out because there are too many. */
+  isPartial: boolean;
+  /** False when no length at all is known, so that the picture shows only the order. */
+  isToScale: boolean;
+}
+
+export interface Row {
+  name: string;
+  depth: number;
+  /** A phase or a group, whose rows follow. */
+  isGroup: boolean;
+  place?: Place;
+  start: number;
+  end: number;
+  /** `floor` is the part of an attempt that it provably needs. `more` stands for the rest of a long series. */
+  segments: { kind: 'attempt' | 'wait' | 'more'; start: number; length: number; floor: number }[];
+  /** Its length is not known, so it is drawn with an open end. */
+  isOpen: boolean;
+  /** Its length is a default or an inherited limit, and is not written on it. */
+  isImplied: boolean;
+  /** Where a limit ends it, if one does. At or before `start`, it never starts. */
+  cutAt?: number;
+  isOnLongestPath: boolean;
+  /** Its length in words, such as "4 × 15m = 1h". */
+  label: string;
+  /** Sentences in which names stand between backticks. */
+  details: string[];
+}
+
+export interface TimelineChoice {
+  id: string;
+  label: string;
+}
+
 export interface Requests {
+  /** The runs that involve a file, and the timeline of one: that with `id`, or else that at `line`, or the first. */
+  'headroom/timeline': {
+    params: { uri: string; id?: string; line?: number };
+    result: { choices: TimelineChoice[]; id: string; timeline: Timeline } | null;
+  };
+  /** `objects` are as for `headroom/allowance`. */
+  'headroom/timelineOf': { params: { objects: JsonObject[] }; result: Timeline | null };
   /** The resources in a file that can be run. */
   'headroom/runnables': { params: { uri: string }; result: Runnable[] };
   /**

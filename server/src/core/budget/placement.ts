@@ -22,6 +22,13 @@ export interface Placement {
   parent?: Placement;
 }
 
+/** It and everything around it, innermost first. */
+export function lineage(placement: Placement | undefined): Placement[] {
+  const all: Placement[] = [];
+  for (let next = placement; next; next = next.parent) all.push(next);
+  return all;
+}
+
 export const timeLeft = ({ limit, spent }: Clock): Nanos => limit.amount - spent;
 
 /** The clock that runs out first. Of equals, one that rests on no assumption, and then the outer one. */

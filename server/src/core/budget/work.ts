@@ -1,6 +1,6 @@
 /** What an engine says about a run. Nothing here or in the arithmetic knows which engine it was. */
 import type { Nanos } from '../../common/duration';
-import type { Span } from '../yaml';
+import type { Edit, Span } from '../yaml';
 import type { Amount } from './amount';
 
 export type Origin = 'written' | 'derived' | 'configured' | 'assumed';
@@ -44,6 +44,7 @@ export interface Retry {
   span: Span;
   slot?: Slot;
   backoff?: Backoff | 'unknown';
+  backoffSpan?: Span;
   /** No retry starts later than this after the first attempt began. */
   window?: Limit;
   /** Whether the end of the window also ends a retry that is running. */
@@ -54,6 +55,10 @@ export interface Retry {
   conditional?: boolean;
   /** The label of the setting that it is inherited from. */
   inheritedFrom?: string;
+  /** Where a count of zero would end the inheritance for this work alone. */
+  optOut?: Slot;
+  /** Turns the window into a cap on each wait, which is often what was meant. */
+  windowAsCap?: Edit[];
 }
 
 export type Role =

@@ -11,6 +11,7 @@ export interface Field<T> {
   span: Span;
   /** The key and the value. Absent when a template may or may not write the key. */
   whole?: Span;
+  key?: Span;
 }
 
 /** What a timing field means, for a hover. */
@@ -24,13 +25,14 @@ export interface FieldNote {
 export interface Site {
   span: Span;
   kind: string;
+  keys: string[];
 }
 
 export interface Reader {
   parseShell: ParseShell;
   report(finding: Finding): void;
   explain(note: FieldNote): void;
-  offer(site: Site): void;
+  offer(mapping: Mapping, kind: string): void;
   /** Inside a TriggerTemplate, where `$(tt.params.x)` is replaced before Tekton sees it. */
   inTrigger?: boolean;
 }
@@ -60,7 +62,7 @@ export function readField<T>(
   if (!entry) return owner.open ? { value: 'unknown', span: owner.span } : undefined;
   const whole = wholeEntry(entry);
   reader.explain({ span: whole, name, meaning });
-  return { value: parse(entry), span: entry.value.span, whole };
+  return { value: parse(entry), span: entry.value.span, whole, key: entry.key };
 }
 
 /** The value as a message quotes it. */

@@ -55,7 +55,9 @@ export type Resolution<T extends Resource = Resource> =
 export interface Planner {
   settings: Settings;
   resolve<T extends Resource>(reference: Reference, from: Resource): Resolution<T>;
-  report(finding: Finding): void;
+  report: (finding: Finding) => void;
+  /** Records that a name at `from` stands for what is defined at `to`. */
+  link(from: Span, to: Span): void;
 }
 
 /** A resource together with all that it refers to, as work. */

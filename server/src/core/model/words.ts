@@ -1,6 +1,6 @@
 /** The pieces that messages are made of. */
 import { formatDuration, MAX_DURATION } from '../../common/duration';
-import { totalWait, waitBefore, type Amount, type Backoff, type Limit } from '../budget';
+import { lengthOfSeries, totalWait, waitBefore, type Amount, type Backoff, type Limit, type Series } from '../budget';
 
 const LONGEST_QUOTE = 80;
 
@@ -52,4 +52,11 @@ export function backoffSum(backoff: Backoff, retries: number): string {
       ? [wait(1), wait(2), wait(3), '…', wait(retries)]
       : Array.from({ length: retries }, (_, index) => wait(index + 1));
   return `${shown.join(' + ')} = ${total}`;
+}
+
+/** "4 × 15m = 1h", "4 × 1m + 1m10s of backoff = 5m10s". */
+export function seriesSum(series: Series): string {
+  const waits = totalWait(series.backoff, series.retries);
+  const backoff = waits ? ` + ${time(waits)} of backoff` : '';
+  return `${number(series.retries + 1)} × ${time(series.attempt)}${backoff} = ${time(lengthOfSeries(series))}`;
 }

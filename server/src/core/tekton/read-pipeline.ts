@@ -47,7 +47,7 @@ export function readPipelineSpec(reader: Reader, spec: Mapping): PipelineSpec {
 
 function readPipelineTask(reader: Reader, task: Mapping): PipelineTask {
   reportMisplaced(reader, task, PLACES.pipelineTask);
-  reader.offer({ span: task.span, kind: 'tekton-task' });
+  reader.offer(task, 'tekton-task');
   const name = asScalar(get(task, 'name'));
   const retries = readRetries(reader, task, FAILS_LATER);
   const onError = readOnError(reader, task);

@@ -28,7 +28,7 @@ export function readTaskSpec(reader: Reader, spec: Mapping): TaskSpec {
 
 function readStep(reader: Reader, step: Mapping, index: number, template: Mapping | undefined): Step {
   reportMisplaced(reader, step, PLACES.step);
-  reader.offer({ span: step.span, kind: 'tekton-step' });
+  reader.offer(step, 'tekton-step');
   const name = asScalar(get(step, 'name'));
   const onError = readOnError(reader, step);
   return {

@@ -50,7 +50,7 @@ function readPipelineRun(reader: Reader, spec: Mapping, isBeta: boolean): Own<Pi
     asMapping(get(spec, 'taskRunTemplate', 'podTemplate') ?? get(spec, 'podTemplate')),
     PLACES.podTemplate,
   );
-  reader.offer({ span: spec.span, kind: 'tekton-pipeline-run' });
+  reader.offer(spec, 'tekton-pipeline-run');
 
   const [legacy, timeouts] = [entryOf(spec, 'timeout'), entryOf(spec, 'timeouts')];
   if (isBeta && legacy && timeouts && legacy.value.kind !== 'unknown' && timeouts.value.kind !== 'unknown') {
@@ -94,7 +94,7 @@ function readTimeouts(reader: Reader, spec: Mapping, budgetIsElsewhere: boolean)
   }
 
   reportMisplaced(reader, timeouts, PLACES.timeouts);
-  reader.offer({ span: timeouts.span, kind: 'tekton-timeouts' });
+  reader.offer(timeouts, 'tekton-timeouts');
   const hasTypo = [...timeouts.entries.keys()].some((name) => !PLACES.timeouts.allowed.includes(name));
   return {
     pipeline:
@@ -107,7 +107,7 @@ function readTimeouts(reader: Reader, spec: Mapping, budgetIsElsewhere: boolean)
 
 function readOverride(reader: Reader, entry: Mapping): Override[] {
   reportMisplaced(reader, entry, PLACES.override);
-  reader.offer({ span: entry.span, kind: 'tekton-override' });
+  reader.offer(entry, 'tekton-override');
   const timeout = readDuration(reader, entry, 'timeout', MEANINGS.override);
   const name = asScalar(get(entry, 'pipelineTaskName'));
   return name ? [{ name: name.text, span: name.span, owner: entry.span, timeout }] : [];
@@ -116,7 +116,7 @@ function readOverride(reader: Reader, entry: Mapping): Override[] {
 function readTaskRun(reader: Reader, spec: Mapping, isBeta: boolean): Own<TaskRun> {
   reportMisplaced(reader, spec, PLACES.taskRun);
   reportMisplaced(reader, asMapping(get(spec, 'podTemplate')), PLACES.podTemplate);
-  reader.offer({ span: spec.span, kind: 'tekton-task' });
+  reader.offer(spec, 'tekton-task');
   return {
     timeout: readDuration(reader, spec, 'timeout', MEANINGS.attempt),
     retries: readRetries(reader, spec, isBeta ? 'Tekton admits this in v1beta1, but v1 refuses it.' : undefined),

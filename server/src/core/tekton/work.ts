@@ -139,9 +139,13 @@ export function retryOf(retries: Field<number> | undefined, owner: Span): Retry 
   };
 }
 
-/** The two phases of a pipeline. The second is left out when it has neither tasks nor a budget that is written. */
+/** The two phases of a pipeline. The second is left out when it has neither tasks nor a budget. */
 export function phasesOf(outer: Scope, spec: PipelineSpec, run: RunSettings, span: Span): Work[] {
   const scope = { ...outer, enclosing: [...outer.enclosing, spec] };
+  const names = new Map([...spec.tasks, ...spec.finally].map(({ name, nameSpan }) => [name, nameSpan]));
+  for (const { name, span } of [...spec.tasks.flatMap(({ runAfter }) => runAfter), ...(run.overrides ?? [])]) {
+    if (names.has(name)) scope.planner.link(span, names.get(name)!);
+  }
   const phase = (name: 'tasks' | 'finally', partsOf: typeof taskParts): Work => ({
     role: 'phase',
     name,
@@ -151,7 +155,7 @@ export function phasesOf(outer: Scope, spec: PipelineSpec, run: RunSettings, spa
     parts: partsOf(spec[name], (task) => pipelineTaskWork(scope, task, run, run.budgets?.[name])),
     rest: spec.open ? 'unknown' : 0n,
   });
-  const hasCleanup = spec.finally.length > 0 || run.budgets?.finally?.origin === 'written';
+  const hasCleanup = spec.finally.length > 0 || run.budgets?.finally !== undefined;
   return [phase('tasks', taskParts), ...(hasCleanup ? [phase('finally', finallyParts)] : [])];
 }
 

@@ -66,7 +66,7 @@ export function renderEdits(text: string, changes: Edit[]): RenderedEdits | unde
 export const applyEdits = (text: string, edits: TextEdit[]): string =>
   edits.reduceRight((result, edit) => result.slice(0, edit.start) + edit.text + result.slice(edit.end), text);
 
-function findMapping(nodes: Node[], start: number): Mapping | undefined {
+export function findMapping(nodes: Node[], start: number): Mapping | undefined {
   for (const node of nodes) {
     if (start < node.span.start || start > node.span.end) continue;
     if (node.kind === 'mapping' && node.span.start === start) return node;

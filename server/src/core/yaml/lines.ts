@@ -7,6 +7,7 @@ export interface Position {
 }
 
 export interface Lines {
+  count: number;
   positionAt(offset: number): Position;
   offsetAt(position: Position): number;
   /** The line's text, without its line end. */
@@ -20,6 +21,7 @@ export function indexLines(text: string): Lines {
   const textOf = (line: number): string => text.slice(startOf(line), startOf(line + 1)).replace(/\r?\n?$/, '');
 
   return {
+    count: starts.length,
     positionAt(offset) {
       const line = Math.max(0, firstFrom(starts, offset + 1, (start) => start) - 1);
       return { line, character: offset - startOf(line) };

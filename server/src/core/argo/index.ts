@@ -1,0 +1,3 @@
+export type { ArgoResource } from './model';
+export { planArgo } from './plan';
+export { readArgo } from './read';

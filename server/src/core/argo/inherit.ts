@@ -1,0 +1,27 @@
+/** Argo merges these field by field: a template over `templateDefaults`, and a Workflow over its WorkflowTemplate. */
+import type { Spec, Strategy, Timing } from './model';
+
+function overlay<T extends object>(own: T | undefined, base: T | undefined): T | undefined {
+  if (!own || !base) return own ?? base;
+  return { ...base, ...Object.fromEntries(Object.entries(own).filter(([, value]) => value !== undefined)) };
+}
+
+function mergeStrategies(own: Strategy | undefined, base: Strategy | undefined): Strategy | undefined {
+  const merged = overlay(own, base);
+  return merged && { ...merged, backoff: overlay(own?.backoff, base?.backoff) };
+}
+
+export const mergeTiming = (own: Timing, base: Timing): Timing => ({
+  deadline: own.deadline ?? base.deadline,
+  timeout: own.timeout ?? base.timeout,
+  pendingTimeout: own.pendingTimeout ?? base.pendingTimeout,
+  strategy: mergeStrategies(own.strategy, base.strategy),
+});
+
+export const mergeSpecs = (own: Spec, base: Spec): Spec => ({
+  ...overlay(own, base)!,
+  params: new Map([...base.params, ...own.params]),
+  strategy: mergeStrategies(own.strategy, base.strategy),
+  defaults: mergeTiming(own.defaults, base.defaults),
+  templates: [...base.templates, ...own.templates],
+});

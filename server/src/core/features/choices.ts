@@ -1,0 +1,37 @@
+import type { Project } from '../project';
+import { contains } from '../yaml';
+import { budgetsOf, type Owned } from './uses';
+
+export interface Choice extends Owned {
+  /** Stays the same while the file is edited. */
+  id: string;
+  label: string;
+}
+
+/** What a timeline can show for a file: each run that involves it, then its definitions alone. */
+export function choicesOf(project: Project, path: string): Choice[] {
+  const taken = new Map<string, number>();
+  return budgetsOf(project, path)
+    .filter(({ plan, analysis }) => plan.isRun || analysis.subject.span.file === path)
+    .map((budget) => {
+      const { kind, title, span } = budget.analysis.subject;
+      const key = `${span.file} ${kind} ${title}`;
+      const nth = (taken.get(key) ?? 0) + 1;
+      taken.set(key, nth);
+      const where = span.file === path ? '' : ` in ${span.file.slice(span.file.lastIndexOf('/') + 1)}`;
+      return {
+        ...budget,
+        id: `${key} ${nth}`,
+        label: `${kind} ${title}${nth > 1 ? ` (${nth})` : ''}${budget.plan.isRun ? where : ', with no run'}`,
+      };
+    });
+}
+
+/** The resource at `offset` if it is a run, or else a run of it. */
+export function choiceAt(choices: Choice[], path: string, offset: number): Choice | undefined {
+  const isHere = ({ analysis: { subject, links } }: Choice): boolean =>
+    [subject, ...links.flatMap(({ resolution }) => resolution.target ?? [])].some(({ span }) =>
+      contains(span, path, offset),
+    );
+  return choices.find(isHere) ?? choices[0];
+}

@@ -1,0 +1,91 @@
+/** The derivation in sentences, for hovers, the timeline and `explain`. Names stand between backticks. */
+import {
+  isKnown,
+  lineage,
+  placeAll,
+  seriesOf,
+  tightest,
+  timeLeft,
+  type Amount,
+  type Derived,
+  type Limit,
+  type Placement,
+} from '../budget';
+import { backoffSum, capitalise, code, number, plural, seriesSum, stateLimit, time } from '../model';
+
+const amountOf = (amount: Amount): string => (amount === 'unlimited' ? 'no limit' : time(amount));
+
+export function describeLimit({ label, amount, detail, origin, span }: Limit): string {
+  const assumed = origin === 'assumed' ? ', assumed: set `defaultTimeout` to confirm it' : '';
+  const source = detail ?? (origin === 'written' && span && amount !== 'unknown' ? 'as written' : undefined);
+  const value = amount !== 'unlimited' ? `is ${time(amount)}` : span || detail ? 'sets no limit' : 'is not set';
+  return `${capitalise(label)} ${value}${source ? ` (${source}${assumed})` : ''}.`;
+}
+
+/** "4 × 15m = 1h", or as much of that as is known. */
+export function attemptsSum({ work: { retry }, attemptCeiling }: Derived): string | undefined {
+  if (!retry) return undefined;
+  const series = seriesOf(retry, isKnown(attemptCeiling) ? attemptCeiling : 0n);
+  if (!series) return `${retry.count} retries`;
+  return isKnown(attemptCeiling)
+    ? seriesSum(series)
+    : `${number(series.retries + 1)} attempts, each ${attemptCeiling === 'unknown' ? 'of unknown length' : 'with no limit'}`;
+}
+
+export function waitsSum({ work: { retry } }: Derived): string | undefined {
+  const series = seriesOf(retry, 0n);
+  return series?.backoff && backoffSum(series.backoff, series.retries);
+}
+
+export function describe(placement: Placement): string[] {
+  const { node, clocks } = placement;
+  const { work, floor, demand, ceiling } = node;
+  const { retry, limit, parallelism } = work;
+  const clock = tightest(clocks);
+  const phases = work.role === 'run' ? node.parts.flatMap((part) => part.work.limit ?? []) : [];
+  const isWhole = work.role === 'run' || work.role === 'phase' || work.role === 'group';
+  const isOutside =
+    work.role !== 'run' &&
+    lineage(placement).some((around) => around.node.work.name === 'exit handler' && around.node.work.role === 'phase');
+
+  return [
+    limit && describeLimit(limit),
+    ...phases.map(describeLimit),
+    retry && `Attempts: ${attemptsSum(node)}${retry.inheritedFrom ? `, from ${retry.inheritedFrom}` : ''}.`,
+    waitsSum(node) && `Waits: ${waitsSum(node)}.`,
+    retry?.window && `${stateLimit(retry.window)}, so all attempts take at most ${amountOf(ceiling)}.`,
+    floor > 0n && `${retry ? 'An attempt needs' : 'Needs'} at least ${time(floor)}.`,
+    isWhole &&
+      node.parts.length > 0 &&
+      `${work.role === 'run' && !phases.length ? 'Its work' : 'What it holds'} ${isKnown(demand) ? `may take ${time(demand)}` : demand === 'unknown' ? 'takes an unknown time' : 'has no limit of its own'}.`,
+    parallelism && `${number(parallelism.count)} may run at once.`,
+    clock &&
+      `It runs inside ${clock.limit.label} of ${time(clock.limit.amount)}${clock.spent ? `, with at most ${time(timeLeft(clock) > 0n ? timeLeft(clock) : 0n)} left when it starts` : ''}.`,
+    isOutside && "The workflow's deadline does not end an exit handler.",
+    work.note,
+  ].filter((line) => typeof line === 'string' && line !== '') as string[];
+}
+
+/** A run's worst case against its budget, in one line. */
+export function summarise(root: Derived): string {
+  const phases = root.parts.map(({ node }) => node).filter(({ work, parts }) => work.role === 'phase' && parts.length);
+  const budgeted = phases.filter(({ work }) => work.limit);
+  const against = (need: Amount, limit: Limit | undefined): string =>
+    `${need === 'unlimited' ? 'unbounded' : time(need)}${limit ? `, budget ${limit.amount === 'unlimited' ? 'none' : time(limit.amount)}` : ''}`;
+
+  const tallies =
+    root.work.role === 'task'
+      ? [`${attemptsSum(root) ?? amountOf(root.ceiling)}`]
+      : budgeted.length
+        ? phases.map(({ work, demand }) => `${phases.length > 1 ? `${work.name} ` : ''}${against(demand, work.limit)}`)
+        : [against(root.demand, root.work.limit)];
+  const untimed = placeAll(root).filter(
+    ({ node }) => node !== root && node.work.isPod && node.work.limit?.origin !== 'written',
+  ).length;
+  return [
+    `Worst case: ${tallies.join(' · ')}`,
+    ...(untimed ? [`${plural(untimed, 'task has', 'tasks have')} no timeout`] : []),
+  ].join(' · ');
+}
+
+export const titleOf = (kind: string, title: string): string => `${kind} ${code(title)}`;

@@ -1,0 +1,72 @@
+import { code, RULES } from '../model';
+import type { Project } from '../project';
+import { contains, type Span } from '../yaml';
+import { describe, titleOf } from './describe';
+import { usesOf, type Use } from './uses';
+
+/** Plain text in which names stand between backticks. */
+export interface Hover {
+  span: Span;
+  sections: { heading?: string; lines: string[] }[];
+}
+
+const MOST_USES = 3;
+
+export function hoverAt(project: Project, path: string, offset: number): Hover | undefined {
+  const isHere = (span: Span): boolean => contains(span, path, offset);
+  const note = project.documentOf(path)?.notes.find(({ span }) => isHere(span));
+  const findings = project.findingsOf(path).filter(({ span }) => isHere(span));
+  const link = project
+    .analysesOf(path)
+    .flatMap(({ links }) => links)
+    .find(({ reference }) => isHere(reference.span));
+
+  const all = usesOf(project, path);
+  const spanIn = ({ placement: { node } }: Use): Span | undefined =>
+    node.work.fields.find(isHere) ??
+    (node.work.role !== 'phase' && isHere(node.work.span) ? node.work.span : undefined);
+  const direct = all.filter(spanIn);
+  const uses = direct.length
+    ? direct
+    : all.filter(({ placement }) => findings.some(({ work }) => work === placement.node.work));
+
+  const sections: Hover['sections'] = [
+    ...(note ? [{ heading: `${code(note.name)}: ${note.meaning}`, lines: [] }] : []),
+    ...(link
+      ? [
+          {
+            heading: link.resolution.target
+              ? `${titleOf(link.reference.kind, link.resolution.target.title)}, in ${code(link.resolution.target.span.file.split('/').slice(-2).join('/'))}.`
+              : `This ${link.reference.kind} is unknown, because ${link.resolution.why}. Nothing is fetched, and what is unknown is not judged.`,
+            lines: [],
+          },
+        ]
+      : []),
+    ...describeUses(uses),
+  ];
+  if (!sections.length)
+    sections.push(...findings.map(({ rule }) => ({ heading: `${code(rule)}: ${RULES[rule].summary}.`, lines: [] })));
+  const span = note?.span ?? link?.reference.span ?? (direct[0] && spanIn(direct[0])) ?? findings[0]?.span;
+  return span && sections.length ? { span, sections } : undefined;
+}
+
+function describeUses(uses: Use[]): Hover['sections'] {
+  const distinct = new Map<string, Hover['sections'][number]>();
+  for (const {
+    placement,
+    analysis: { subject },
+    plan,
+  } of uses) {
+    const { role, name } = placement.node.work;
+    const lines = describe(placement);
+    const owner = `${titleOf(subject.kind, subject.title)}${plan.isRun ? '' : ', with no run'}`;
+    const key = `${name} ${lines.join()}`;
+    if (lines.length && !distinct.has(key))
+      distinct.set(key, { heading: placement.parent && role !== 'phase' ? `${code(name)} in ${owner}` : owner, lines });
+  }
+  const rest = distinct.size - MOST_USES;
+  return [
+    ...[...distinct.values()].slice(0, MOST_USES),
+    ...(rest > 0 ? [{ heading: `And ${rest} more, with other figures.`, lines: [] }] : []),
+  ];
+}

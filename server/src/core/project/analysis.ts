@@ -1,0 +1,156 @@
+/** One resource, judged together with all that it refers to. */
+import { planArgo, type ArgoResource } from '../argo';
+import { derive, type Derived } from '../budget';
+import {
+  atMost,
+  bySeverity,
+  code,
+  type Finding,
+  type Plan,
+  type Planner,
+  type Reference,
+  type Resolution,
+  type Resource,
+  type Settings,
+} from '../model';
+import { planTekton, type TektonResource } from '../tekton';
+import { spanKey, type Span } from '../yaml';
+
+/** The rules sit above the project, so they are passed in. */
+export type Judge = (plan: Plan, root: Derived) => Finding[];
+
+export interface Context {
+  settings: Settings;
+  judge: Judge;
+  resolve(reference: Reference, from: Resource): Resolution;
+  isRetimed(resource: Resource): boolean;
+}
+
+export interface Link {
+  reference: Reference;
+  resolution: Resolution;
+}
+
+export interface Budget {
+  plan: Plan;
+  root: Derived;
+}
+
+export interface Analysis {
+  subject: Resource;
+  /** An ambiguous reference is unknown in these. */
+  budgets: Budget[];
+  links: Link[];
+  /** Names of tasks and templates, with where each is defined. */
+  mentions: { from: Span; to: Span }[];
+  findings: Claim[];
+}
+
+/** A finding, with the plan that gave rise to it. */
+export type Claim = Finding & { plan?: Plan };
+
+/** The most times that a resource is planned again to try the candidates of ambiguous references. */
+const MAX_VARIANTS = 32;
+
+type Choices = Map<string, Resource>;
+
+export function analyse(context: Context, subject: Resource): Analysis {
+  const analysis = analyseWith(context, subject, new Map());
+  return { ...analysis, findings: withCommonFindings(context, analysis, new Map(), new Set(), { left: MAX_VARIANTS }) };
+}
+
+function analyseWith(context: Context, subject: Resource, choices: Choices): Analysis {
+  const links = new Map<string, Link>();
+  const reported: Finding[] = [];
+  const mentions: Analysis['mentions'] = [];
+  const planner: Planner = {
+    settings: context.settings,
+    report: (found) => reported.push(found),
+    link: (from, to) => mentions.push({ from, to }),
+    resolve<T extends Resource>(reference: Reference, from: Resource) {
+      const key = spanKey(reference.span);
+      const target = choices.get(key);
+      const link = links.get(key) ?? { reference, resolution: target ? { target } : context.resolve(reference, from) };
+      links.set(key, link);
+      return link.resolution as Resolution<T>;
+    },
+  };
+  const plans =
+    subject.engine === 'tekton'
+      ? planTekton(planner, subject as TektonResource)
+      : planArgo(planner, subject as ArgoResource);
+  const budgets = plans.map((plan) => ({ plan, root: derive(plan.root) }));
+  const findings: Claim[] = [
+    ...reported.map((found) => ({ ...found, plan: plans[0] })),
+    ...budgets.flatMap(({ plan, root }) => context.judge(plan, root).map((found) => ({ ...found, plan }))),
+  ];
+  const analysis = { subject, budgets, links: [...links.values()], mentions, findings };
+  return { ...analysis, findings: findings.map((found) => hedge(context, analysis, found)) };
+}
+
+/** What we read is not always what the cluster will get. */
+function hedge(context: Context, { subject, links }: Analysis, found: Claim): Claim {
+  const targets = links.flatMap(({ resolution }) => resolution.target ?? []);
+  if ([subject, ...targets].some((resource) => context.isRetimed(resource))) {
+    return {
+      ...found,
+      severity: 'info',
+      message: `${found.message} A Kustomize patch may change this: check the rendered output with \`headroom lint -\`.`,
+    };
+  }
+  const fromGit = links.some(({ reference, resolution }) => reference.via === 'git' && resolution.target);
+  // Admission looks at the run alone.
+  if (!fromGit || (found.rule === 'impossible-budget' && found.limit)) return found;
+  const note =
+    found.severity === 'error'
+      ? ' This reads the working tree, which may differ from the revision that the cluster fetches.'
+      : '';
+  return { ...found, severity: atMost('warning', found.severity), message: found.message + note };
+}
+
+const identity = ({ rule, work }: Finding): string => `${rule} ${work?.name}`;
+
+/** Adds what holds whichever candidate an ambiguous reference means. Each is tried while the others stay unknown. */
+function withCommonFindings(
+  context: Context,
+  analysis: Analysis,
+  choices: Choices,
+  tried: Set<string>,
+  room: { left: number },
+): Claim[] {
+  const { subject, links } = analysis;
+  const findings = [...analysis.findings];
+  const open = links.filter(
+    ({ reference, resolution }) => !resolution.target && resolution.candidates && !tried.has(spanKey(reference.span)),
+  );
+  const seen = new Set([...tried, ...open.map(({ reference }) => spanKey(reference.span))]);
+
+  for (const { reference, resolution } of open) {
+    const candidates = resolution.target ? [] : (resolution.candidates ?? []);
+    if (candidates.length > room.left || !candidates.every(({ matters }) => matters)) continue;
+    room.left -= candidates.length;
+    const variants = candidates.map((candidate) => {
+      const chosen = new Map(choices).set(spanKey(reference.span), candidate);
+      return withCommonFindings(context, analyseWith(context, subject, chosen), chosen, seen, room);
+    });
+
+    for (const id of new Set(variants[0]?.map(identity))) {
+      const each = variants.flatMap((variant) => variant.find((found) => identity(found) === id) ?? []);
+      const [weakest] = each.toSorted(
+        (a, b) => bySeverity(b.severity, a.severity) || Number((a.excess ?? 0n) - (b.excess ?? 0n)),
+      );
+      if (!weakest || each.length < variants.length || findings.some((found) => identity(found) === id)) continue;
+      const span =
+        [weakest.span, weakest.limit?.span, reference.span].find((place) => place?.file === subject.span.file) ??
+        reference.span;
+      findings.push({
+        ...weakest,
+        span,
+        message: `${weakest.message} This holds for each of the ${candidates.length} definitions of ${code(candidates[0]!.title)}.`,
+        related: each.map((found) => ({ span: found.span, message: 'In one of the definitions.' })),
+        limit: undefined,
+      });
+    }
+  }
+  return findings;
+}

@@ -1,0 +1,5 @@
+export type { Analysis, Budget, Claim, Link } from './analysis';
+export type { Document } from './document';
+export * from './project';
+export type { Repository } from './resolve';
+export { CONFIG_FILE, readConfig, readSetting, type Config, type ConfigError } from './config';

@@ -1,0 +1,191 @@
+/** The files, the names that they define, and who depends on whom. Only what a change touches is judged again. */
+import type { Finding, Resource, Settings } from '../model';
+import type { ParseShell } from '../script';
+import { analyse, type Analysis, type Claim, type Judge } from './analysis';
+import { readDocument, type Document } from './document';
+import { combineOverlays, type Overlays } from './kustomize';
+import { multimap } from './multimap';
+import { reportFile } from './report';
+import { resolve, type Index, type Repository } from './resolve';
+import { isSuppressed } from './suppression';
+
+export interface Host {
+  parseShell: ParseShell;
+  settingsFor(path: string): Settings;
+  repositoryOf(path: string): Repository | undefined;
+}
+
+export interface Project {
+  /** With no text, the file is gone. */
+  setFile(path: string, text: string | undefined): void;
+  /** Looks at the project as it would be with these texts, and then puts it back. */
+  preview<T>(texts: Map<string, string>, look: () => T): T;
+  /** A project with no files, under the settings that apply at `path`. */
+  blank(path: string): Project;
+  /** For when the host's answers have changed. */
+  invalidate(): void;
+  /** The files whose findings may have changed since this was last called. */
+  takeChanged(): string[];
+  documentOf(path: string): Document | undefined;
+  documents(): Document[];
+  /** Every analysis that reads the file: of its own resources first, then of those that refer to them. */
+  analysesOf(path: string): Analysis[];
+  findingsOf(path: string): Claim[];
+  /** A fault of ours, which left the file unchecked. */
+  failureOf(path: string): Error | undefined;
+}
+
+const nameKey = (kind: string, name: string | undefined): string => `${kind} ${name}`;
+
+export function createProject(host: Host, judge: Judge): Project {
+  const documents = new Map<string, Document>();
+  const failures = new Map<string, Error>();
+  const named = multimap<Resource>();
+  const analyses = new Map<Resource, { analysis: Analysis; keys: Set<string> }>();
+  /** By path and by name key. Lookups that failed count too, so that a new file re-checks its users. */
+  const dependants = multimap<Resource>();
+  const stale = new Set<Resource>();
+  const changed = new Set<string>();
+  let overlays: Overlays | undefined;
+
+  function forget(subject: Resource): void {
+    for (const key of analyses.get(subject)?.keys ?? []) {
+      dependants.delete(key, subject);
+      if (documents.has(key)) changed.add(key);
+    }
+    analyses.delete(subject);
+    stale.add(subject);
+  }
+
+  function invalidate(): void {
+    overlays = undefined;
+    for (const subject of [...analyses.keys()]) forget(subject);
+    for (const path of documents.keys()) changed.add(path);
+  }
+
+  function guarded<T>(path: string, work: () => T): T | undefined {
+    try {
+      return work();
+    } catch (error) {
+      failures.set(path, error instanceof Error ? error : new Error(String(error)));
+      changed.add(path);
+      return undefined;
+    }
+  }
+
+  function setFile(path: string, text: string | undefined): void {
+    if (text !== undefined && documents.get(path)?.text === text) return;
+    if (failures.delete(path)) changed.add(path);
+    install(path, text === undefined ? undefined : guarded(path, () => readDocument(path, text, host.parseShell)));
+  }
+
+  function preview<T>(texts: Map<string, string>, look: () => T): T {
+    const originals = [...texts.keys()].map((path) => [path, documents.get(path)] as const);
+    try {
+      for (const [path, text] of texts) install(path, readDocument(path, text, host.parseShell));
+      return look();
+    } finally {
+      for (const [path, document] of originals) install(path, document);
+    }
+  }
+
+  function install(path: string, after: Document | undefined): void {
+    const before = documents.get(path);
+    if (before || after) changed.add(path);
+    if (before?.kustomization || after?.kustomization || overlays?.isPatch(path)) invalidate();
+    const names = [...(before?.resources ?? []), ...(after?.resources ?? [])].map(({ kind, name }) =>
+      nameKey(kind, name),
+    );
+    for (const key of [path, ...names]) dependants.get(key).forEach(forget);
+    for (const resource of before?.resources ?? []) {
+      named.delete(nameKey(resource.kind, resource.name), resource);
+      stale.delete(resource);
+    }
+    for (const resource of after?.resources ?? []) {
+      if (resource.name) named.add(nameKey(resource.kind, resource.name), resource);
+      stale.add(resource);
+    }
+    if (after) documents.set(path, after);
+    else documents.delete(path);
+  }
+
+  function refresh(): void {
+    overlays ??= combineOverlays(
+      [...documents.values()].flatMap(({ kustomization }) => kustomization ?? []),
+      (path) => documents.get(path)?.text,
+    );
+    for (const subject of stale) judgeOne(subject, overlays);
+    stale.clear();
+  }
+
+  function judgeOne(subject: Resource, { isPatch, isRetimed }: Overlays): void {
+    const path = subject.span.file;
+    const keys = new Set([path]);
+    const look = (key: string, found: Resource[]): Resource[] => (
+      keys.add(key),
+      found.filter(({ span }) => !isPatch(span.file))
+    );
+    const index: Index = {
+      named: (kind, name) =>
+        look(nameKey(kind, name), named.get(nameKey(kind, name))).sort((a, b) =>
+          a.span.file.localeCompare(b.span.file),
+        ),
+      inFile: (file) => look(file, documents.get(file)?.resources ?? []),
+      repositoryOf: (file) => host.repositoryOf(file),
+    };
+    const context = { settings: host.settingsFor(path), judge, isRetimed, resolve: resolve.bind(undefined, index) };
+    const analysis = (isPatch(path) ? undefined : guarded(path, () => analyse(context, subject))) ?? {
+      subject,
+      budgets: [],
+      links: [],
+      mentions: [],
+      findings: [],
+    };
+
+    for (const { resolution } of analysis.links) if (resolution.target) keys.add(resolution.target.span.file);
+    for (const { span } of analysis.findings) keys.add(span.file);
+    analyses.set(subject, { analysis, keys });
+    for (const key of keys) {
+      dependants.add(key, subject);
+      if (documents.has(key)) changed.add(key);
+    }
+  }
+
+  function analysesOf(path: string): Analysis[] {
+    refresh();
+    const isOwn = ({ span }: Resource): number => Number(span.file === path);
+    const subjects = dependants
+      .get(path)
+      .sort((a, b) => isOwn(b) - isOwn(a) || a.span.file.localeCompare(b.span.file) || a.span.start - b.span.start);
+    return subjects.map((subject) => analyses.get(subject)!.analysis);
+  }
+
+  function isHidden({ rule, span }: Finding): boolean {
+    const document = documents.get(span.file);
+    return document !== undefined && isSuppressed(document.suppressions, document.lines, rule, span);
+  }
+
+  return {
+    setFile,
+    preview,
+    blank: (path) =>
+      createProject({ ...host, settingsFor: () => host.settingsFor(path), repositoryOf: () => undefined }, judge),
+    invalidate,
+    analysesOf,
+    documentOf: (path) => documents.get(path),
+    documents: () => [...documents.values()],
+    failureOf: (path) => (refresh(), failures.get(path)),
+    takeChanged() {
+      refresh();
+      const paths = [...changed];
+      changed.clear();
+      return paths;
+    },
+    findingsOf(path) {
+      const document = documents.get(path);
+      return document
+        ? reportFile({ document, settings: host.settingsFor(path), analyses: analysesOf(path), isSuppressed: isHidden })
+        : [];
+    },
+  };
+}

@@ -1,0 +1,121 @@
+/** Decides what each file shows: the cause once, on the side where someone can act on it. */
+import { compare, placeAll } from '../budget';
+import { bySeverity, code, plural, type Finding, type Settings } from '../model';
+import { encloses, spanKey, type Span } from '../yaml';
+import type { Analysis, Claim } from './analysis';
+import type { Document } from './document';
+
+interface Copy {
+  finding: Claim;
+  /** The run whose budget it rests on, when that is not evident. */
+  run?: Analysis;
+}
+
+export interface Reporting {
+  document: Document;
+  settings: Settings;
+  /** Every analysis that read the file. */
+  analyses: Analysis[];
+  isSuppressed: (finding: Finding) => boolean;
+}
+
+export function reportFile({ document, settings, analyses, isSuppressed }: Reporting): Claim[] {
+  const isInRun = coverage(analyses);
+  const copies: Copy[] = document.findings.map((finding) => ({ finding }));
+  for (const analysis of analyses) {
+    for (const claim of analysis.findings) {
+      // A run knows more than a definition alone does: its parameters, overrides and guards.
+      if (isSuppressed(claim) || (!claim.plan?.isRun && claim.work && isInRun(claim.work.span))) continue;
+      const copy = copyFor(document.path, analysis, claim);
+      if (copy) copies.push(copy);
+    }
+  }
+
+  const groups = new Map<string, Copy[]>();
+  for (const copy of copies) {
+    const { rule, span } = copy.finding;
+    if (settings.rules?.[rule] === 'off' || isSuppressed(copy.finding)) continue;
+    const key = `${rule} ${document.lines().positionAt(span.start).line}`;
+    const group = groups.get(key) ?? [];
+    groups.set(key, group);
+    group.push(copy);
+  }
+  return [...groups.values()]
+    .map((group) => {
+      const finding = summarise(group, document.path);
+      const severity = settings.rules?.[finding.rule];
+      return severity && severity !== 'off' ? { ...finding, severity } : finding;
+    })
+    .sort((a, b) => a.span.start - b.span.start || a.rule.localeCompare(b.rule));
+}
+
+function coverage(analyses: Analysis[]): (span: Span) => boolean {
+  let covered: Set<string> | undefined;
+  return (span) => {
+    const runs = (): Analysis['budgets'] => analyses.flatMap(({ budgets }) => budgets).filter(({ plan }) => plan.isRun);
+    covered ??= new Set(runs().flatMap(({ root }) => placeAll(root).map(({ node }) => spanKey(node.work.span))));
+    return covered.has(spanKey(span));
+  };
+}
+
+function copyFor(path: string, analysis: Analysis, claim: Claim): Copy | undefined {
+  const { limit, plan, span, severity } = claim;
+  const { subject } = analysis;
+  const restsOnRun = plan?.isRun && limit && (!limit.span || encloses(subject.span, limit.span));
+  if (span.file === path)
+    return { finding: claim, run: restsOnRun && !encloses(subject.span, span) ? analysis : undefined };
+
+  const isOwnFile = subject.span.file === path && limit?.span?.file !== path;
+  const place =
+    limit?.span?.file === path
+      ? limit.span
+      : isOwnFile && plan?.isRun && (restsOnRun || severity === 'error')
+        ? plan.anchor
+        : undefined;
+  if (!place) return undefined;
+  const related = [{ span, message: 'It is written here.' }, ...claim.related.filter((other) => other.span !== place)];
+  return { finding: { ...claim, span: place, related } };
+}
+
+/** Of the findings of one rule on one line, the tightest, with a count of the rest. */
+function summarise(group: Copy[], path: string): Claim {
+  const sorted = group.toSorted(
+    ({ finding: a, run: first }, { finding: b, run: second }) =>
+      bySeverity(a.severity, b.severity) ||
+      compare(b.excess ?? 0n, a.excess ?? 0n) ||
+      placeOf(first).localeCompare(placeOf(second)) ||
+      a.message.localeCompare(b.message),
+  );
+  const { finding, run } = sorted[0]!;
+  const runs = [...new Set(sorted.flatMap((copy) => copy.run ?? []))];
+  if (run && (runs.length > 1 || run.subject.span.file !== path)) {
+    const others =
+      runs.length > 1
+        ? `, the tightest; ${plural(runs.length - 1, 'other run is', 'other runs are')} affected too`
+        : '';
+    const related = runs
+      .slice(0, 10)
+      .map(({ subject }) => ({ span: subject.nameSpan, message: `The run ${code(subject.title)}.` }));
+    return {
+      ...finding,
+      message: `${finding.message} This is for the run ${code(run.subject.title)}${others}.`,
+      related: [...finding.related, ...related],
+    };
+  }
+
+  const others = new Map(
+    sorted.flatMap(({ finding: { work } }) => (work ? [[spanKey(work.span), work] as const] : [])),
+  );
+  if (finding.work) others.delete(spanKey(finding.work.span));
+  if (!others.size) return finding;
+  const related = [...others.values()]
+    .slice(0, 10)
+    .map(({ span, name }) => ({ span, message: `${code(name)} is affected too.` }));
+  return {
+    ...finding,
+    message: `${finding.message} ${plural(others.size, 'other is', 'others are')} affected too.`,
+    related: [...finding.related, ...related],
+  };
+}
+
+const placeOf = (run: Analysis | undefined): string => (run ? spanKey(run.subject.span) : '');

@@ -1,0 +1,79 @@
+/** Finds what a reference means among the files that we have. Nothing is ever fetched. */
+import { code, type Reference, type Resolution, type Resource } from '../model';
+import { folderOf, join, nearness } from './paths';
+
+export interface Repository {
+  root: string;
+  /** The URLs of its git remotes. */
+  remotes: string[];
+}
+
+export interface Index {
+  named(kind: string, name: string): Resource[];
+  inFile(path: string): Resource[];
+  repositoryOf(path: string): Repository | undefined;
+}
+
+export function resolve(index: Index, reference: Reference, from: Resource): Resolution {
+  if (reference.via === 'elsewhere') return { why: reference.why };
+  const file = from.span.file;
+  const { kind } = reference;
+
+  if (reference.via === 'git') {
+    const repository = index.repositoryOf(file);
+    if (!repository || !isOwnUrl(reference.url, repository))
+      return { why: 'the cluster fetches it from another repository' };
+    const target = index.inFile(join(repository.root, reference.path)).find((resource) => resource.kind === kind);
+    return target ? { target } : { why: `${code(reference.path)} is not a ${kind} in this working tree` };
+  }
+
+  const { name, sources } = reference;
+  const namespace = kind.startsWith('Cluster') ? undefined : (reference.namespace ?? from.namespace);
+  const all = index
+    .named(kind, name)
+    .filter((found) => !namespace || !found.namespace || found.namespace === namespace);
+  const candidates = nearest(file, (sources && seenByPipelinesAsCode(index, all, file, name, sources)) ?? all);
+  if (candidates.length > 1)
+    return { why: `${candidates.length} definitions of ${code(name)} are equally near`, candidates };
+  return candidates[0] ? { target: candidates[0] } : { why: `no ${kind} named ${code(name)} is among these files` };
+}
+
+function nearest(file: string, resources: Resource[]): Resource[] {
+  const best = resources.reduce((most, { span }) => Math.max(most, nearness(file, span.file)), 0);
+  return resources.filter(({ span }) => nearness(file, span.file) === best);
+}
+
+/** Pipelines-as-Code takes what its annotations list, then `.tekton/`. With neither, the cluster is asked by name. */
+function seenByPipelinesAsCode(
+  index: Index,
+  all: Resource[],
+  file: string,
+  name: string,
+  sources: string[],
+): Resource[] | undefined {
+  const root = /^(.*)\/\.tekton\//.exec(file)?.[1] ?? index.repositoryOf(file)?.root ?? folderOf(file);
+  const listed = all.filter(({ span }) => sources.some((source) => join(root, source) === span.file));
+  if (listed.length) return listed;
+  // A hub name or a URL wins over any file of ours.
+  const isRemote = (source: string): boolean =>
+    /^https?:/.test(source) ? source.includes(`/${name}`) : source.replace(/^\w+:\/\/|:.*$/g, '') === name;
+  if (sources.some(isRemote)) return [];
+  const local = all.filter(({ span }) => span.file.startsWith(`${root}/.tekton/`));
+  return local.length ? local : undefined;
+}
+
+const bareUrl = (url: string): string =>
+  url
+    .toLowerCase()
+    .replace(/^[a-z+]+:\/\//, '')
+    .replace(/^[^@/]*@/, '')
+    .replace(/:(\d+\/)?/, '/')
+    .replace(/(\.git)?\/*$/, '');
+
+/** `url` may also be `org/repo`, or Pipelines-as-Code's own placeholder for the repository. */
+function isOwnUrl(url: string, { remotes }: Repository): boolean {
+  if (/^\{\{\s*(repo_url|source_url)\s*\}\}$/.test(url)) return true;
+  return remotes.some(
+    (remote) => bareUrl(remote) === bareUrl(url) || bareUrl(remote).replace(/^[^/]*\//, '') === bareUrl(url),
+  );
+}
