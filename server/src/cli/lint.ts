@@ -1,0 +1,80 @@
+import { isUtf8 } from 'node:buffer';
+import { readFileSync, statSync, writeFileSync } from 'node:fs';
+import { applySafeFixes, bySeverity, type Project, type Severity, type Span } from '../core';
+import { EXIT, UsageError } from './exit';
+import { FORMATS } from './formats';
+import { load, reportFailures, shown, type LoadOptions } from './load';
+import type { Location, Report } from './report';
+import { printable } from './terminal';
+
+export interface LintOptions extends LoadOptions {
+  format: keyof typeof FORMATS;
+  failOn: Severity;
+  fix?: boolean;
+}
+
+export async function lint(paths: string[], options: LintOptions): Promise<number> {
+  if (options.fix && paths.includes('-'))
+    throw new UsageError('--fix changes files, so it cannot be used with standard input.');
+  const loaded = await load(paths, options);
+  const { project, files } = loaded;
+  const isUnwritten = options.fix && files.map((path) => fixFile(project, path)).includes(false);
+
+  const findings = files.flatMap((path) => project.findingsOf(path));
+  const report: Report = {
+    files: files.length,
+    findings: findings.map(({ span, rule, severity, message, related }) => ({
+      ...locate(project, span),
+      rule,
+      severity,
+      message,
+      related: related.map((other) => ({ ...locate(project, other.span), message: other.message })),
+    })),
+    sourceOf: (index) =>
+      project
+        .documentOf(findings[index]!.span.file)!
+        .lines()
+        .textOf(report.findings[index]!.line - 1),
+  };
+  process.stdout.write(FORMATS[options.format](report));
+
+  if (reportFailures(loaded)) return EXIT.failure;
+  if (loaded.isIncomplete || isUnwritten) return EXIT.usage;
+  return findings.some(({ severity }) => bySeverity(severity, options.failOn) <= 0) ? EXIT.findings : EXIT.clean;
+}
+
+function locate(project: Project, { file, start, end }: Span): Location {
+  const lines = project.documentOf(file)!.lines();
+  const [from, to] = [lines.positionAt(start), lines.positionAt(end)];
+  return {
+    file: shown(file),
+    line: from.line + 1,
+    column: from.character + 1,
+    endLine: to.line + 1,
+    endColumn: to.character + 1,
+  };
+}
+
+const BYTE_ORDER_MARK = Buffer.from('\ufeff');
+
+/** Returns false if the file has fixes that could not be written. It is then left as it was. */
+function fixFile(project: Project, path: string): boolean {
+  const before = project.documentOf(path)?.text;
+  const titles = applySafeFixes(project, path);
+  if (!titles.length) return true;
+  try {
+    if (!statSync(path).isFile()) throw new Error('it is not a regular file');
+    const bytes = readFileSync(path);
+    if (!isUtf8(bytes)) throw new Error('it is not UTF-8, so writing it would lose characters');
+    writeFileSync(
+      path,
+      (bytes.subarray(0, 3).equals(BYTE_ORDER_MARK) ? '\ufeff' : '') + project.documentOf(path)!.text,
+    );
+  } catch (error) {
+    project.setFile(path, before);
+    console.error(printable(`headroom: cannot fix ${shown(path)}: ${(error as Error).message}`));
+    return false;
+  }
+  for (const title of titles) console.error(printable(`Fixed ${shown(path)}: ${title}`));
+  return true;
+}

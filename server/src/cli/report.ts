@@ -1,0 +1,24 @@
+import type { RuleId, Severity } from '../core';
+
+/** Lines and columns count from 1, and columns are UTF-16 units. `file` is relative to the working directory. */
+export interface Location {
+  file: string;
+  line: number;
+  column: number;
+  endLine: number;
+  endColumn: number;
+}
+
+export interface Reported extends Location {
+  rule: RuleId;
+  severity: Severity;
+  message: string;
+  related: (Location & { message: string })[];
+}
+
+export interface Report {
+  files: number;
+  findings: Reported[];
+  /** The line on which a finding starts. */
+  sourceOf: (index: number) => string;
+}
