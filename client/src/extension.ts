@@ -1,21 +1,34 @@
-import type { ExtensionContext } from 'vscode';
+import { workspace, type ExtensionContext } from 'vscode';
 import { LanguageClient, TransportKind } from 'vscode-languageclient/node';
+import type { Host } from './host';
+import { registerCluster } from './lazy';
+import { trackActiveFile } from './views/active-file';
+import { openLiveTimeline, registerTimeline } from './views/timeline';
 
 let client: LanguageClient | undefined;
 
 export async function activate(context: ExtensionContext): Promise<void> {
-  client = new LanguageClient(
+  const server = new LanguageClient(
     'headroom',
     'Headroom',
     { module: context.asAbsolutePath('dist/headroom.js'), args: ['lsp'], transport: TransportKind.stdio },
     {
-      documentSelector: ['yaml', 'helm', 'json'].flatMap((language) => [
-        { language, scheme: 'file' },
-        { language, scheme: 'untitled' },
-      ]),
+      documentSelector: ['yaml', 'helm', 'json'].flatMap((language) =>
+        ['file', 'untitled'].map((scheme) => ({ language, scheme })),
+      ),
+      initializationOptions: () => ({ hasCommands: true, headroom: workspace.getConfiguration('headroom') }),
     },
   );
-  await client.start();
+  client = server;
+  const host: Host = {
+    context,
+    request: (method, params) => server.sendRequest(method, params),
+    openLiveTimeline: (title) => openLiveTimeline(host, title),
+  };
+  trackActiveFile(context);
+  registerTimeline(host);
+  registerCluster(host);
+  await server.start();
 }
 
 export async function deactivate(): Promise<void> {
