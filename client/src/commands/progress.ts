@@ -8,15 +8,31 @@ export async function answer<T>(prompt: Thenable<T | undefined>): Promise<T> {
   return value;
 }
 
-/** Shows a notification with a Cancel button, which fires the signal with a `CancellationError`. */
+/**
+ * Shows a notification with a Cancel button, which fires the signal with a `CancellationError`. Work that ends within
+ * `quietMs` shows none.
+ */
 export async function withCancel<T>(
   title: string,
   work: (signal: AbortSignal, report: (message: string) => void) => Promise<T>,
+  { quietMs = 0 } = {},
 ): Promise<T> {
-  const options = { title: plain(title), location: vscode.ProgressLocation.Notification, cancellable: true };
-  return vscode.window.withProgress(options, (progress, token) => {
-    const controller = new AbortController();
-    token.onCancellationRequested(() => controller.abort(new vscode.CancellationError()));
-    return work(controller.signal, (message) => progress.report({ message: plain(message) }));
-  });
+  const controller = new AbortController();
+  let shown: vscode.Progress<{ message: string }> | undefined;
+  let finish = (): void => undefined;
+  const show = (): void => {
+    const options = { title: plain(title), location: vscode.ProgressLocation.Notification, cancellable: true };
+    void vscode.window.withProgress(options, (progress, token) => {
+      shown = progress;
+      token.onCancellationRequested(() => controller.abort(new vscode.CancellationError()));
+      return new Promise<void>((resolve) => (finish = resolve));
+    });
+  };
+  const timer = quietMs ? setTimeout(show, quietMs) : void show();
+  try {
+    return await work(controller.signal, (message) => shown?.report({ message: plain(message) }));
+  } finally {
+    clearTimeout(timer);
+    finish();
+  }
 }

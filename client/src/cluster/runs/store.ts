@@ -75,6 +75,11 @@ export class RunStore {
     return health === 'live' ? undefined : health;
   }
 
+  /** Like `fault`, but a PipelineRun is also out of date when its TaskRuns are. */
+  staleness(kind: RunKind): ClusterError | undefined {
+    return this.fault(kind) ?? (kind === 'PipelineRun' ? this.fault('TaskRun') : undefined);
+  }
+
   /** The runs that are not part of another one. */
   roots(): RunObject[] {
     return [...this.objects.values()].filter((object) => !this.objects.has(parentOf(object) ?? ''));

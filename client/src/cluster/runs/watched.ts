@@ -1,8 +1,7 @@
 // The runs that were started, opened or stopped from this window.
 import { isFinished } from './kinds';
-import type { RunObject } from './objects';
 import { allTasks, isActive } from './state';
-import { Run, type RunStore } from './store';
+import type { Run, RunStore } from './store';
 
 /** One object for as long as the run is watched; its fields change. */
 export interface WatchedRun {
@@ -26,6 +25,7 @@ interface Entry {
   release(): void;
   /** A run that was just created may be newer than the store's list. */
   seen: boolean;
+  sawItRun: boolean;
   timer?: NodeJS.Timeout;
 }
 
@@ -50,16 +50,17 @@ export class WatchedRuns {
     return { dispose: () => this.listeners.delete(listener) };
   }
 
-  add(store: RunStore, object: RunObject, uri?: string): WatchedRun {
+  add(store: RunStore, given: Run, uri?: string): WatchedRun {
+    const { object } = given;
     const { uid } = object.metadata;
     const known = this.get(uid);
     if (known) return known;
-    if (this.entries.size >= MAX_WATCHED)
-      this.dismiss((this.all().find(({ settled }) => settled) ?? this.all()[0]!).uid);
+    if (this.entries.size >= MAX_WATCHED) this.dismiss(this.leastNeeded().uid);
 
-    const run = store.get(uid) ?? new Run(object);
+    const run = store.get(uid) ?? given;
     const watched = { uid, context: store.connection.context, store, uri, run, settled: false };
-    const entry: Entry = { watched, seen: false, release: store.listen(() => this.update(entry)) };
+    const release = store.listen(() => this.update(entry));
+    const entry: Entry = { watched, release, seen: false, sawItRun: !isFinished(object) };
     this.entries.set(uid, entry);
     this.fire('added', watched);
     this.update(entry);
@@ -79,6 +80,13 @@ export class WatchedRuns {
     for (const uid of [...this.entries.keys()]) this.dismiss(uid);
   }
 
+  /** A run that was seen going may have logs that exist nowhere else, so one that was only browsed goes first. */
+  private leastNeeded(): WatchedRun {
+    const entries = [...this.entries.values()];
+    const spare = entries.find(({ sawItRun }) => !sawItRun) ?? entries.find(({ watched }) => watched.settled);
+    return (spare ?? entries[0]!).watched;
+  }
+
   private update(entry: Entry): void {
     const { watched } = entry;
     const { store, uid } = watched;
@@ -87,9 +95,7 @@ export class WatchedRuns {
     const deleted = entry.seen && !latest;
     entry.seen ||= !!latest;
 
-    const { kind } = watched.run.object;
-    const fault = store.fault(kind) ?? (kind === 'PipelineRun' ? store.fault('TaskRun') : undefined);
-    const stale = deleted ? 'The run has been deleted.' : fault?.message;
+    const stale = deleted ? 'The run has been deleted.' : store.staleness(watched.run.object.kind)?.message;
     if ((latest && latest !== watched.run) || stale !== watched.stale) {
       Object.assign(watched, { run: latest ?? watched.run, stale });
       this.fire('changed', watched);

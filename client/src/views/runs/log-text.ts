@@ -1,0 +1,28 @@
+import { stripVTControlCharacters } from 'node:util';
+import { MAX_EARLIER_LINES, MAX_LOG_CHARACTERS, type Log, type LogState } from '../../cluster/logs/log';
+
+/** A log as a document, with a line of our own wherever it is not whole or not current. */
+export function logText({ buffer, state, problem, beganLate }: Log): string {
+  // A progress bar redraws its line; only the last version is of use.
+  const output = stripVTControlCharacters(buffer.text)
+    .split('\n')
+    .map((line) => line.replace(/\r$/, ''))
+    .map((line) => line.slice(line.lastIndexOf('\r') + 1))
+    .join('\n');
+  const endings: Record<LogState, string | undefined> = {
+    waiting: output ? undefined : 'Waiting for the container to start.',
+    following: output ? undefined : 'No output yet.',
+    interrupted: `Stale, reconnecting. ${problem}`,
+    complete: output ? undefined : 'The container ended with no output.',
+    gone: output
+      ? 'The pod has been deleted. This is what was read before it went.'
+      : 'The pod has been deleted, and nothing of its log was kept. Logs are kept for runs started or opened here while they are going.',
+    refused: problem,
+  };
+  const start = buffer.truncated
+    ? `Only the last ${MAX_LOG_CHARACTERS / 2 ** 20} MiB are kept.`
+    : beganLate && `Reading began ${MAX_EARLIER_LINES} lines from the end.`;
+  const aside = (text?: string | false): string => (text ? `[Headroom] ${text}\n` : '');
+  const ending = aside(endings[state]);
+  return aside(start) + output + (ending && output && !output.endsWith('\n') ? '\n' : '') + ending;
+}
