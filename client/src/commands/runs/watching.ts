@@ -18,17 +18,15 @@ export function registerWatching({ session, logs }: Services): void {
   session.command('headroom.dismissRun', async (args) => {
     const given = { ...args, ...argumentsOf(args.run) };
     const name = optionalText(given, 'name') ?? (mayPrompt(args) ? undefined : missing('name'));
-    const matches = watched
-      .all()
-      .filter(({ context, run: { state } }) =>
-        Object.entries({
-          context,
-          kind: state.kind,
-          namespace: state.namespace,
-          name: state.name,
-          uid: state.uid,
-        }).every(([key, value]) => (given[key] ?? value) === value),
-      );
+    const matches = watched.all().filter(({ context, run: { state } }) =>
+      Object.entries({
+        context,
+        kind: state.kind,
+        namespace: state.namespace,
+        name: state.name,
+        uid: state.uid,
+      }).every(([key, value]) => (given[key] ?? value) === value),
+    );
     if (!matches.length)
       throw new Error(name ? `No run named "${name}" is being watched.` : 'No run is being watched.');
 
