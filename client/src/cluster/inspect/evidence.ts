@@ -1,0 +1,99 @@
+// What has been collected about a pod, and the shape in which the verdicts see it.
+import { timeOf } from '../runs/state';
+import type { CadvisorSample } from './cadvisor';
+import { parseCgroup, parsePath, type CgroupIdentity, type CgroupVersion } from './cgroup';
+import { clocksOf, type Clock } from './clocks';
+import { executorOf, roleOf, turnOf, type Executor, type Role, type Turn } from './executor';
+import type { ExecutorLog } from './executor-log';
+import { FRESH, type Hold } from './guard';
+import type { Owner, Stop } from './owner';
+import { containersOf, type Container, type Pod } from './pod';
+import { figuresOf, type Figures, type Reading } from './reading';
+
+export interface ContainerEvidence {
+  history: Reading[];
+  /** The id of the life that the other fields are about. */
+  id?: string;
+  /** /proc/self/cgroup, read inside. */
+  cgroupText?: string;
+  /** The cgroup's path on the node, from cAdvisor. */
+  hostPath?: string;
+  /** Exec is what samples it now. */
+  direct?: boolean;
+  hold?: Hold;
+  execFailure?: string;
+}
+
+export interface Evidence {
+  pod: Pod;
+  /** When the pod was last seen. */
+  now: number;
+  containers: Map<string, ContainerEvidence>;
+  owner: Owner;
+  stop?: Required<Stop>;
+  podCgroup?: CadvisorSample;
+  cgroupVersion?: CgroupVersion | null;
+  log?: ExecutorLog;
+  /** The kubelet's latest warning about a pod that has not started. */
+  warning?: string;
+}
+
+export interface Subject extends Container, ContainerEvidence {
+  role: Role;
+  /** A Tekton step that is running only in that it waits for its turn. */
+  queued: boolean;
+  /** When its work began, if it is running. */
+  since?: number;
+  cgroup: CgroupIdentity;
+  figures: Figures;
+}
+
+export interface Situation extends Omit<Evidence, 'containers'> {
+  executor?: Executor;
+  turn?: Turn;
+  clocks: Clock[];
+  containers: Subject[];
+}
+
+export function situationOf(evidence: Evidence): Situation {
+  const { pod, log, owner } = evidence;
+  const executor = executorOf(pod, log);
+  const turn = turnOf(pod, executor);
+  const containers = containersOf(pod).map((container): Subject => {
+    const all = evidence.containers.get(container.name) ?? { history: [] };
+    const own: ContainerEvidence = all.id === container.id ? all : { history: all.history };
+    const role = roleOf(pod, container, executor);
+    const life = own.history.filter(({ containerId }) => containerId === container.id);
+    const figures = figuresOf(life, own.direct ? 'exec' : undefined);
+    const { running } = container.state;
+    const hasTurn = turn?.container.name === container.name && turn.since !== undefined;
+    return {
+      ...own,
+      ...container,
+      // What the kernel enforces, unless only the pod's cgroup has a limit.
+      memoryLimit: finite(figures.memoryLimit) ?? container.memoryLimit,
+      cpuLimit: finite(figures.cpuLimit) ?? container.cpuLimit,
+      role,
+      queued: executor?.engine === 'tekton' && role === 'main' && !!running && !hasTurn,
+      since: hasTurn ? turn.since : timeOf(running?.startedAt),
+      cgroup: cgroupOf(own, evidence.cgroupVersion),
+      figures,
+    };
+  });
+  return { ...evidence, executor, turn, clocks: clocksOf(pod, executor, owner, turn), containers };
+}
+
+const finite = (limit: number | undefined): number | undefined => (limit === Infinity ? undefined : limit);
+
+/** In a cgroup namespace the container sees only `/`, and the path on the node has the rest. */
+function cgroupOf({ cgroupText = '', hostPath }: ContainerEvidence, ofNode?: CgroupVersion | null): CgroupIdentity {
+  const inside = parseCgroup(cgroupText);
+  return {
+    ...(inside.containerId || !hostPath ? inside : parsePath(hostPath)),
+    version: inside.version ?? ofNode ?? null,
+  };
+}
+
+/** Whether a figure taken at `at` still describes the container. */
+export const isCurrent = ({ state }: Subject, at: number | undefined, now: number): boolean =>
+  !!state.running && at !== undefined && now - at <= FRESH;

@@ -1,0 +1,86 @@
+// Reads files inside a container, with one short-lived process.
+import { Writable } from 'node:stream';
+import { Exec, type V1Status } from '@kubernetes/client-node';
+import type { Connection } from '../connection';
+import { brief, ClusterError } from '../errors';
+import { abortable, deadline } from '../time';
+
+export interface ExecTarget {
+  namespace: string;
+  pod: string;
+  container: string;
+}
+
+/** In the order to try them. */
+export const TOOLS = ['cat', 'sh'] as const;
+export type Tool = (typeof TOOLS)[number];
+
+export class MissingTool extends Error {}
+
+const TIME_LIMIT = 10_000;
+const LONGEST_OUTPUT = 2 ** 21;
+/** `cat` marks no boundaries, so this file of one line goes before each of the others. */
+const DIVIDER = '/proc/version';
+/** Built-ins only, so that nothing is forked. */
+const SHELL_CAT = 'for f; do while IFS= read -r l; do printf "%s\\n" "$l"; done <"$f"; done';
+
+/** The text of each file that could be read, under the same key as its path. */
+export async function readFiles(
+  to: Connection,
+  target: ExecTarget,
+  tool: Tool,
+  paths: Record<string, string>,
+  signal: AbortSignal,
+): Promise<Record<string, string | undefined>> {
+  const files = Object.values(paths).flatMap((path) => [DIVIDER, path]);
+  const command = tool === 'cat' ? ['cat', ...files] : ['sh', '-c', SHELL_CAT, 'sh', ...files];
+  const { output, status } = await run(to, target, command, signal);
+  if (!output && /not found|no such file|permission denied|exit code:? 12[67]\b/i.test(status.message ?? '')) {
+    throw new MissingTool();
+  }
+  const parts = output.split(output.slice(0, output.indexOf('\n') + 1)).slice(1);
+  if (!output.includes('\n') || parts.length * 2 !== files.length) {
+    throw new Error(brief(status.message ?? 'its output was not that of cat', 200));
+  }
+  return Object.fromEntries(Object.keys(paths).map((key, index) => [key, parts[index] || undefined]));
+}
+
+async function run(
+  to: Connection,
+  { namespace, pod, container }: ExecTarget,
+  command: string[],
+  outer: AbortSignal,
+): Promise<{ output: string; status: V1Status }> {
+  outer.throwIfAborted();
+  const limit = deadline(TIME_LIMIT, outer);
+  const finished = new Promise<{ output: string; status: V1Status }>((resolve, reject) => {
+    let output = '';
+    const stdout = new Writable({
+      write(chunk: Buffer, _encoding, done): void {
+        output += chunk.toString('latin1');
+        done(output.length > LONGEST_OUTPUT ? new Error('it printed too much') : undefined);
+      },
+    }).on('error', reject);
+    new Exec(to.kubeConfig())
+      .exec(namespace, pod, container, command, stdout, null, null, false, (status) => resolve({ output, status }))
+      .then((opened: unknown) => {
+        const socket = opened as { terminate(): void; on(event: 'close', listener: () => void): void };
+        socket.on('close', () => reject(new Error('the connection was cut')));
+        if (limit.signal.aborted) socket.terminate();
+        else limit.signal.addEventListener('abort', () => socket.terminate());
+      }, reject);
+  });
+  try {
+    return await abortable(finished, limit.signal);
+  } catch (error) {
+    outer.throwIfAborted();
+    // A refused handshake comes as an event, not as an Error.
+    const { message = 'no reason was given' } = error as { message?: string };
+    if (/response: 403/.test(message)) throw new ClusterError('forbidden', message, 403);
+    throw new Error(limit.expired() ? `no answer came in ${TIME_LIMIT / 1000}s` : brief(message, 200), {
+      cause: error,
+    });
+  } finally {
+    limit.end();
+  }
+}

@@ -1,0 +1,70 @@
+// Whether an exec is safe. It is charged to the container, so near a limit it can be what gets the work killed.
+import type { Container } from './pod';
+import { EXEC_CPU_SECONDS, type Reading } from './reading';
+import { bytes, percent } from './words';
+
+export const NEAR_LIMIT = 0.9;
+/** An older reading is no longer taken for the present. The metrics API can be a minute behind. */
+export const FRESH = 90_000;
+/** A reading from the first moments of the work says nothing about what it is about to allocate. */
+export const SETTLING = 3000;
+/** The runtime's helper peaks at about 3 MiB, and at a handful of threads, before it becomes `cat`. */
+const EXEC_BYTES = 4 * 2 ** 20;
+const EXEC_TASKS = 8;
+/** For its first minute, the pns executor can take a process that was exec'd for the container's own. */
+const PNS_SEARCH = 75_000;
+
+export interface Hold {
+  /** `unmeasured` is the only one that a person can overrule. */
+  kind: 'near-limit' | 'unmeasured' | 'starting';
+  reason: string;
+}
+
+export interface Circumstances {
+  container: Container;
+  history: Reading[];
+  /** When the container's work began. */
+  since: number;
+  now: number;
+  podTasks?: { tasks?: number; taskLimit?: number };
+  pns: boolean;
+}
+
+/** Why there must be no exec now, if there is a reason. */
+export function holdOn({ container, history, since, now, podTasks, pns }: Circumstances): Hold | undefined {
+  const life = history.filter(({ containerId }) => containerId === container.id);
+  const detailed = life.findLast(({ tasks }) => tasks !== undefined);
+  const crowded = [detailed, podTasks].some(
+    ({ tasks = 0, taskLimit = Infinity } = {}) => tasks > Math.min(taskLimit * NEAR_LIMIT, taskLimit - EXEC_TASKS),
+  );
+  if (crowded) return { kind: 'near-limit', reason: 'it is close to its process limit' };
+  if (pns && now - since < PNS_SEARCH) {
+    return { kind: 'starting', reason: "the pns executor could still take the new process for the container's own" };
+  }
+
+  const limit = Math.min(container.memoryLimit, detailed?.memoryLimit ?? Infinity);
+  if (limit === Infinity) return undefined;
+  const ceiling = Math.min(limit * NEAR_LIMIT, limit - EXEC_BYTES);
+  const measured = life.filter(({ workingSet }) => workingSet !== undefined);
+  const last = measured.at(-1);
+  if (last && last.workingSet! > ceiling) {
+    const use = `${percent(last.workingSet! / limit)} of its ${bytes(limit)} memory limit`;
+    return { kind: 'near-limit', reason: `it is at ${use}, and an exec could get it killed` };
+  }
+  if (now - since < SETTLING) return { kind: 'starting', reason: 'it has only just started' };
+  if (!last || last.at < since + SETTLING || now - last.at > FRESH) {
+    return {
+      kind: 'unmeasured',
+      reason: `nothing shows yet that it is below ${percent(NEAR_LIMIT)} of its memory limit`,
+    };
+  }
+
+  const before = measured.findLast(({ at }) => at >= since + SETTLING && at <= last.at - 1000);
+  const growth = before ? (last.workingSet! - before.workingSet!) / (last.at - before.at) : 0;
+  if (last.workingSet! + growth * (now - last.at) <= ceiling) return undefined;
+  return { kind: 'near-limit', reason: 'at the rate its memory is growing, it may be at its limit by now' };
+}
+
+/** Long enough that looking takes no more than a tenth of the container's CPU quota. */
+export const execInterval = ({ cpuLimit }: Container): number =>
+  Math.min(30_000, Math.max(2000, (EXEC_CPU_SECONDS * 10 * 1000) / cpuLimit));
