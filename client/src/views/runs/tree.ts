@@ -71,6 +71,8 @@ export class RunsTree implements vscode.TreeDataProvider<Row> {
       label: row.label,
       description: row.description,
       tooltip: row.tooltip,
+      // Otherwise a screen reader gets the tooltip in place of the row.
+      accessibilityInformation: { label: [row.label, row.description].filter(Boolean).join(', ') },
       iconPath: new vscode.ThemeIcon(icon, colour ? new vscode.ThemeColor(colour) : undefined),
       contextValue: row.tags?.join(' '),
       collapsibleState: !row.children ? None : row.expanded ? Expanded : Collapsed,
