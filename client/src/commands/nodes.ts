@@ -1,4 +1,16 @@
+import { DrainPanels } from '../views/drain-panel';
+import { NodesTree } from '../views/nodes-tree';
+import { registerCordon } from './cordon';
+import { registerDrain } from './drain';
 import type { Feature } from './feature';
+import { registerTaint } from './taint';
 
 /** The Nodes view, and the commands that drain, cordon and taint. */
-export const registerNodes: Feature = () => undefined;
+export const registerNodes: Feature = (session) => {
+  const tree = session.own(new NodesTree(session));
+  const panels = session.own(new DrainPanels(session.host.context.extensionUri));
+  session.command('headroom.refreshNodes', () => tree.refresh());
+  registerDrain(session, panels);
+  registerCordon(session);
+  registerTaint(session, panels);
+};

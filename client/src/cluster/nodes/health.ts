@@ -1,0 +1,79 @@
+// What is worth pointing out about a node and its pods.
+import { enumerate } from '../runs/words';
+import { containersOf, isFinished, type Node, type Pod } from './objects';
+import { isManaged } from './taints';
+import { count } from './words';
+
+export interface NodeFinding {
+  id: 'control-plane-takes-pods' | 'restart-loop' | 'dead-pods';
+  severity: 'info' | 'warning';
+  title: string;
+  message: string;
+  pod?: Pod;
+}
+
+const ROLE = /^node-role\.kubernetes\.io\/(control-plane|controlplane|master)$/;
+const LOOP_RESTARTS = 3;
+/** The kubelet forgets its backoff once a container has run for this long. */
+const LOOP_WINDOW = 10 * 60_000;
+// Pipelines leave finished pods behind as a matter of course, so it takes more of those than of failed ones.
+const PILE = { failed: 20, finished: 100 };
+
+export function isControlPlane({ metadata: { labels = {} } }: Node): boolean {
+  return Object.keys(labels).some((key) => ROLE.test(key)) || labels['kubernetes.io/role'] === 'master';
+}
+
+/** A role label repels nothing, and the taints that mirror a node's state come and go. */
+export const isOpenControlPlane = (node: Node): boolean =>
+  isControlPlane(node) && !node.spec.taints?.some((taint) => taint.effect !== 'PreferNoSchedule' && !isManaged(taint));
+
+export const pressuresOf = ({ status }: Node): string[] =>
+  (status?.conditions ?? []).flatMap(({ type, status }) =>
+    status === 'True' && /Pressure$|^NetworkUnavailable$/.test(type) ? type : [],
+  );
+
+/** `pods` is undefined when they are not known. */
+export function findingsFor(node: Node, nodeCount: number, pods: readonly Pod[] = [], now = Date.now()): NodeFinding[] {
+  const findings = pods.flatMap((pod) => restartLoop(pod, now) ?? []);
+  const dead = pods.filter(isFinished);
+  const failed = dead.filter(({ status }) => status?.phase === 'Failed').length;
+  if (failed >= PILE.failed || dead.length >= PILE.finished) {
+    findings.push({
+      id: 'dead-pods',
+      severity: 'warning',
+      title: `${count(dead.length, 'dead pod')}, ${failed} failed`,
+      message:
+        'The kubelet keeps the containers and logs of each finished pod, which costs it CPU and disk. Find what leaves them behind, then delete them.',
+    });
+  }
+  if (nodeCount > 1 && isOpenControlPlane(node)) {
+    const when = node.spec.unschedulable ? ' once uncordoned' : '';
+    findings.push({
+      id: 'control-plane-takes-pods',
+      severity: 'info',
+      title: `Control plane takes ordinary pods${when}`,
+      message: `No taint keeps workloads off this control-plane node${when}. Unless that is intended, add ${CONTROL_PLANE_TAINT}.`,
+    });
+  }
+  return findings;
+}
+
+export const CONTROL_PLANE_TAINT = 'node-role.kubernetes.io/control-plane:NoSchedule';
+
+function restartLoop(pod: Pod, now: number): NodeFinding | undefined {
+  if (isFinished(pod)) return undefined;
+  const looping = containersOf(pod).filter(({ state, lastState, restartCount }) => {
+    if (state?.waiting?.reason === 'CrashLoopBackOff') return true;
+    // An init container that got there in the end.
+    if (state?.terminated?.exitCode === 0) return false;
+    return restartCount >= LOOP_RESTARTS && now - Date.parse(lastState?.terminated?.finishedAt ?? '') < LOOP_WINDOW;
+  });
+  if (!looping.length) return undefined;
+  const described = looping.map(({ name, restartCount, lastState }) => {
+    const { reason = 'Error', exitCode } = lastState?.terminated ?? {};
+    const last = exitCode === undefined ? '' : `, last with ${reason} and exit code ${exitCode}`;
+    return `"${name}" has restarted ${count(restartCount, 'time')}${last}`;
+  });
+  const message = `Container ${enumerate(described)}.`;
+  return { id: 'restart-loop', severity: 'warning', title: `Restart loop: ${pod.metadata.name}`, message, pod };
+}

@@ -1,0 +1,73 @@
+import * as vscode from 'vscode';
+import { get, list } from '../cluster/api';
+import type { Connection } from '../cluster/connection';
+import { isProblem } from '../cluster/errors';
+import { isOpenControlPlane } from '../cluster/nodes/health';
+import { nodeTarget, podsOn, type Node, type Pod } from '../cluster/nodes/objects';
+import { isAffinityAssistant } from '../cluster/nodes/pipeline';
+import { ASSISTANT } from '../cluster/nodes/plan';
+import { cordon, uncordon } from '../cluster/nodes/update';
+import { fullName } from '../cluster/nodes/words';
+import { enumerate } from '../cluster/runs/words';
+import { mayPrompt } from './arguments';
+import { chooseNodes, confirm, tell, type NodeChoice } from './node-prompts';
+import { withCancel } from './progress';
+import type { Session } from './session';
+
+export const CORDONED: NodeChoice['only'] = [({ spec }) => !!spec.unschedulable, 'No node is cordoned'];
+const OPEN: NodeChoice['only'] = [({ spec }) => !spec.unschedulable, 'Every node is cordoned'];
+
+export function registerCordon(session: Session): void {
+  session.command('headroom.cordon', async (args) => {
+    const { to, nodes } = await chooseNodes(session, args, { verb: 'Cordon', several: true, only: OPEN });
+    if (mayPrompt(args)) {
+      const effect = 'No new pods will be scheduled there. The pods that are there keep running.';
+      await confirm(question('Cordon', to, nodes), [effect, ...(await assistantsOn(to, nodes))], 'Cordon');
+    }
+    await changeEach('Cordoning', to, nodes, cordon);
+    if (mayPrompt(args)) tell(`Cordoned ${enumerate(nodes)}.`);
+    return { nodes, cordoned: true };
+  });
+
+  session.command('headroom.uncordon', async (args) => {
+    const { to, nodes } = await chooseNodes(session, args, { verb: 'Uncordon', several: true, only: CORDONED });
+    if (mayPrompt(args)) {
+      const open = await openControlPlanes(to, nodes);
+      const warning = `No taint keeps ordinary pods off the control plane on ${enumerate(open)}.`;
+      const effects = ['New pods can be scheduled there again.', ...(open.length ? [warning] : [])];
+      const buttons = ['Uncordon', ...(open.length && nodes.length === 1 ? ['Taint First…'] : [])];
+      if ((await confirm(question('Uncordon', to, nodes), effects, ...buttons)) !== 'Uncordon') {
+        return vscode.commands.executeCommand('headroom.taintAndUncordon', { context: to.context, node: nodes[0] });
+      }
+    }
+    await changeEach('Uncordoning', to, nodes, uncordon);
+    if (mayPrompt(args)) tell(`Uncordoned ${enumerate(nodes)}.`);
+    return { nodes, cordoned: false };
+  });
+}
+
+const question = (verb: string, to: Connection, nodes: string[]): string =>
+  `${verb} ${enumerate(nodes)} on context "${to.context}"?`;
+
+const changeEach = (doing: string, to: Connection, nodes: string[], change: typeof cordon): Promise<void> =>
+  withCancel(`${doing} ${enumerate(nodes)}`, async (signal) => {
+    for (const node of nodes) await change(to, node, signal);
+  });
+
+async function assistantsOn(to: Connection, nodes: string[]): Promise<string[]> {
+  const lists = await withCancel(`Looking at ${enumerate(nodes)}`, (signal) =>
+    Promise.all(nodes.map((node) => list<Pod>(to, podsOn(node), { signal }))),
+  ).catch((error) => {
+    if (isProblem(error, 'forbidden')) return [];
+    throw error;
+  });
+  const assistants = lists.flatMap(({ items }) => items.filter(isAffinityAssistant));
+  return assistants.length ? [`${enumerate(assistants.map(({ metadata }) => fullName(metadata)))}: ${ASSISTANT}`] : [];
+}
+
+async function openControlPlanes(to: Connection, names: string[]): Promise<string[]> {
+  const nodes = await withCancel(`Looking at ${enumerate(names)}`, (signal) =>
+    Promise.all(names.map((name) => get<Node>(to, nodeTarget(name), { signal }))),
+  );
+  return nodes.filter(isOpenControlPlane).map(({ metadata }) => metadata.name);
+}
