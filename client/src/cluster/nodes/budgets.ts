@@ -1,6 +1,7 @@
 // Foresees what the eviction API will say about a pod's disruption budgets, and whether waiting can help.
 import { brief } from '../errors';
 import { enumerate } from '../runs/words';
+import { isLooping } from './health';
 import { conditionOf, containersOf, controllerOf, isFinished, isReady, isTerminating } from './objects';
 import type { Budget, Pod } from './objects';
 import { selects } from './selector';
@@ -160,10 +161,10 @@ function troubleOf(pod: Pod): string | undefined {
   if (scheduled?.reason === 'Unschedulable') {
     return `cannot be scheduled (${brief(scheduled.message?.split(/\.(?: |$)/)[0] ?? '', 200)})`;
   }
-  for (const { state, restartCount } of containersOf(pod)) {
-    const reason = state?.waiting?.reason ?? '';
+  for (const container of containersOf(pod)) {
+    const reason = container.state?.waiting?.reason ?? '';
     if (/BackOff|Err|Invalid/.test(reason)) return `is in ${reason}`;
-    if (state?.terminated && restartCount > 0 && state.terminated.exitCode !== 0) return 'keeps crashing';
+    if (isLooping(container, Date.now())) return 'keeps crashing';
   }
   const since = conditionOf(pod, 'Ready')?.lastTransitionTime ?? pod.metadata.creationTimestamp;
   return Date.now() - Date.parse(since) > SLOW_START ? 'has not been Ready for over 10m' : undefined;

@@ -1,6 +1,6 @@
 // What is worth pointing out about a node and its pods.
 import { enumerate } from '../runs/words';
-import { containersOf, isFinished, type Node, type Pod } from './objects';
+import { containersOf, isFinished, type ContainerStatus, type Node, type Pod } from './objects';
 import { isManaged } from './taints';
 import { count } from './words';
 
@@ -32,7 +32,6 @@ export const pressuresOf = ({ status }: Node): string[] =>
     status === 'True' && /Pressure$|^NetworkUnavailable$/.test(type) ? type : [],
   );
 
-/** `pods` is undefined when they are not known. */
 export function findingsFor(node: Node, nodeCount: number, pods: readonly Pod[] = [], now = Date.now()): NodeFinding[] {
   const findings = pods.flatMap((pod) => restartLoop(pod, now) ?? []);
   const dead = pods.filter(isFinished);
@@ -60,14 +59,16 @@ export function findingsFor(node: Node, nodeCount: number, pods: readonly Pod[] 
 
 export const CONTROL_PLANE_TAINT = 'node-role.kubernetes.io/control-plane:NoSchedule';
 
+/** Also between two backoffs, when the container is running or has just ended. */
+export function isLooping({ state, lastState, restartCount }: ContainerStatus, now: number): boolean {
+  if (state?.waiting?.reason === 'CrashLoopBackOff') return true;
+  if (state?.terminated) return state.terminated.exitCode !== 0 && restartCount > 0;
+  return restartCount >= LOOP_RESTARTS && now - Date.parse(lastState?.terminated?.finishedAt ?? '') < LOOP_WINDOW;
+}
+
 function restartLoop(pod: Pod, now: number): NodeFinding | undefined {
   if (isFinished(pod)) return undefined;
-  const looping = containersOf(pod).filter(({ state, lastState, restartCount }) => {
-    if (state?.waiting?.reason === 'CrashLoopBackOff') return true;
-    // An init container that got there in the end.
-    if (state?.terminated?.exitCode === 0) return false;
-    return restartCount >= LOOP_RESTARTS && now - Date.parse(lastState?.terminated?.finishedAt ?? '') < LOOP_WINDOW;
-  });
+  const looping = containersOf(pod).filter((container) => isLooping(container, now));
   if (!looping.length) return undefined;
   const described = looping.map(({ name, restartCount, lastState }) => {
     const { reason = 'Error', exitCode } = lastState?.terminated ?? {};

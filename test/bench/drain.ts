@@ -1,0 +1,102 @@
+// `node scripts/run-ts.mjs test/bench/drain.ts [ROUNDS]`: drains real pods with Headroom and with kubectl in turn.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { connect } from '../../client/src/cluster/connection';
+import { drain } from '../../client/src/cluster/nodes/drain';
+import { uncordon } from '../../client/src/cluster/nodes/update';
+import { dependentPods, Scene } from '../cluster/scene';
+import { checkCluster, reserveNodes, startCluster } from '../support/cluster';
+import { toolsFor } from '../support/tools';
+
+const NODE = 'node-1';
+
+interface Case {
+  title: string;
+  goal: string;
+  isMet(ratio: number): boolean;
+  /** Starts the pods, and returns whatever has to go on beside the drain. */
+  prepare(scene: Scene): Promise<() => Promise<void>>;
+}
+
+const CASES: Case[] = [
+  {
+    title: '100 pods',
+    goal: 'no slower',
+    isMet: (ratio) => ratio <= 1,
+    async prepare(scene) {
+      for (let n = 0; n < 100; n++) await scene.pod(`pod-${n}`);
+      await scene.started(100);
+      return async () => undefined;
+    },
+  },
+  {
+    title: 'a pod that must wait for 5 others',
+    goal: 'faster',
+    isMet: (ratio) => ratio < 1,
+    prepare: (scene) => dependentPods(scene, 1, 5),
+  },
+];
+
+const median = (values: number[]): number => {
+  const sorted = values.toSorted((a, b) => a - b);
+  return (sorted[Math.floor((values.length - 1) / 2)]! + sorted[Math.floor(values.length / 2)]!) / 2;
+};
+
+async function main(rounds: number): Promise<void> {
+  if (!Number.isInteger(rounds) || rounds < 1) throw new Error('ROUNDS must be a whole number, 1 or more.');
+  const cluster = await startCluster();
+  const release = await reserveNodes(true);
+  const open = () => connect(undefined, { KUBECONFIG: cluster.kubeconfig });
+  const admin = open();
+
+  const drainers = {
+    // With a connection of its own, as kubectl has to make one.
+    async Headroom(scene: Scene): Promise<void> {
+      const to = open();
+      const { drained, summary } = await drain(to, [NODE], scene.options({ timeoutSeconds: 300 })).finally(() =>
+        to.close(),
+      );
+      if (!drained) throw new Error(summary);
+    },
+    async kubectl(scene: Scene): Promise<void> {
+      await cluster.kubectl(['drain', NODE, `--pod-selector=${scene.selector}`, '--timeout=300s']);
+    },
+  };
+
+  async function time({ prepare }: Case, drainer: (scene: Scene) => Promise<void>): Promise<number> {
+    const scene = await Scene.open(cluster, admin, NODE);
+    try {
+      const beside = await prepare(scene);
+      // The kubelet is still busy with the pods that it has just started.
+      await sleep(2000);
+      const began = performance.now();
+      await Promise.all([drainer(scene), beside()]);
+      const seconds = (performance.now() - began) / 1000;
+      if ((await scene.pods()).length) throw new Error('The drain left pods behind.');
+      return seconds;
+    } finally {
+      await Promise.all([scene.close(), uncordon(admin, NODE)]);
+    }
+  }
+
+  try {
+    for (const one of CASES) {
+      const times = { Headroom: [] as number[], kubectl: [] as number[] };
+      for (let round = 0; round < rounds; round++) {
+        // Neither always meets the fresher kubelet.
+        const order = round % 2 ? (['Headroom', 'kubectl'] as const) : (['kubectl', 'Headroom'] as const);
+        for (const name of order) times[name].push(await time(one, drainers[name]));
+      }
+      const ratio = median(times.Headroom) / median(times.kubectl);
+      const figures = Object.entries(times).map(
+        ([name, all]) => `${name} ${all.map((s) => `${s.toFixed(1)} s`).join(', ')}`,
+      );
+      const verdict = `goal: ${one.goal}, ${one.isMet(ratio) ? 'met' : 'MISSED'}`;
+      console.log(`Drain of ${one.title}: ${ratio.toFixed(2)} × kubectl's time (${figures.join('; ')}); ${verdict}`);
+    }
+  } finally {
+    admin.close();
+    release();
+  }
+}
+
+if (toolsFor('the drain benchmark', () => checkCluster({ nodes: true }))) await main(Number(process.argv[2] ?? 2));

@@ -1,0 +1,509 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { afterAll, afterEach, beforeAll, describe, it, type TestContext } from 'vitest';
+import { get } from '../../client/src/cluster/api';
+import type { Connection } from '../../client/src/cluster/connection';
+import type { PodReport } from '../../client/src/cluster/nodes/departure';
+import { drain, type DrainResult, type DrainState } from '../../client/src/cluster/nodes/drain';
+import { BUDGETS, nodeTarget, type Node, type Pod } from '../../client/src/cluster/nodes/objects';
+import { planDrain, type DrainOptions } from '../../client/src/cluster/nodes/plan';
+import { surveyNodes } from '../../client/src/cluster/nodes/survey';
+import { cordon, uncordon } from '../../client/src/cluster/nodes/update';
+import { core, PIPELINE_RUNS, PODS, WORKFLOWS } from '../../client/src/cluster/resources';
+import type { Rule } from '../support/cluster';
+import { startRelay } from '../support/cluster-relay';
+import { describeCluster } from '../support/cluster-vitest';
+import { CRASHING, dependentPods, intercept, Scene, SCRATCH, until, UNTIL_TOLD } from './scene';
+
+const timeout = 400_000;
+const rule = (resource: string, ...verbs: string[]): Rule => ({ apiGroups: [''], resources: [resource], verbs });
+const outcomes = ({ pods }: DrainResult) => Object.fromEntries(pods.map(({ name, outcome }) => [name, outcome]));
+
+describeCluster('a drain', { nodes: 'exclusive' }, (cluster) => {
+  let admin: Connection;
+  beforeAll(() => void (admin = cluster().connect()));
+  const release = () => Promise.all(['node-1', 'node-2'].map((node) => uncordon(admin, node)));
+  const isCordoned = async (node: string) => !!(await get<Node>(admin, nodeTarget(node))).spec.unschedulable;
+
+  async function open({ onTestFinished }: TestContext, node?: string): Promise<Scene> {
+    const scene = await Scene.open(cluster(), admin, node);
+    onTestFinished(() => scene.close());
+    return scene;
+  }
+
+  function start(scene: Scene, options: Partial<DrainOptions> = {}, to = admin, nodes = ['node-1']) {
+    const stop = new AbortController();
+    let state: DrainState | undefined;
+    const done = drain(to, nodes, scene.options(options), { signal: stop.signal, onProgress: (now) => (state = now) });
+    const sees = (name: string, blocker: RegExp): Promise<PodReport> =>
+      until(`${name} to show ${blocker}`, () =>
+        state?.pods.find((pod) => pod.name.startsWith(name) && blocker.test(pod.blocker ?? '')),
+      ).catch((error) => Promise.reject(new Error(`${error.message} Last seen: ${JSON.stringify(state)}`)));
+    return { done, sees, state: () => state, cancel: () => (stop.abort(), done) };
+  }
+
+  async function plan(scene: Scene, options: Partial<DrainOptions> = {}, nodes = ['node-1']) {
+    const [survey] = await surveyNodes({ to: admin, signal: new AbortController().signal }, nodes, scene.selector);
+    const { pods, warnings } = planDrain(survey!, scene.options(options));
+    return { pods, warnings, of: (name: string) => pods.find((pod) => pod.name.startsWith(name))! };
+  }
+
+  /** One Ready pod, `held`, that its budget never lets go. */
+  async function heldPod(scene: Scene): Promise<Pod> {
+    const pod = await scene.pod('held');
+    await until('held', async () => (await scene.started(1)).some(({ metadata }) => metadata.name === 'held'));
+    await scene.budget('guard', 'held', { minAvailable: 1 });
+    return pod;
+  }
+
+  describe('that changes which nodes are cordoned', { timeout }, () => {
+    afterEach(release);
+
+    it('is planned as kubectl plans it, under each pair of flags', async (context) => {
+      const { expect } = context;
+      const scene = await open(context);
+      const once = { script: 'true', spec: { ...SCRATCH, restartPolicy: 'Never' } };
+      const slow = { owner: null, script: 'sleep 9999', spec: { terminationGracePeriodSeconds: 999 } };
+      await Promise.all([
+        scene.workload('daemonsets', 'daemon', undefined, { spec: SCRATCH }),
+        scene.workload('deployments', 'web', 1, { node: 'node-1' }),
+        scene.workload('statefulsets', 'cache', 1, { node: 'node-1', spec: SCRATCH }),
+        scene.pod('bare', { owner: null }),
+        scene.pod('bare-scratch', { owner: null, spec: SCRATCH }),
+        scene.pod('in-memory', { spec: { volumes: [{ name: 'ram', emptyDir: { medium: 'Memory' } }] } }),
+        scene.pod('host-path', { spec: { volumes: [{ name: 'logs', hostPath: { path: '/var/log' } }] } }),
+        scene.pod('succeeded', { ...once, owner: null }),
+        scene.pod('failed', { ...once, script: 'false' }),
+        scene.pod('pending', {
+          owner: null,
+          spec: { containers: [{ name: 'main', image: 'absent', imagePullPolicy: 'Never' }] },
+        }),
+        scene.pod('terminating', slow),
+        scene.pod('orphan', slow),
+        // The kubelet deletes a mirror that has no static pod, so this one is held.
+        scene.pod('mirror', {
+          owner: null,
+          metadata: { annotations: { 'kubernetes.io/config.mirror': 'x' }, finalizers: ['example.com/hold'] },
+        }),
+      ]);
+      await scene.started(12);
+      await scene.remove(PODS, 'terminating');
+      const ghost = { apiVersion: 'apps/v1', kind: 'DaemonSet', name: 'ghost', uid: 'gone', controller: true };
+      await scene.change(PODS, 'orphan', { metadata: { ownerReferences: [ghost] } });
+      await until('the orphan to be collected', async () => !(await scene.names()).includes('orphan'));
+
+      const snapshot = await scene.names();
+      for (const [force, deleteEmptyDirData] of [
+        [false, false],
+        [true, false],
+        [false, true],
+        [true, true],
+      ] as const) {
+        const flags = [`--force=${force}`, `--delete-emptydir-data=${deleteEmptyDirData}`, '--ignore-daemonsets'];
+        const { pods } = await plan(scene, { force, deleteEmptyDirData });
+        const ours = (action: string) => pods.flatMap((pod) => (pod.action === action ? pod.name : [])).sort();
+        const dryRun = (selector: string) =>
+          cluster().kubectl(['drain', 'node-1', '--dry-run=client', `--pod-selector=${selector}`, ...flags]);
+        const namedIn = (lines: string[]) =>
+          lines.flatMap((line) => line.match(/(?<=drain-\w+\/)[\w-]+/g) ?? []).sort();
+
+        const refusal = await dryRun(scene.selector).then(
+          () => '',
+          (error) => error.stderr as string,
+        );
+        const blocked = [...new Set(namedIn(refusal.split('\n').filter((line) => line.startsWith('cannot delete'))))];
+        expect(ours('block'), flags.join(' ')).toEqual(blocked);
+        // kubectl names what it would evict only when nothing blocks.
+        const passed = await dryRun(
+          `${scene.selector},app notin (${[...blocked, 'none'].map((name) => name.replace(/-0$/, ''))})`,
+        );
+        expect(ours('evict'), flags.join(' ')).toEqual(
+          namedIn(passed.split('\n').filter((line) => line.startsWith('evicting'))),
+        );
+        expect(ours('skip')).toEqual([expect.stringMatching(/^daemon-/), 'mirror']);
+        expect(pods.every(({ reasons }) => reasons.length > 0)).toBe(true);
+      }
+
+      const { of } = await plan(scene);
+      expect(of('bare-scratch').reasons).toEqual([
+        expect.stringContaining('emptyDir "scratch"'),
+        expect.stringContaining('no controller'),
+      ]);
+      expect(of('orphan')).toMatchObject({ action: 'block', needs: ['force'] });
+
+      const result = await start(scene).done;
+      expect(result).toMatchObject({ drained: false, ending: 'blocked', cordoned: [] });
+      expect(await isCordoned('node-1')).toBe(false);
+      expect(await scene.names()).toEqual(snapshot);
+    });
+
+    it('moves a Deployment under its budget, and touches no pod on another node', async (context) => {
+      const { expect } = context;
+      const scene = await open(context);
+      await scene.workload('deployments', 'web', 3);
+      await scene.workload('daemonsets', 'daemon');
+      await scene.pod('bystander', { node: 'node-2' });
+      const before = await scene.started(6);
+      await scene.budget('web', 'web', { maxUnavailable: 1 });
+      expect((await plan(scene)).of('web').refusal).toEqual({
+        outlook: 'opens',
+        reason: expect.stringContaining('lets 1 of the 3'),
+      });
+
+      const both = await plan(scene, {}, ['node-1', 'node-2']);
+      expect(both.warnings).toContainEqual(expect.stringContaining('No other node is schedulable'));
+      expect(both.of('web').refusal).toEqual({
+        outlook: 'stuck',
+        reason: expect.stringContaining('Uncordon or add a node'),
+      });
+
+      const result = await start(scene).done;
+      expect(result.summary).toBe('Drained node-1: 3 pods evicted, 1 skipped. node-1 is still cordoned.');
+      const after = await scene.pods();
+      const on = (pods: Pod[], node: string) =>
+        pods.flatMap(({ spec, metadata }) => (spec.nodeName === node ? metadata.name : []));
+      expect(on(after, 'node-1')).toEqual([expect.stringMatching(/^daemon-/)]);
+      expect(await scene.names()).toEqual(expect.arrayContaining(on(before, 'node-2')));
+    });
+
+    it('cordons several nodes first, stops at one that does not empty, and can be run again', async (context) => {
+      const { expect } = context;
+      const scene = await open(context);
+      await scene.pod('second', { node: 'node-2' });
+      await heldPod(scene);
+      const nodes = ['node-1', 'node-2'];
+      const first = start(scene, {}, admin, nodes);
+      await first.sees('held', /will not open/);
+      expect(await isCordoned('node-2')).toBe(true);
+
+      await uncordon(admin, 'node-1');
+      expect(await first.done).toMatchObject({ drained: false, ending: 'uncordoned', cordoned: ['node-2'] });
+      expect(await scene.names()).toEqual(['held', 'second']);
+
+      await scene.remove(BUDGETS, 'guard');
+      expect(await start(scene, {}, admin, nodes).done).toMatchObject({ drained: true, emptied: nodes });
+      expect(await scene.pods()).toEqual([]);
+    });
+
+    it('evicts nothing if it may not cordon', async (context) => {
+      const scene = await open(context);
+      await scene.pod('stays');
+      const rights = [rule('nodes', 'get'), rule('pods', 'get', 'list'), rule('pods/eviction', 'create')];
+      const to = cluster().connect(await cluster().user(scene.namespace, [], rights));
+      await context.expect(start(scene, {}, to).done).rejects.toThrow(/nothing was evicted. You may not patch nodes/);
+      context.expect(await scene.names()).toEqual(['stays']);
+    });
+
+    it('frees 100 refused pods by evicting the ones listed after them', async (context) => {
+      const { expect } = context;
+      const scene = await open(context, 'node-2');
+      const operator = await dependentPods(scene, 100, 2);
+      const { done, state } = start(scene, { timeoutSeconds: 300 }, admin, ['node-2']);
+      await until('every refusal', () => state()?.pods.filter(({ stage }) => stage === 'refused').length === 100);
+      await operator();
+      const result = await done;
+      expect(result.drained).toBe(true);
+      expect(result.pods.map(({ name }) => name[0]).join('')).toBe(`${'a'.repeat(100)}zz`);
+      expect(await scene.pods()).toEqual([]);
+    });
+  });
+
+  // These share one cordoned node, and each drains only its own pods.
+  describe.concurrent('of a cordoned node', { timeout }, () => {
+    beforeAll(() => cordon(admin, 'node-1').then(() => undefined));
+    afterAll(release);
+
+    it('waits for a pipeline pod and for its result, while the rest leave', async (context) => {
+      const { expect } = context;
+      const scene = await open(context);
+      await Promise.all([scene.pipeline('release'), scene.pod('other')]);
+      await scene.started(2);
+      expect((await plan(scene)).of('release')).toMatchObject({
+        action: 'wait',
+        reasons: [
+          expect.stringMatching(/PipelineRun "release", and has at most (2\d|30)m left/),
+          'If evicted, it is retried from its first step (1 more attempt allowed).',
+          expect.anything(),
+        ],
+      });
+
+      const { done, sees } = start(scene);
+      await sees('release', /still working for PipelineRun "release", for at most/);
+      await until('the other pod to go', async () => (await scene.pods()).length === 1);
+      await scene.finish('release-build-pod');
+      await sees('release', /has yet to record its result/);
+      expect(await scene.names()).toEqual(['release-build-pod']);
+
+      await scene.setStatus('TaskRun', 'release-build', { conditions: [{ type: 'Succeeded', status: 'True' }] });
+      expect(outcomes(await done)).toEqual({ other: 'evicted', 'release-build-pod': 'evicted' });
+    });
+
+    it('leaves a finished pod whose result is never recorded', async (context) => {
+      const scene = await open(context);
+      await scene.pipeline('orphaned', { script: 'true' });
+      await until('the pod to finish', async () => (await scene.pods())[0]?.status?.phase === 'Succeeded');
+      const result = await start(scene).done;
+      context.expect(result).toMatchObject({ drained: true, pods: [{ outcome: 'skipped' }] });
+      context.expect(result.pods[0]!.blocker).toContain('has not recorded its result');
+      context.expect(await scene.names()).toEqual(['orphaned-build-pod']);
+    });
+
+    it('stops runs with cleanup, and lets cleanup that is under way finish', async (context) => {
+      const { expect } = context;
+      const scene = await open(context);
+      const owner = await scene.run('Workflow', 'train', {}, { phase: 'Running' });
+      const labels = { 'workflows.argoproj.io/workflow': 'train' };
+      await scene.pod('train-step', {
+        owner,
+        labels,
+        script: UNTIL_TOLD,
+        spec: { ...SCRATCH, restartPolicy: 'Never' },
+      });
+      await scene.pipeline('deploy');
+      await scene.pipeline('tidy', { labels: { 'tekton.dev/memberOf': 'finally' } });
+      await scene.started(3);
+
+      const { done, sees } = start(scene, { pipelinePods: 'stop' });
+      await Promise.all([
+        sees('deploy', /was asked to stop/),
+        sees('train', /was asked to stop/),
+        sees('tidy', /still working/),
+      ]);
+      const specOf = async (resource: typeof WORKFLOWS, name: string) =>
+        (await admin.json<{ spec: object }>({ resource, namespace: scene.namespace, name })).spec;
+      expect(await specOf(PIPELINE_RUNS, 'deploy')).toHaveProperty('status', 'CancelledRunFinally');
+      expect(await specOf(WORKFLOWS, 'train')).toHaveProperty('shutdown', 'Stop');
+      expect(await specOf(PIPELINE_RUNS, 'tidy')).not.toHaveProperty('status');
+      expect(await scene.names()).toHaveLength(3);
+
+      await Promise.all([
+        scene.remove(PODS, 'deploy-build-pod'),
+        scene.remove(PODS, 'tidy-build-pod'),
+        scene.finish('train-step'),
+      ]);
+      expect((await done).drained).toBe(true);
+    });
+
+    it('evicts pipeline pods when told to, with no other yes', async (context) => {
+      const scene = await open(context);
+      await scene.pipeline('nightly');
+      await scene.started(1);
+      context
+        .expect(outcomes(await start(scene, { pipelinePods: 'evict' }).done))
+        .toEqual({ 'nightly-build-pod': 'evicted' });
+    });
+
+    it('names each budget that waiting will not open, as the server then confirms', async (context) => {
+      const { expect } = context;
+      const scene = await open(context);
+      const workflow = await scene.run('Workflow', 'flow', {}, { phase: 'Running' });
+      const cases: Record<string, [object, RegExp]> = {
+        lone: [{ minAvailable: 1 }, /needs 1 healthy pod and covers only 1. Scale/],
+        total: [{ minAvailable: '100%' }, /minAvailable is 100%/],
+        none: [{ maxUnavailable: 0 }, /maxUnavailable is 0/],
+        unowned: [{ maxUnavailable: 1 }, /counts only pods that have a controller/],
+        unscalable: [{ maxUnavailable: 1 }, /cannot compute it .* whole number as minAvailable/],
+        blank: [{}, /sets neither/],
+        twice: [{ minAvailable: 0 }, /"again" and "twice" .* more than one budget/],
+        crashing: [{ minAvailable: 0 }, /protects unready pods too.* AlwaysAllow/],
+      };
+      for (const app of [...Object.keys(cases), 'lenient', 'slack']) {
+        await scene.pod(app, {
+          ...(/crashing|lenient/.test(app) && CRASHING),
+          owner: app === 'unscalable' ? workflow : null,
+        });
+      }
+      await until('the pods to start or to crash', async () =>
+        (await scene.pods()).every(({ metadata, status }) => {
+          const { ready, restartCount } = (status?.containerStatuses?.[0] ?? {}) as {
+            ready?: boolean;
+            restartCount?: number;
+          };
+          return /crashing|lenient/.test(metadata.name) ? !ready && restartCount! > 0 : ready;
+        }),
+      );
+      await Promise.all([
+        ...Object.entries(cases).map(([app, [spec]]) => scene.budget(app, app, spec)),
+        scene.budget('again', 'twice', { minAvailable: 0 }),
+        scene.budget('lenient', 'lenient', { minAvailable: 1, unhealthyPodEvictionPolicy: 'AlwaysAllow' }),
+        scene.budget('slack', 'slack', { minAvailable: 0 }),
+      ]);
+
+      const options = { force: true, pipelinePods: 'evict' } as const;
+      const { of } = await plan(scene, options);
+      for (const [app, [, reason]] of Object.entries(cases)) {
+        expect(of(app), app).toMatchObject({
+          action: 'evict',
+          refusal: { outlook: 'stuck', reason: expect.stringMatching(reason) },
+        });
+      }
+      expect([of('lenient').refusal, of('slack').refusal]).toEqual([undefined, undefined]);
+
+      const { sees, cancel } = start(scene, options);
+      await Promise.all(Object.entries(cases).map(([app, [, reason]]) => sees(app, reason)));
+      await until('the free pods to go', async () => (await scene.pods()).length === 8);
+      await scene.remove(BUDGETS, 'again');
+      await until('the pod with one budget left to go', async () => (await scene.pods()).length === 7);
+      const { summary } = await cancel();
+      expect(summary).toMatch(
+        /^The drain of node-1 was cancelled. \d pods remain: \S+\/blank, .* node-1 is still cordoned.$/,
+      );
+      expect(await scene.names()).toEqual(['blank', 'crashing', 'lone', 'none', 'total', 'unowned', 'unscalable']);
+    });
+
+    it('honours Retry-After, and is not kept past its time limit by it', async (context) => {
+      const { expect } = context;
+      const scene = await open(context);
+      await scene.pod('held');
+      await scene.started(1);
+      // A ConfigMap has no scale, so this budget is never computed, and each refusal asks for ten seconds.
+      await scene.budget('guard', 'held', { maxUnavailable: 1 });
+      const asked: unknown[] = [];
+      const to = intercept(admin, (target, _call, send) =>
+        send().catch((error) => {
+          if (target.subresource === 'eviction') asked.push(error.retryAfterSeconds);
+          throw error;
+        }),
+      );
+      const result = await start(scene, { timeoutSeconds: 8 }, to).done;
+      expect(asked).toEqual([10]);
+      expect(result).toMatchObject({ drained: false, ending: 'timeout', cordoned: ['node-1'] });
+      expect(result.summary).toContain('time limit of 8s. 1 pod remains');
+      expect(result.pods[0]).toMatchObject({
+        outcome: 'remaining',
+        stuck: true,
+        blocker: expect.stringContaining('"guard"'),
+      });
+    });
+
+    it('sends nothing after Cancel', async (context) => {
+      const scene = await open(context);
+      await heldPod(scene);
+      let calls = 0;
+      const { sees, cancel } = start(
+        scene,
+        {},
+        intercept(admin, (_target, _call, send) => (calls++, send())),
+      );
+      await sees('held', /will not open/);
+      context.expect(await cancel()).toMatchObject({ drained: false, ending: 'cancelled' });
+      const sent = calls;
+      await scene.remove(BUDGETS, 'guard');
+      await sleep(3000);
+      context.expect(calls).toBe(sent);
+      context.expect(await scene.names()).toEqual(['held']);
+    });
+
+    it('spares a replacement of the same name on another node', async (context) => {
+      const { expect } = context;
+      const scene = await open(context);
+      await scene.pod('db-0');
+      let replacement: Pod | undefined;
+      let answer: unknown;
+      // The swap happens while the eviction is on its way, where only the server's check of the uid can help.
+      const to = intercept(admin, async (target, call, send) => {
+        if (target.subresource !== 'eviction') return send();
+        await scene.remove(PODS, 'db-0', { gracePeriodSeconds: 0 });
+        replacement = await scene.pod('db-0', { node: 'node-2' });
+        answer = await admin.json(target, { ...call, signal: undefined }).catch((error) => error.status);
+        return send();
+      });
+      expect(outcomes(await start(scene, {}, to).done)).toEqual({ 'db-0': 'evicted' });
+      expect(await until('the answer', () => answer)).toBe(409);
+      expect((await scene.pods()).map(({ metadata }) => [metadata.uid, metadata.deletionTimestamp])).toEqual([
+        [replacement!.metadata.uid, undefined],
+      ]);
+    });
+
+    it('waits for a finalizer, and evicts a pod that arrives meanwhile but not one that needs a yes', async (context) => {
+      const { expect } = context;
+      const scene = await open(context);
+      const { metadata } = await scene.pod('clingy', { metadata: { finalizers: ['example.com/hold'] } });
+      const { done, sees } = start(scene, { force: true, shown: new Set([metadata.uid]) });
+      await sees('clingy', /finalizer example.com\/hold/);
+      await Promise.all([scene.pod('late'), scene.pod('late-bare', { owner: null })]);
+      await scene.change(PODS, 'clingy', { metadata: { finalizers: null } });
+      const result = await done;
+      expect(outcomes(result)).toEqual({ clingy: 'evicted', late: 'evicted', 'late-bare': 'remaining' });
+      expect(result).toMatchObject({ drained: false, ending: 'held' });
+      expect(await scene.names()).toEqual(['late-bare']);
+    });
+
+    it('can leave behind a pod that is long overdue, and can shorten a grace period', async (context) => {
+      const scene = await open(context);
+      const deaf = { script: 'sleep 9999', spec: { terminationGracePeriodSeconds: 999 } };
+      await Promise.all([
+        scene.pod('clingy', { metadata: { finalizers: ['example.com/hold'] } }),
+        scene.pod('deaf', deaf),
+      ]);
+      await scene.started(2);
+      const result = await start(scene, { gracePeriodSeconds: 1, skipWaitForDeleteSeconds: 10 }).done;
+      context.expect(result.drained).toBe(true);
+      context.expect(outcomes(result).clingy).toBe('skipped');
+      await until('the deaf pod to go', async () => (await scene.pods()).length === 1);
+    });
+
+    it('gives up on a workload that keeps coming back', async (context) => {
+      const scene = await open(context);
+      await scene.workload('deployments', 'pinned', 1, { node: 'node-1' });
+      await scene.started(1);
+      const { ending, pods } = await start(scene).done;
+      context.expect(ending).toBe('held');
+      context.expect(pods.map(({ outcome }) => outcome)).toEqual(['evicted', 'evicted', 'remaining']);
+      context.expect(pods[2]!.blocker).toContain('despite the cordon');
+    });
+
+    it('waits out a namespace that is being deleted', async (context) => {
+      const scene = await open(context);
+      await scene.pod('doomed');
+      let cause: string | undefined;
+      const to = intercept(admin, async (target, call, send) => {
+        if (target.subresource === 'eviction' && !cause) {
+          await admin.json({ resource: core('namespaces'), name: scene.namespace }, { method: 'DELETE' });
+          const probe = () => admin.json(target, { ...call, signal: undefined, query: { dryRun: 'All' } });
+          cause = await until('a refusal', () =>
+            probe().then(
+              () => '',
+              (error) => error.body.details.causes[0].reason,
+            ),
+          );
+        }
+        return send();
+      });
+      context.expect((await start(scene, {}, to).done).drained).toBe(true);
+      context.expect(cause).toBe('NamespaceTerminating');
+      context.expect(await scene.pods()).toEqual([]);
+    });
+
+    it("needs no more rights than kubectl's, and names a right that it lacks", async (context) => {
+      const { expect } = context;
+      const scene = await open(context);
+      await heldPod(scene);
+      const reads = [rule('nodes', 'get', 'patch'), rule('pods', 'get', 'list')];
+      const as = async (...rules: Rule[]) => cluster().connect(await cluster().user(scene.namespace, rules, reads));
+
+      const refused = await start(scene, {}, await as()).done;
+      expect(refused).toMatchObject({ drained: false, ending: 'held' });
+      expect(refused.pods[0]!.blocker).toContain(`You may not create pods/eviction in namespace "${scene.namespace}"`);
+
+      const { done, sees } = start(scene, {}, await as(rule('pods/eviction', 'create')));
+      await sees('held', /^The disruption budget guard needs 1 healthy pods/);
+      await scene.remove(BUDGETS, 'guard');
+      expect(outcomes(await done)).toEqual({ held: 'evicted' });
+    });
+
+    it('says that it is stale while the connection is cut, then carries on', async (context) => {
+      const scene = await open(context);
+      await heldPod(scene);
+      const relay = await startRelay(cluster().port);
+      context.onTestFinished(relay.close);
+      const { done, sees, state } = start(scene, {}, cluster().connect(cluster().through(relay.server)));
+      await sees('held', /will not open/);
+      relay.cut();
+      context.expect(await until('the drain to notice', () => state()?.stale)).toContain('Cannot reach context');
+      await Promise.all([scene.remove(BUDGETS, 'guard'), scene.pod('unheard')]);
+      await sees('held', /Cannot reach context/);
+      relay.restore();
+      context.expect(outcomes(await done)).toEqual({ held: 'evicted', unheard: 'evicted' });
+    });
+  });
+});

@@ -1,0 +1,166 @@
+import { afterAll, beforeAll, expect, it } from 'vitest';
+import { get, patch } from '../../../client/src/cluster/api';
+import type { Connection } from '../../../client/src/cluster/connection';
+import { BUDGETS, nodeTarget, type Node } from '../../../client/src/cluster/nodes/objects';
+import { taintText } from '../../../client/src/cluster/nodes/taints';
+import { CRASHING, Scene, SCRATCH } from '../../cluster/scene';
+import { describeEditorOnCluster } from './cluster';
+
+const NODE = 'node-2';
+const ROLE = 'node-role.kubernetes.io/control-plane';
+
+describeEditorOnCluster('nodes', { nodes: 'exclusive' }, (editor, cluster) => {
+  let admin: Connection;
+  let scene: Scene;
+  const spec = async () => (await get<Node>(admin, nodeTarget(NODE))).spec;
+  const dialog = (text: string | RegExp) => editor().page.locator('.monaco-dialog-box', { hasText: text });
+  const press = (text: string | RegExp, name: string) =>
+    dialog(text).getByRole('button', { name, exact: true }).click();
+  const row = (group: string, text: string | RegExp) => editor().webview.locator(`#${group} .pod`, { hasText: text });
+
+  async function begin(command: string): Promise<void> {
+    await editor().command(`Headroom: ${command}`);
+    await editor()
+      .page.locator('.quick-input-title', { hasText: ` on ${cluster().context}` })
+      .waitFor();
+    await editor().input.fill(NODE);
+    await editor().page.keyboard.press('Enter');
+  }
+
+  beforeAll(async () => {
+    admin = cluster().connect();
+    scene = await Scene.open(cluster(), admin, NODE, 'shop');
+    await patch(admin, nodeTarget(NODE), { metadata: { labels: { [ROLE]: '' } } });
+    await Promise.all([
+      scene.workload('deployments', 'web', 2),
+      scene.workload('statefulsets', 'postgres', 1),
+      scene.workload('deployments', 'cache', 1, { spec: SCRATCH }),
+      scene.workload('daemonsets', 'logs'),
+      scene.pod('debug', { owner: null }),
+      scene.pod('importer', CRASHING),
+      scene.pipeline('release'),
+    ]);
+    await scene.started(8);
+    await Promise.all([
+      scene.budget('web', 'web', { maxUnavailable: 1 }),
+      scene.budget('postgres', 'postgres', { minAvailable: 1 }),
+    ]);
+  });
+
+  afterAll(async () => {
+    await patch(admin, nodeTarget(NODE), {
+      metadata: { labels: { [ROLE]: null } },
+      spec: { taints: null, unschedulable: null },
+    });
+    await scene.close();
+  });
+
+  it('shows each node with its pipeline pods and what is wrong with it', async () => {
+    await editor().showView('Headroom');
+    await editor()
+      .treeItem(/^node-1/)
+      .waitFor();
+    // The list draws only the rows that are in view.
+    await editor()
+      .treeItem(/^node-1/)
+      .click();
+    for (const name of [
+      /Restart loop: importer/,
+      /Control plane takes ordinary pods/,
+      /release-build-pod/,
+      /containerd/,
+    ]) {
+      await editor().treeItem(name).first().waitFor();
+    }
+    expect(
+      await editor()
+        .treeItem(/^node-2/)
+        .innerText(),
+    ).toMatch(/Ready · \d+ pipeline pod/);
+  });
+
+  it('plans a drain, and changes nothing', async () => {
+    await begin('Plan Drain');
+    await row('block', /debug.*no controller/).waitFor();
+    await row('block', /cache.*emptyDir "scratch"/).waitFor();
+    await row('stuck', /"postgres" will not open until something changes.*Scale/).waitFor();
+    await row('opens', '"web" will open as pods move').first().waitFor();
+    await row('wait', /PipelineRun "release", and has at most \d+m left.*is retried/).waitFor();
+    await row('skip', 'DaemonSet "logs"').waitFor();
+    await editor().screenshot('drain-plan');
+
+    await editor().webview.getByRole('button', { name: 'Drain…' }).click();
+    await editor().pick('Wait for them');
+    await press(/nothing will replace.*debug/s, 'Evict Anyway');
+    await press(/emptyDir data.*cache/s, 'Cancel');
+    expect((await spec()).unschedulable).toBeUndefined();
+    expect(await scene.names()).toHaveLength(9);
+  });
+
+  it('drains with live blockers, is cancelled, and finishes when run again', async () => {
+    await begin('Drain Node');
+    await editor().pick('Wait for them');
+    await press('nothing will replace', 'Evict Anyway');
+    await press('emptyDir data', 'Delete the Data');
+    await dialog(`Drain node-2 on context "${cluster().context}"?`).waitFor();
+    await editor().screenshot('drain-confirm');
+    await press(/Gone for good: .*debug.*Waited for: .*"release"/s, 'Drain');
+
+    await row('refused', /postgres-0.*will not open/).waitFor();
+    await row('waiting', 'still working for PipelineRun "release"').waitFor();
+    await expect.poll(() => row('gone', 'web-').count()).toBe(2);
+    await editor().screenshot('drain-progress');
+    await editor()
+      .toast(/Draining node-2.*postgres-0/)
+      .getByRole('button', { name: 'Cancel' })
+      .click();
+
+    const unfinished = editor().toast(/was cancelled.*remain.*node-2 is still cordoned/);
+    await unfinished.getByRole('button', { name: 'Uncordon' }).waitFor();
+    await editor().screenshot('drain-unfinished');
+    await scene.remove(BUDGETS, 'postgres');
+    await unfinished.getByRole('button', { name: 'Drain Again' }).click();
+    await editor().pick('Evict them');
+    await press(/Pipeline work lost: .*"release"/s, 'Drain');
+    await editor().webview.getByRole('heading', { name: 'Drained node-2' }).waitFor();
+    const left = (await scene.pods()).filter((pod) => pod.spec.nodeName === NODE);
+    expect(left.map(({ metadata }) => metadata.labels?.app)).toEqual(['logs']);
+  });
+
+  it('checks a taint as it is typed, and sets it before it uncordons', async () => {
+    await begin('Uncordon Node');
+    await press('No taint keeps ordinary pods off', 'Taint First…');
+    await expect.poll(() => editor().input.inputValue()).toBe(`${ROLE}:NoSchedule`);
+    await editor().input.fill('role=master');
+    await editor().page.locator('.quick-input-message', { hasText: 'needs an effect' }).waitFor();
+    await editor().screenshot('taint-invalid');
+    await editor().input.fill('role=master:NoSchedule');
+    await editor().page.keyboard.press('Enter');
+    await press('Adds role=master:NoSchedule', 'Taint and Uncordon');
+    await editor().toast('node-2 has the taint role=master:NoSchedule, and is not cordoned').waitFor();
+    await editor()
+      .treeItem(/role=master:NoSchedule/)
+      .waitFor();
+  });
+
+  it('shows what a NoExecute taint would delete, removes a taint, and cordons', async () => {
+    await begin('Taint Node');
+    await editor().page.locator('.quick-input-title', { hasText: 'Taint node-2' }).waitFor();
+    await editor().input.fill('repair:NoExecute');
+    await editor().page.keyboard.press('Enter');
+    await row('evict', 'DaemonSet "logs" will not put it back').waitFor();
+    await editor().screenshot('taint-confirm');
+    await press(/will be deleted: .*logs/s, 'Cancel');
+
+    await begin('Remove Taint');
+    await editor().pick('role=master:NoSchedule');
+    await press('Removes role=master:NoSchedule', 'Remove Taint');
+    await expect.poll(async () => (await spec()).taints?.map(taintText)).toBeUndefined();
+
+    await begin('Cordon Node');
+    await press('Cordon node-2', 'Cordon');
+    await editor()
+      .treeItem(/^node-2.*cordoned/)
+      .waitFor();
+  });
+});
