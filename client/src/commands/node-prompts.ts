@@ -60,22 +60,13 @@ async function pickNodes(to: Connection, { verb, several, only }: NodeChoice): P
     tell(`${only?.[1] ?? 'There are no nodes'} on context "${to.context}".`);
     throw new vscode.CancellationError();
   }
-  return several ? pickSeveral(title, items) : [(await answer(vscode.window.showQuickPick(items, { title }))).label];
-}
-
-/** Enter with nothing ticked takes the highlighted node, so that one node is as quick as in a plain list. */
-async function pickSeveral(title: string, items: vscode.QuickPickItem[]): Promise<string[]> {
-  const picker = Object.assign(vscode.window.createQuickPick(), { title, items, canSelectMany: true });
-  picker.placeholder = 'Tick one node, or several to take in turn';
-  const picked = new Promise<string[] | undefined>((resolve) => {
-    picker.onDidHide(() => resolve(undefined));
-    picker.onDidAccept(() => {
-      const chosen = picker.selectedItems.length ? picker.selectedItems : picker.activeItems;
-      if (chosen.length) resolve(chosen.map(({ label }) => label));
-    });
-  });
-  picker.show();
-  return answer(picked).finally(() => picker.dispose());
+  const more = { label: 'Several nodes…', description: '' };
+  const offered = several && items.length > 1 ? [...items, more] : items;
+  const picked = await answer(vscode.window.showQuickPick(offered, { title }));
+  if (picked !== more) return [picked.label];
+  const ticked = await answer(vscode.window.showQuickPick(items, { title, canPickMany: true }));
+  if (!ticked.length) throw new vscode.CancellationError();
+  return ticked.map(({ label }) => label);
 }
 
 /** Resolves to the button that was pressed. If it was Cancel, the command ends quietly. */

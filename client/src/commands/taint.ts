@@ -10,7 +10,7 @@ import { applyChanges, isManaged, parseChanges, taintText } from '../cluster/nod
 import { taint, taintAndUncordon } from '../cluster/nodes/update';
 import { count, fullName } from '../cluster/nodes/words';
 import { enumerate } from '../cluster/runs/words';
-import { taintPage } from '../views/drain-page';
+import { taintPage, type Subject } from '../views/drain-page';
 import type { DrainPanels } from '../views/drain-panel';
 import { mayPrompt, missing, optionalText, type Arguments } from './arguments';
 import { CORDONED } from './cordon';
@@ -117,11 +117,7 @@ function difference({ spec: { taints = [] } }: Node, changes: TaintChange[]): { 
   return { added: after.filter((one) => !taints.includes(one)), removed: taints.filter((one) => !after.includes(one)) };
 }
 
-/** A tab of its own, so that it cannot take the place of a drain's. */
-const previewOf = ({ context }: Connection, name: string): { context: string; nodes: string[] } => ({
-  context,
-  nodes: [`Taint ${name}`],
-});
+const previewOf = ({ context }: Connection, name: string): Subject => ({ context, nodes: [name], verb: 'Taint' });
 
 async function deletions(
   session: Session,

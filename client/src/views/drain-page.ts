@@ -9,6 +9,8 @@ import { enumerate } from '../cluster/runs/words';
 export interface Subject {
   context: string;
   nodes: string[];
+  /** A taint's plan has a tab of its own, so that it cannot take the place of a drain's. */
+  verb?: 'Drain' | 'Taint';
 }
 
 type Headings<Key extends string> = Record<Key, [title: string, tone: Tone]>;

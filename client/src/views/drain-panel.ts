@@ -13,7 +13,7 @@ interface Tab {
   buttons: Buttons;
 }
 
-const keyOf = ({ context, nodes }: Subject): string => JSON.stringify([context, nodes]);
+const keyOf = ({ context, nodes, verb = 'Drain' }: Subject): string => JSON.stringify([context, nodes, verb]);
 
 export class DrainPanels {
   private readonly tabs = new Map<string, Tab>();
@@ -43,7 +43,8 @@ export class DrainPanels {
 
   private open(subject: Subject): Tab {
     const where = { viewColumn: vscode.ViewColumn.Active, preserveFocus: true };
-    const panel = vscode.window.createWebviewPanel('headroom.drain', enumerate(subject.nodes, 2), where, {
+    const title = `${subject.verb ?? 'Drain'} ${enumerate(subject.nodes, 2)}`;
+    const panel = vscode.window.createWebviewPanel('headroom.drain', title, where, {
       enableFindWidget: true,
     });
     const tab: Tab = { panel, buttons: {} };

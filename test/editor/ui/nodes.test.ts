@@ -18,13 +18,12 @@ describeEditorOnCluster('nodes', { nodes: 'exclusive' }, (editor, cluster) => {
     dialog(text).getByRole('button', { name, exact: true }).click();
   const row = (group: string, text: string | RegExp) => editor().webview.locator(`#${group} .pod`, { hasText: text });
 
-  async function begin(command: string): Promise<void> {
+  async function begin(command: string, choice = NODE): Promise<void> {
     await editor().command(`Headroom: ${command}`);
     await editor()
       .page.locator('.quick-input-title', { hasText: ` on ${cluster().context}` })
       .waitFor();
-    await editor().input.fill(NODE);
-    await editor().page.keyboard.press('Enter');
+    await editor().pick(choice);
   }
 
   beforeAll(async () => {
@@ -159,8 +158,16 @@ describeEditorOnCluster('nodes', { nodes: 'exclusive' }, (editor, cluster) => {
 
     await begin('Cordon Node');
     await press('Cordon node-2', 'Cordon');
-    await editor()
-      .treeItem(/^node-2.*cordoned/)
-      .waitFor();
+    await expect.poll(() => editor().treeItem(/^node-2/).innerText()).toContain('cordoned');
+  });
+
+  it('plans for several nodes at once', async () => {
+    await begin('Plan Drain', 'Several nodes…');
+    await editor().page.getByRole('checkbox', { name: 'Toggle all checkboxes' }).click();
+    await editor().page.getByRole('button', { name: 'OK', exact: true }).click();
+    await editor().webview.getByText('node-1: No other node is schedulable').waitFor();
+    await row('skip', `${scene.namespace} on node-2`).waitFor();
+    await editor().theme('light');
+    await editor().screenshot('drain-several');
   });
 });
