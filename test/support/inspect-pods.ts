@@ -69,3 +69,35 @@ export const reach = (cluster: TestCluster, namespace: string, phase: string, ..
 
 export const removeAll = (cluster: TestCluster, namespace: string): Promise<string> =>
   cluster.kubectl(['delete', 'pods', '--all', '-n', namespace, '--wait=false']);
+
+export const TASK_RUN = `apiVersion: tekton.dev/v1
+kind: TaskRun
+metadata:
+  name: release
+spec:
+  timeout: 20m
+  taskSpec:
+    steps:
+      - name: fetch
+        image: ${IMAGE}
+        script: ./fetch
+      - name: compile
+        image: ${IMAGE}
+        script: make
+      - name: publish
+        image: ${IMAGE}
+        script: ./publish
+`;
+
+/** The pod of `TASK_RUN`. A child of its first step is killed for memory, and its second step runs `script`. */
+export const taskPod = (script: string, limits: object): object =>
+  pod(
+    'release-pod',
+    [
+      container(`sleep 1; ${OVERFLOW}; sleep 1`, { memory: '32Mi' }, { name: 'step-fetch' }),
+      container(script, limits, { name: 'step-compile' }),
+      container(IDLE, {}, { name: 'step-publish' }),
+    ],
+    {},
+    { 'tekton.dev/taskRun': 'release' },
+  );

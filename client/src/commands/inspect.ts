@@ -97,6 +97,7 @@ function followWatchedRuns(session: Session, allowanceOf: Budgets): void {
   session.own(
     session.watched.onDidChange(({ type, watched }) => {
       if (type === 'dismissed') diagnostics.drop(watched.uid);
+      else if (type === 'settled') diagnostics.recheck(watched.uid);
       else if (type === 'added') adjust();
     }),
   );

@@ -7,7 +7,7 @@ import { count } from '../cluster/inspect/words';
 import { groupBy } from '../cluster/runs/group';
 import type { WatchedRun } from '../cluster/runs/watched';
 import type { Host } from '../host';
-import { figureTable, inert, verdictDetails } from './inspect-markdown';
+import { figureLine, inert, verdictDetails } from './inspect-markdown';
 import { bannerOf, containerView } from './inspect-view';
 
 interface Mark {
@@ -57,6 +57,10 @@ export class LiveDiagnostics implements vscode.Disposable {
     const monitor = new RunMonitor(watched, this.allowanceOf, () => void this.place(followed));
     const followed: Followed = { watched, monitor, marks: [], turn: 0 };
     this.runs.set(watched.uid, followed);
+  }
+
+  recheck(uid: string): void {
+    this.runs.get(uid)?.monitor.recheck();
   }
 
   drop(uid: string): void {
@@ -134,7 +138,7 @@ function diagnosticOf({ range, verdicts }: Mark): vscode.Diagnostic {
   const { finding, inspection } = verdicts[0]!;
   const others = new Set(verdicts.map((verdict) => verdict.inspection.pod.metadata.uid)).size - 1;
   const where = `Pod ${inspection.pod.metadata.name}${others ? ` and ${count(others, 'other')}` : ''}`;
-  const message = `${where}${inspection.stale ? ' (not current)' : ''}: ${finding.message}`;
+  const message = `${where}${inspection.gone ? ' (deleted)' : inspection.stale ? ' (not current)' : ''}: ${finding.message}`;
   const diagnostic = new vscode.Diagnostic(range, message, SEVERITIES[finding.severity]);
   return Object.assign(diagnostic, { source: 'headroom', code: finding.id });
 }
@@ -156,7 +160,7 @@ function hoverOf(verdicts: Verdict[]): vscode.MarkdownString {
   const blocks = [
     `**${inert(name)}** on ${inert(context)}${gone ? '' : ` · [Inspect pod](command:headroom.inspectPod?${target})`}`,
     banner && inert(banner),
-    ...measured.map((container) => figureTable(containerView(container, inspection))),
+    ...measured.map((container) => figureLine(containerView(container, inspection))),
     ...verdicts.flatMap(({ finding }) => verdictDetails(finding)),
   ];
   const markdown = new vscode.MarkdownString(blocks.filter(Boolean).join('\n\n'));

@@ -17,7 +17,13 @@ const factList = (facts: Fact[]): string => bullets(facts.map(({ label, value })
 export const verdictDetails = ({ evidence, remedy }: Pick<VerdictView, 'evidence' | 'remedy'>): string[] =>
   [bullets(evidence), `**What to do:** ${inert(remedy)}`].filter(Boolean);
 
-export const figureTable = ({ gauges, source }: ContainerView): string =>
+export const figureLine = ({ gauges, source }: ContainerView): string =>
+  [
+    ...gauges.filter(({ available }) => available).map(({ label, value }) => `${label} **${inert(value)}**`),
+    inert(source),
+  ].join(' · ');
+
+const figureTable = ({ gauges, source }: ContainerView): string =>
   [
     `| Figure | Value | ${inert(source)} |`,
     '| :-- | :-- | :-- |',

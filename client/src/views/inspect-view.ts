@@ -89,7 +89,7 @@ function executorWords({ executor }: Inspection): string | undefined {
 
 export function containerView(container: Subject, inspection: Inspection): ContainerView {
   const { name, id, role, runtime, state, queued, status, figures, cgroup, cgroupText } = container;
-  const { findings, containers, now } = inspection;
+  const { containers, now } = inspection;
   const age = now - (figures.memoryAt ?? now);
   const check =
     cgroup.containerId === id
@@ -107,7 +107,7 @@ export function containerView(container: Subject, inspection: Inspection): Conta
       status?.restartCount && count(status.restartCount, 'restart'),
     ).join(', '),
     source: `Source: ${sources}${!figures.memoryAt ? '' : state.running ? (age > 5000 ? `, ${span(age)} ago` : '') : `, last read at ${clockTime(figures.memoryAt)}`}`,
-    open: only || (!!state.running && !queued) || findings.some((finding) => finding.container === name),
+    open: only || (!queued && (!!state.running || figures.sources.length > 0)),
     gauges: gaugesOf(container, inspection),
     facts: facts({
       Runtime: runtime,

@@ -22,7 +22,7 @@ export interface Plot {
   to: number;
   top: number;
   limit?: number;
-  /** The time that it covers, such as "last 2m". */
+  /** The time that it covers, such as "2m". */
   span: string;
   /** The plot in words. */
   description: string;

@@ -164,8 +164,13 @@ describe('the guard on exec', () => {
     ['with an old reading', { history: [used(120, 10)] }, 'unmeasured'],
     ['with a reading from its first moment', { since: NOW - 10_000, history: [used(10, 1)] }, 'unmeasured'],
     ['with a reading of an earlier life', { history: [used(5, 10, OTHER_ID)] }, 'unmeasured'],
+    [
+      "near the pod's memory limit",
+      { history: [used(5, 10)], pod: { workingSet: 95, memoryLimit: 100 } },
+      'near-limit',
+    ],
     ['with no limit', { container: limited({}) }, undefined],
-    ["near the pod's process limit", { container: limited({}), podTasks: { tasks: 25, taskLimit: 30 } }, 'near-limit'],
+    ["near the pod's process limit", { container: limited({}), pod: { tasks: 25, taskLimit: 30 } }, 'near-limit'],
     ['while pns looks for its container', { container: limited({}), pns: true, since: NOW - 30_000 }, 'starting'],
   ])('%s', (_, circumstances, kind) => expect(holdOn({ ...usual, ...circumstances })?.kind).toBe(kind));
 

@@ -77,6 +77,7 @@ const OTHERS = [
   pod('killed', [container(`sleep 1; exec ${OVERFLOW}`, { memory: '32Mi' }, template('hog'))], {}, inFlow),
   pod('orphaned', [container(`sleep 1; ${OVERFLOW}; sleep 1`, { memory: '32Mi' })]),
   pod('unplaced', [container(IDLE)], { nodeSelector: { absent: 'yes' } }),
+  pod('waiting', [container(IDLE, {}, template('queue'))], { nodeSelector: { absent: 'yes' } }, inFlow),
   pod('imageless', [container(IDLE, {}, { image: 'localhost/absent:1', imagePullPolicy: 'Never' })]),
   pod('unmounted', [container(IDLE, {}, { volumeMounts: [{ name: 'keys', mountPath: '/keys' }] })], {
     volumes: [{ name: 'keys', secret: { secretName: 'absent' } }],
@@ -148,7 +149,7 @@ describeCluster('inspecting a pod', { nodes: 'shared' }, (cluster) => {
     const { inspector, execs } = await open('full', 'admin', 'unmeasured');
     const result = resultOf(await inspector.settle(signal));
     expect(verdicts(result)).toEqual(['near-memory-limit warning']);
-    expect(result.notes.join()).toMatch(/No exec in `main`: it is at 9\d%/);
+    expect(result.notes.join()).toMatch(/No exec in `main`: it was last seen at 9\d%/);
     expect(execs).not.toHaveBeenCalled();
   });
 
@@ -332,7 +333,13 @@ describeCluster('inspecting a pod', { nodes: 'shared' }, (cluster) => {
       told = monitor.verdicts().map(({ finding, path }) => `${path.join()}: ${finding.id}`);
     });
     onTestFinished(() => (monitor.dispose(), runs.dispose()));
-    await expect.poll(() => told.sort(), EVENTUALLY).toEqual(['crunch: cpu-throttled', 'hog: oom-killed']);
+    await expect
+      .poll(() => told.sort(), EVENTUALLY)
+      .toEqual(['crunch: cpu-throttled', 'hog: oom-killed', 'queue: unschedulable']);
     expect(execs).not.toHaveBeenCalled();
+
+    await cluster().kubectl(['delete', 'pod', '-n', namespace, 'waiting']);
+    const last = () => monitor.verdicts().find(({ inspection }) => inspection.gone)?.finding.message;
+    await expect.poll(last, EVENTUALLY).toMatch(/^Before the pod was deleted: .*unschedulable/);
   });
 });

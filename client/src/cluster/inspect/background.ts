@@ -9,6 +9,7 @@ import type { Finding } from './finding';
 import { Inspector, type Inspection, type InspectorOptions } from './inspector';
 import { worksFor } from './owner';
 import { hasEnded, type Pod } from './pod';
+import { outlastsPod } from './verdicts';
 
 export interface Verdict {
   finding: Finding;
@@ -29,8 +30,6 @@ interface Followed {
 const INTERVAL = 15_000;
 const GATHER = 500;
 const AT_ONCE = 8;
-/** These say why a pod died, and so stay after it has gone. The others describe a present that is over. */
-const LASTING = new Set(['oom-killed', 'executor-misreads-cgroup', 'evicted', 'deadline-exceeded']);
 
 export class RunMonitor {
   private readonly pods = new Map<string, Followed>();
@@ -38,6 +37,7 @@ export class RunMonitor {
   private readonly stopped = new AbortController();
   private stale?: string;
   private timer?: NodeJS.Timeout;
+  private listed = false;
   private gathering = false;
   private busy = false;
 
@@ -60,6 +60,11 @@ export class RunMonitor {
     return [...this.deleted, ...live];
   }
 
+  /** The run has changed in a way that its pods do not show. */
+  recheck(): void {
+    this.wake(GATHER);
+  }
+
   dispose(): void {
     this.stopped.abort();
     clearTimeout(this.timer);
@@ -74,7 +79,7 @@ export class RunMonitor {
   private apply(event: WatchEvent<Pod>): void {
     if (event.type === 'stale') this.stale = event.error.message;
     else if (event.type === 'listed') {
-      this.stale = undefined;
+      [this.stale, this.listed] = [undefined, true];
       const present = new Set(event.items.map(({ metadata }) => metadata.uid));
       for (const [uid, { pod }] of this.pods) if (!present.has(uid)) this.remove(pod);
       for (const pod of event.items) this.put(pod);
@@ -100,7 +105,7 @@ export class RunMonitor {
   private remove(pod: Pod): void {
     const last = this.pods.get(pod.metadata.uid)?.inspector.deleted(pod);
     this.pods.delete(pod.metadata.uid);
-    if (last) this.deleted.push(...this.told(last).filter(({ finding }) => LASTING.has(finding.id)));
+    if (last) this.deleted.push(...this.told(last).filter(({ finding }) => outlastsPod(finding)));
   }
 
   private wake(ms: number): void {
@@ -134,6 +139,8 @@ export class RunMonitor {
       this.busy = false;
       const due = [...this.pods.values()].reduce((soonest, { due }) => Math.min(soonest, due), Infinity);
       if (due < Infinity && !this.stale) this.wake(Math.max(GATHER, due - Date.now()));
+      // Nothing is left to happen, so the watch can go. The verdicts stay.
+      else if (due === Infinity && this.listed && this.watched.settled) this.dispose();
     }
   }
 }

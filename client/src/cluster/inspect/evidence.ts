@@ -5,10 +5,10 @@ import { parseCgroup, parsePath, type CgroupIdentity, type CgroupVersion } from 
 import { clocksOf, type Clock } from './clocks';
 import { executorOf, roleOf, turnOf, type Executor, type Role, type Turn } from './executor';
 import type { ExecutorLog } from './executor-log';
-import { FRESH, type Hold } from './guard';
+import type { Hold } from './guard';
 import type { Owner, Stop } from './owner';
 import { containersOf, type Container, type Pod } from './pod';
-import { figuresOf, type Figures, type Reading } from './reading';
+import { figuresOf, FRESH, type Figures, type Reading } from './reading';
 
 export interface ContainerEvidence {
   history: Reading[];

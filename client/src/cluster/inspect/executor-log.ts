@@ -2,7 +2,7 @@
 import { parsePath } from './cgroup';
 import { known, type Finding } from './finding';
 import { misreadFinding, readName, readsCgroups, type Misreading } from './pns';
-import { parseRelease, type Release } from './release';
+import { isBefore, parseRelease, type Release } from './release';
 
 export type ArgoExecutor = 'emissary' | 'pns' | 'docker' | 'kubelet' | 'k8sapi';
 
@@ -37,8 +37,9 @@ export function parseExecutorLog(text: string): ExecutorLog {
   const unidentified = text.includes('Failed to identify containerID for process');
   const created = /Creating (?:an? )?(pns|docker|kubelet|k8sapi|emissary) executor/i.exec(text)?.[1]?.toLowerCase();
   const release = RELEASES.map((pattern) => parseRelease(pattern.exec(text)?.[1] ?? '')).find(Boolean);
+  const onlyOne = release && !isBefore(release, '3.4.0-rc1') ? 'emissary' : undefined;
   return {
-    executor: (created as ArgoExecutor | undefined) ?? (mapped.length || lost || unidentified ? 'pns' : undefined),
+    executor: (created as ArgoExecutor | undefined) ?? (mapped.length || lost || unidentified ? 'pns' : onlyOne),
     release,
     mainId: (/main container started with container ID: ([\da-f]{64})\b/.exec(text) ?? LOST.exec(text))?.[1],
     mapped: [...new Set(mapped)],

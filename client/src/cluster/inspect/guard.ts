@@ -1,11 +1,10 @@
 // Whether an exec is safe. It is charged to the container, so near a limit it can be what gets the work killed.
 import type { Container } from './pod';
-import { EXEC_CPU_SECONDS, type Reading } from './reading';
+import { EXEC_CPU_SECONDS, FRESH, type Measures, type Reading } from './reading';
 import { bytes, percent } from './words';
 
 export const NEAR_LIMIT = 0.9;
-/** An older reading is no longer taken for the present. The metrics API can be a minute behind. */
-export const FRESH = 90_000;
+
 /** A reading from the first moments of the work says nothing about what it is about to allocate. */
 export const SETTLING = 3000;
 /** The runtime's helper peaks at about 3 MiB, and at a handful of threads, before it becomes `cat`. */
@@ -26,15 +25,17 @@ export interface Circumstances {
   /** When the container's work began. */
   since: number;
   now: number;
-  podTasks?: { tasks?: number; taskLimit?: number };
+  /** The pod's own cgroup, whose limits its containers share. */
+  pod?: Measures;
+  /** A pns executor may be looking for this container's process. */
   pns: boolean;
 }
 
 /** Why there must be no exec now, if there is a reason. */
-export function holdOn({ container, history, since, now, podTasks, pns }: Circumstances): Hold | undefined {
+export function holdOn({ container, history, since, now, pod, pns }: Circumstances): Hold | undefined {
   const life = history.filter(({ containerId }) => containerId === container.id);
   const detailed = life.findLast(({ tasks }) => tasks !== undefined);
-  const crowded = [detailed, podTasks].some(
+  const crowded = [detailed, pod].some(
     ({ tasks = 0, taskLimit = Infinity } = {}) => tasks > Math.min(taskLimit * NEAR_LIMIT, taskLimit - EXEC_TASKS),
   );
   if (crowded) return { kind: 'near-limit', reason: 'it is close to its process limit' };
@@ -43,14 +44,19 @@ export function holdOn({ container, history, since, now, podTasks, pns }: Circum
   }
 
   const limit = Math.min(container.memoryLimit, detailed?.memoryLimit ?? Infinity);
-  if (limit === Infinity) return undefined;
+  const podIsFull = (pod?.workingSet ?? 0) > (pod?.memoryLimit ?? Infinity) * NEAR_LIMIT;
+  const shared: Hold | undefined = podIsFull
+    ? { kind: 'near-limit', reason: 'the pod is close to its memory limit' }
+    : undefined;
+  if (limit === Infinity) return shared;
   const ceiling = Math.min(limit * NEAR_LIMIT, limit - EXEC_BYTES);
   const measured = life.filter(({ workingSet }) => workingSet !== undefined);
   const last = measured.at(-1);
   if (last && last.workingSet! > ceiling) {
     const use = `${percent(last.workingSet! / limit)} of its ${bytes(limit)} memory limit`;
-    return { kind: 'near-limit', reason: `it is at ${use}, and an exec could get it killed` };
+    return { kind: 'near-limit', reason: `it was last seen at ${use}, and an exec could get it killed` };
   }
+  if (shared) return shared;
   if (now - since < SETTLING) return { kind: 'starting', reason: 'it has only just started' };
   if (!last || last.at < since + SETTLING || now - last.at > FRESH) {
     return {

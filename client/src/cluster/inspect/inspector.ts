@@ -9,13 +9,14 @@ import { sleep } from '../time';
 import { situationOf, type Evidence, type Situation, type Subject } from './evidence';
 import { executorOf, waitContainer } from './executor';
 import { loggedMisreading, parseExecutorLog, showsSuccess } from './executor-log';
-import type { Finding } from './finding';
+import { worstFirst, type Finding } from './finding';
+import { SETTLING } from './guard';
 import { TIME_LIMIT } from './outside';
 import { readOwner, stopOf, type Owner } from './owner';
 import { hasEnded, type Pod } from './pod';
 import { CADVISOR, Sampler, type ExecPolicy } from './sampler';
 import { Schedule, type Request } from './schedule';
-import { judge } from './verdicts';
+import { carriedOver, judge } from './verdicts';
 
 export interface Inspection extends Situation {
   context: string;
@@ -58,6 +59,7 @@ export class Inspector {
   private readonly evidence: Evidence;
   private readonly schedule = new Schedule();
   private readonly sampler: Sampler;
+  private beforeDeletion: Finding[] = [];
   private logIsFinal = false;
   private gone = false;
 
@@ -74,8 +76,18 @@ export class Inspector {
   current(stale?: string): Inspection {
     const { to, schedule, gone } = this;
     const situation = situationOf(this.evidence);
+    const findings = judge(situation);
     const blind = schedule.failed(CADVISOR);
-    return { ...situation, context: to.context, findings: judge(situation), gaps: schedule.gaps(), blind, gone, stale };
+    const earlier = situation.pod.metadata.deletionTimestamp ? carriedOver(this.beforeDeletion, findings) : [];
+    return {
+      ...situation,
+      context: to.context,
+      findings: worstFirst([...findings, ...earlier]),
+      gaps: schedule.gaps(),
+      blind,
+      gone,
+      stale,
+    };
   }
 
   /** Reads the pod again, and whatever else is due. Only an abort rejects. */
@@ -104,7 +116,9 @@ export class Inspector {
     // Only a person's inspection shows it.
     if (!owner) await sampler.cgroupVersion(signal);
     evidence.now = Date.now();
-    return this.current();
+    const inspection = this.current();
+    if (!pod.metadata.deletionTimestamp) this.beforeDeletion = inspection.findings;
+    return inspection;
   }
 
   /** For a caller whose watch has the pod's final state. */
@@ -185,12 +199,13 @@ export class Inspector {
 }
 
 function awaitsReading(container: Subject, { blind, now }: Inspection): boolean {
-  const { state, queued, direct, hold, figures, hostPath, since = 0 } = container;
+  const { state, queued, direct, hold, figures, history, hostPath, since = 0 } = container;
   if (!state.running || queued) return false;
   const rated = figures.windowMs !== undefined && figures.windowMs > 0;
   if (direct) return !rated;
   if (hold?.kind === 'starting' && now - since < 5000) return true;
   // cAdvisor knows of every container within moments, unless it runs in a sandbox.
   if (blind || (!hostPath && now - since > 30_000)) return false;
-  return !hostPath || hold?.kind === 'unmeasured' || (container.cpuLimit < Infinity && figures.periods === undefined);
+  const settled = history.some(({ source, at }) => source === 'cadvisor' && at >= since + SETTLING);
+  return !settled || hold?.kind === 'unmeasured' || (container.cpuLimit < Infinity && figures.periods === undefined);
 }

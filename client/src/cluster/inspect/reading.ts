@@ -66,6 +66,8 @@ export interface Point extends Rates {
 
 /** The CPU time that starting one exec charges to the container: twice the most seen with runc. */
 export const EXEC_CPU_SECONDS = 0.01;
+/** An older reading is no longer taken for the present. The metrics API can be a minute behind. */
+export const FRESH = 90_000;
 const WINDOW = 10_000;
 const KEPT = 600;
 const COUNTERS = ['cpuSeconds', 'periods', 'throttledPeriods', 'cpuStall', 'memoryStall', 'ioStall'] as const;
@@ -77,10 +79,11 @@ export function record(history: Reading[], reading: Reading): Reading[] {
   return [...history, reading].sort((a, b) => a.at - b.at).slice(-KEPT);
 }
 
-/** A restart makes a new cgroup, whose counters begin again. */
+/** A restart makes a new cgroup, whose counters begin again. And a rate across a long pause describes no moment. */
 const continues = (from: Reading, to: Reading): boolean =>
   from.containerId === to.containerId &&
   from.clock < to.clock &&
+  to.clock - from.clock <= FRESH &&
   !COUNTERS.some((counter) => (to[counter] ?? Infinity) < (from[counter] ?? 0));
 
 /** `series` is unbroken, and from one source. */

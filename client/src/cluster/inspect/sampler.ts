@@ -3,6 +3,7 @@ import type { Connection } from '../connection';
 import { situationOf, type ContainerEvidence, type Evidence, type Subject } from './evidence';
 import { holdOn, SETTLING } from './guard';
 import { readCadvisor, readCgroupVersion, readMetrics, readSummary, type Samples } from './outside';
+import { readsCgroups } from './pns';
 import { Probe } from './probe';
 import { record, type Sample, type Source } from './reading';
 import type { Request, Schedule } from './schedule';
@@ -67,7 +68,9 @@ export class Sampler {
     const { executor, containers, podCgroup } = situationOf(this.evidence);
     for (const id of this.probes.keys())
       if (!containers.some((container) => container.id === id)) this.probes.delete(id);
-    const pns = executor?.name === 'pns';
+    // Up to 2.x, pns files a process under its own container's id, so one in `wait` cannot mislead it.
+    const searched = ({ role }: Subject): boolean =>
+      executor?.name === 'pns' && !(role === 'executor' && executor.release && readsCgroups(executor.release));
 
     await Promise.all(
       this.running().map(async (container) => {
@@ -79,8 +82,8 @@ export class Sampler {
           history: own.history,
           since: container.since ?? 0,
           now,
-          podTasks: podCgroup,
-          pns,
+          pod: podCgroup,
+          pns: searched(container),
         });
         const wanted = policy !== 'never' && !container.queued;
         // With the kubelet to ask, a figure is only moments away.

@@ -17,3 +17,16 @@ export function judge(situation: Situation): Finding[] {
     ...mixedDrivers(containers.find(({ cgroup }) => cgroup.driver)?.cgroup.driver ?? null),
   ]);
 }
+
+/** What a deletion ends, as against what may have led to it. */
+const ENDED_BY_DELETION = /^(running-after-stop|(sidecar|executor)-still-running)$/;
+
+export const outlastsPod = ({ id, routine }: Finding): boolean => !routine && !ENDED_BY_DELETION.test(id);
+
+/** Tekton deletes a pod that times out, and the reason why it was slow must not go with it. */
+export const carriedOver = (earlier: Finding[], present: Finding[]): Finding[] =>
+  earlier
+    .filter(
+      (old) => outlastsPod(old) && !present.some(({ id, container }) => id === old.id && container === old.container),
+    )
+    .map((old) => ({ ...old, message: `Before the pod was deleted: ${old.message}` }));

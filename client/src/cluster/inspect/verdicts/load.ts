@@ -24,6 +24,7 @@ export function throttled(container: Subject, { clocks: [clock], now, executor }
     {
       id: 'cpu-throttled',
       severity: pressing ? 'warning' : 'info',
+      routine: role === 'sidecar',
       container: name,
       message: `\`${name}\` is throttled by its CPU limit of ${cores(cpuLimit)} in ${percent(ratio)} of the periods in which it runs${
         clock ? `, and ${timeLeft(clock, now)}` : ''
