@@ -48,7 +48,7 @@ export async function find<T extends KubeObject>(
 export async function list<T extends KubeObject>(
   to: Connection,
   selection: Selection,
-  options: CallOptions = {},
+  { onPage, ...options }: CallOptions & { onPage?: (itemsSoFar: number) => void } = {},
 ): Promise<Listing<T>> {
   const { labelSelector, fieldSelector } = selection;
   const pages = async (limit?: number): Promise<Listing<T>> => {
@@ -59,6 +59,7 @@ export async function list<T extends KubeObject>(
       // Items of built-in kinds come without these two.
       const type = { apiVersion: page.apiVersion, kind: page.kind.replace(/List$/, '') };
       for (const item of page.items ?? []) items.push(slim({ ...type, ...item }));
+      onPage?.(items.length);
       next = page.metadata.continue;
       if (!next) return { items, resourceVersion: page.metadata.resourceVersion };
     }

@@ -3,7 +3,7 @@ import type { Allowance } from '../../../../server/src/protocol';
 import { brief } from '../errors';
 import { totalAttempts } from './clock';
 import { MODE_WORDS } from './modes';
-import { allTasks, isActive, type Attempt, type RunState, type Task } from './state';
+import { allTasks, isActive, type Attempt, type Cause, type RunState, type Task } from './state';
 import { attemptWords, enumerate, spell } from './words';
 
 export interface Account {
@@ -15,10 +15,12 @@ export interface Account {
 }
 
 const MOST_TASKS = 8;
+/** All that a TaskRun alone can tell. */
+const PARENT_BUDGET = "its PipelineRun's budget";
 
 /** Undefined while the run is still going. `allowance` adds Argo's number of attempts. */
 export function accountOf(run: RunState, allowance?: Allowance | null): Account | undefined {
-  if (isActive(run)) return undefined;
+  if (isActive(run) || run.phase === 'unknown') return undefined;
   const leaves = finalTasks(run.tasks);
   const failures = leaves.filter(({ cause }) => cause);
   const [ending, summary, headline] = verdict(run, failures);
@@ -43,42 +45,57 @@ function finalTasks(tasks: Task[]): Task[] {
   });
 }
 
-function verdict(run: RunState, failures: Task[]): [Account['ending'], string, string] {
+type Verdict = [ending: Account['ending'], summary: string, headline: string];
+
+function verdict(run: RunState, failures: Task[]): Verdict {
   const after = run.start && run.end ? ` after ${spell((run.end - run.start) / 1000)}` : '';
   if (!run.cause) {
     const tolerated = failures.length ? `, with ${enumerate(failures.map(({ label }) => label))} allowed to fail` : '';
     return ['succeeded', 'succeeded', `Succeeded${after}${tolerated}.`];
   }
-
-  const cut = failures.find(({ cause }) => cause === 'budget');
-  const budget = run.budget ?? cut?.budget;
-  if (run.stop && run.cause !== 'budget' && (run.cause === 'stop' || failures.some(({ cause }) => cause === 'stop'))) {
-    const how = run.kind === 'TaskRun' ? '' : ` (${MODE_WORDS[run.stop].toLowerCase()})`;
+  const any = (cause: Cause): boolean => failures.some((task) => task.cause === cause);
+  if (run.cause === 'stop' || (run.stop && run.cause !== 'budget' && any('stop'))) {
+    const how = run.stop && run.kind !== 'TaskRun' ? ` (${MODE_WORDS[run.stop].toLowerCase()})` : '';
     return ['stop', 'stopped on request', `Stopped on request${how}, not by a budget.`];
   }
-  if (run.cause === 'stop') return ['stop', 'stopped on request', 'Stopped on request, not by a budget.'];
-  if (run.cause === 'budget' || cut) {
-    const name = budget ?? "its PipelineRun's budget";
-    const summary = budget?.startsWith('the time') ? 'out of time' : `out of time: ${name}`;
-    const harmless = run.kind === 'PipelineRun' && run.tasks.length && run.tasks.every((t) => t.phase !== 'cut');
-    const inCleanup =
-      harmless && run.cleanupStart && !failures.length && budget && !budget.startsWith('timeouts.pipeline');
-    const note = inCleanup ? ' No task was cut: Tekton kept that clock running during cleanup.' : '';
-    return ['budget', summary, `Out of time: ${name} ran out.${note}`];
-  }
+  // Before 1.2, and for `finally` still, Tekton reports a spent budget as a plain failure.
+  return run.cause === 'budget' || any('budget') ? outOfTime(run, failures) : failed(run, failures, after);
+}
 
+function outOfTime(run: RunState, failures: Task[]): Verdict {
+  const spent = [
+    ...new Set([...failures.map(({ budget }) => budget), run.budget].filter((words) => words !== undefined)),
+  ];
+  const [first = PARENT_BUDGET, ...later] = spent;
+  const duringCleanup = run.cleanupStart && !failures.length && /^(timeouts\.|the )tasks/.test(first);
+  const known = run.tasks.every(({ phase }) => phase !== 'unknown');
+  const note = duringCleanup && known ? ' No task was cut: Tekton kept that clock running during cleanup.' : '';
+  const then = later.length ? `, and then ${enumerate(later)}` : '';
+  return ['budget', `out of time: ${first}`, `Out of time: ${first} ran out${then}.${note}`];
+}
+
+const FAILURES: Partial<Record<Cause, [Account['ending'], string]>> = {
+  memory: ['memory', 'ran out of memory'],
+  timeout: ['timeout', 'timed out'],
+  'step-timeout': ['timeout', 'timed out'],
+  stop: ['stop', 'was stopped on request'],
+};
+
+function failed(run: RunState, failures: Task[], after: string): Verdict {
   // The earliest failure is the likeliest cause of the others.
-  const first = failures.toSorted((a, b) => (a.end ?? Infinity) - (b.end ?? Infinity))[0];
-  if (!first) {
-    const said = brief(run.message ?? 'no reason was given', 400);
-    return ['failed', `failed: ${run.reason}`, `Failed${after} (${run.reason}): ${said}`];
+  const [first] = failures
+    .filter(({ tolerated }) => !tolerated)
+    .sort((a, b) => (a.end ?? Infinity) - (b.end ?? Infinity));
+  // Any other reason is the PipelineRun's own, such as a missing Task.
+  if (!first?.cause || (run.kind === 'PipelineRun' && run.reason !== 'Failed')) {
+    const reason = run.reason && run.reason !== 'Failed' ? ` (${run.reason})` : '';
+    return [
+      'failed',
+      `failed${reason}`,
+      `Failed${after}${reason}: ${brief(run.message ?? 'no reason was given', 400)}`,
+    ];
   }
-  const [ending, what] =
-    first.cause === 'memory'
-      ? (['memory', 'ran out of memory'] as const)
-      : first.cause === 'timeout' || first.cause === 'step-timeout'
-        ? (['timeout', 'timed out'] as const)
-        : (['failed', first.cause === 'stop' ? 'was stopped on request' : 'failed'] as const);
+  const [ending, what] = FAILURES[first.cause] ?? ['failed', 'failed'];
   return [ending, `${first.label} ${what}`, `Failed${after}, because ${first.label} ${what}.`];
 }
 
@@ -92,7 +109,9 @@ function taskLine(task: Task, total?: number): string {
   const unused = total && total > last.number ? range(last.number + 1, total) : undefined;
   const gaveUp = task.message !== last.message && task.message && !task.message.startsWith('No more retries');
   const between = task.cause !== last.cause && task.budget ? ` Then ${task.budget} ran out.` : '';
-  const why = between || (gaveUp && task.phase === 'failed' ? ` Argo gave up: ${brief(task.message!, 200)}.` : '');
+  const why =
+    between ||
+    (gaveUp && task.cause !== 'stop' && task.cause !== 'budget' ? ` Argo gave up: ${brief(task.message!, 200)}.` : '');
   return `${subject}${fate(task, last)}${unused ? `, and ${unused} never started` : ''}.${why}${orphanNote(last)}`;
 }
 
@@ -107,7 +126,7 @@ function fate(task: Task, attempt: Attempt): string {
   const pending = /Previous status: \[Pending\]/.test(message) ? ' while its pod was still pending' : '';
   switch (cause) {
     case 'budget':
-      return `was cut${after} by ${task.budget ?? "its PipelineRun's budget"}${pending}`;
+      return `was cut${after} by ${task.budget ?? PARENT_BUDGET}${pending}`;
     case 'stop':
       return `was stopped${after}`;
     case 'timeout':
@@ -136,7 +155,7 @@ function cleanupLine(run: RunState): string | undefined {
     ['Cleanup ran', names('succeeded')],
     ['Cleanup did not succeed', names('failed', 'cut')],
     ['Cleanup was still going when the run ended', names('running', 'pending')],
-    ['Cleanup did not run', names('skipped')],
+    [run.kind === 'Workflow' || run.cleanupStart ? 'Cleanup was skipped' : 'Cleanup did not run', names('skipped')],
     ['Cleanup started, but its result is not known', names('unknown')],
   ];
   return parts.flatMap(([words, which]) => (which ? `${words}: ${which}.` : [])).join(' ');

@@ -11,14 +11,14 @@ export function nodesOf({ status }: Workflow): WorkflowNode[] | string {
   if (status?.offloadNodeStatusVersion) {
     return "Its steps are offloaded to Argo's database, which only Argo Server can read.";
   }
-  if (!status?.compressedNodes) return Object.values(status?.nodes ?? {});
+  if (!status?.compressedNodes) return listOf(status?.nodes ?? {});
 
   const packed = Buffer.from(status.compressedNodes, 'base64');
   const inflate = inflaterFor(packed);
   if (!inflate) return 'Its steps are compressed with zstd, which needs an editor built on Node 22.15 or later.';
   try {
     const text = inflate(packed, { maxOutputLength: MAX_BYTES }).toString();
-    return Object.values(JSON.parse(text) as Record<string, WorkflowNode>);
+    return listOf(JSON.parse(text) as Record<string, WorkflowNode>);
   } catch (error) {
     return `Its compressed steps cannot be read: ${messageOf(error)}`;
   }
@@ -31,6 +31,10 @@ function inflaterFor(packed: Buffer): Inflate | undefined {
   // Brotli has no magic number.
   return zlib.brotliDecompressSync;
 }
+
+/** The key is what other nodes refer to. */
+const listOf = (nodes: Record<string, WorkflowNode>): WorkflowNode[] =>
+  Object.entries(nodes).map(([id, node]) => ({ ...node, id, name: node.name || id }));
 
 export function podNameOf({ metadata }: Workflow, node: WorkflowNode): string {
   const format = metadata.annotations?.['workflows.argoproj.io/pod-name-format'];

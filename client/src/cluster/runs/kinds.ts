@@ -49,7 +49,7 @@ export const parentOf = ({ kind, metadata }: RunObject): string | undefined =>
   kind === 'TaskRun' ? metadata.ownerReferences?.find((owner) => owner.kind === 'PipelineRun')?.uid : undefined;
 
 export const conditionOf = (status?: TektonStatus): Condition | undefined =>
-  status?.conditions?.find(({ type }) => type === 'Succeeded');
+  Array.isArray(status?.conditions) ? status.conditions.find((one) => one?.type === 'Succeeded') : undefined;
 
 export function isFinished(run: RunObject): boolean {
   return run.kind === 'Workflow'

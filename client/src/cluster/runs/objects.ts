@@ -35,8 +35,8 @@ export interface TaskRun extends KubeObject {
 }
 
 export interface PipelineSpec {
-  tasks?: { name: string }[];
-  finally?: { name: string }[];
+  tasks?: { name: string; onError?: string }[];
+  finally?: { name: string; onError?: string }[];
 }
 
 export interface PipelineRun extends KubeObject {

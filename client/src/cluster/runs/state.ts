@@ -41,6 +41,8 @@ export interface Task extends Span {
   /** Its key in an `Allowance`: the pipeline task or the Argo template. */
   work: string;
   cleanup: boolean;
+  /** Its failure does not fail the run. */
+  tolerated?: boolean;
   attempts: Attempt[];
   /** What Tekton gave the TaskRun, which can differ from what was written. `timeout` is in seconds. */
   retries?: number;

@@ -1,16 +1,16 @@
 // Every run of one namespace, kept current over three watches however many runs there are.
 import type { Connection } from '../connection';
-import type { ClusterError } from '../errors';
+import { messageOf, type ClusterError } from '../errors';
 import { watch, type WatchEvent } from '../watch';
 import { readWorkflow } from './argo';
-import { parentOf, RUN_KINDS, RUN_RESOURCES, type RunKind } from './kinds';
+import { parentOf, refOf, RUN_KINDS, RUN_RESOURCES, type RunKind } from './kinds';
 import type { RunObject, TaskRun } from './objects';
 import type { RunState } from './state';
 import { readPipelineRun, readTaskRun } from './tekton';
 
 /** A run as of one moment. A change makes a new one, so identity tells whether anything happened. */
 export class Run {
-  private read?: RunState;
+  private known?: RunState;
 
   constructor(
     readonly object: RunObject,
@@ -20,9 +20,18 @@ export class Run {
 
   /** Read on first use, because most runs of a busy namespace are never looked at. */
   get state(): RunState {
-    const { object, children } = this;
-    if (object.kind === 'Workflow') return (this.read ??= readWorkflow(object));
-    return (this.read ??= object.kind === 'TaskRun' ? readTaskRun(object) : readPipelineRun(object, children));
+    return (this.known ??= read(this.object, this.children));
+  }
+}
+
+function read(object: RunObject, children: TaskRun[]): RunState {
+  try {
+    if (object.kind === 'Workflow') return readWorkflow(object);
+    return object.kind === 'TaskRun' ? readTaskRun(object) : readPipelineRun(object, children);
+  } catch (error) {
+    // Minimal CRDs let anyone store anything, and one malformed run must not take the others down with it.
+    const hidden = `It is not shaped like a ${object.kind}: ${messageOf(error)}`;
+    return { ...refOf(object), phase: 'unknown', suspended: false, tasks: [], hidden };
   }
 }
 

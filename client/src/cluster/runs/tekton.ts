@@ -1,4 +1,5 @@
 // Reads the state of a PipelineRun or TaskRun.
+import { isDeepStrictEqual } from 'node:util';
 import { groupBy } from './group';
 import { conditionOf, refOf } from './kinds';
 import { requestedMode } from './modes';
@@ -37,15 +38,23 @@ export function readPipelineRun(run: PipelineRun, children: TaskRun[]): RunState
   const blamed = timedOut ? (message.includes(' tasks failed to finish') ? 'tasks' : 'pipeline') : undefined;
 
   const byName = groupBy(children, ({ metadata }) => metadata.labels?.[TASK_LABEL] ?? metadata.name);
-  const names = new Set([...(spec?.tasks ?? []).map(({ name }) => name), ...(cleanup ?? []), ...byName.keys()]);
+  const declared = [...(spec?.tasks ?? []), ...(spec?.finally ?? [])];
+  const names = new Set([...declared.map(({ name }) => name), ...byName.keys()]);
   const tasks = [...names].flatMap((name) => {
     const isCleanup = cleanup?.includes(name) ?? false;
+    const tolerated = declared.some((task) => task.name === name && task.onError === 'continue');
     const members = (byName.get(name) ?? []).sort(byNumberedName);
     if (!members.length) return [{ ...absentTask(run, name, span), cleanup: isCleanup }];
     return members.map((member, index): Task => {
       const task = readTask(member, name);
-      const budget = task.cause === 'budget' ? budgetWords(run, cutter(run, isCleanup, blamed)) : undefined;
-      return { ...task, label: members.length > 1 ? `${name} #${index + 1}` : name, cleanup: isCleanup, budget };
+      const budget = task.cause === 'budget' ? budgetWords(run, cutter(run, isCleanup, blamed), blamed) : undefined;
+      return {
+        ...task,
+        label: members.length > 1 ? `${name} #${index + 1}` : name,
+        cleanup: isCleanup,
+        tolerated,
+        budget,
+      };
     });
   });
 
@@ -53,7 +62,7 @@ export function readPipelineRun(run: PipelineRun, children: TaskRun[]): RunState
     ...refOf(run),
     ...span,
     reason,
-    budget: blamed && budgetWords(run, blamed, /within "([^"]+)"/.exec(message)?.[1]),
+    budget: blamed && budgetWords(run, blamed, blamed),
     stop: requestedMode(run),
     suspended: run.spec?.status === 'PipelineRunPending',
     cleanup,
@@ -74,12 +83,14 @@ function cutter(run: PipelineRun, isCleanup: boolean, blamed?: Budget): Budget {
   return blamed === 'pipeline' && !run.status?.finallyStartTime ? 'pipeline' : 'tasks';
 }
 
-function budgetWords(run: PipelineRun, budget: Budget, quoted?: string): string {
+function budgetWords(run: PipelineRun, budget: Budget, blamed?: Budget): string {
   const written = run.spec?.timeouts?.[budget];
+  const quoted = budget === blamed ? /within "([^"]+)"/.exec(conditionOf(run.status)?.message ?? '')?.[1] : undefined;
   const seconds = secondsOf(quoted ?? written);
-  const size = seconds === undefined ? '' : ` (${spell(seconds)})`;
-  if (written !== undefined || budget === 'pipeline') return `timeouts.${budget}${size}`;
-  return `the time that timeouts.${budget === 'tasks' ? 'finally' : 'tasks'} leaves of timeouts.pipeline${size}`;
+  const size = seconds === undefined ? '' : spell(seconds);
+  if (written !== undefined || budget === 'pipeline') return `timeouts.${budget}${size && ` (${size})`}`;
+  const other = budget === 'tasks' ? 'finally' : 'tasks';
+  return `the ${budget} budget (${size && `${size}: `}timeouts.pipeline less timeouts.${other})`;
 }
 
 function absentTask(run: PipelineRun, name: string, { phase }: Span): Task {
@@ -116,10 +127,11 @@ function readTask(run: TaskRun, name: string): Task {
 }
 
 function readAttempt(run: TaskRun, status: AttemptStatus, number: number): Attempt {
-  // Until a retry has a pod, the status still shows the steps of the attempt before.
   const reason = conditionOf(status)?.reason;
   const pod = (reason !== 'ToBeRetried' && status.podName) || undefined;
-  const reported = pod ? (status.steps ?? []) : [];
+  // A retry's status keeps the steps of the attempt before until its own pod reports.
+  const isLeftOver = isDeepStrictEqual(status.steps, run.status?.retriesStatus?.[number - 2]?.steps);
+  const reported = pod && !isLeftOver ? (status.steps ?? []) : [];
   const byBudget = run.spec?.statusMessage?.endsWith('has timed out.');
   const imposed = reason === 'TaskRunTimeout' ? 'timeout' : byBudget ? 'budget' : 'stop';
 

@@ -2,6 +2,7 @@ import * as vscode from 'vscode';
 import { accountOf, type Account } from '../../cluster/runs/account';
 import type { WatchedRun } from '../../cluster/runs/watched';
 import { mayPrompt } from '../arguments';
+import { showError } from '../session';
 import { plain } from '../text';
 import { findRun } from './find';
 import type { Services } from './services';
@@ -21,7 +22,7 @@ export function registerExplain({ session, allowances }: Services): void {
 }
 
 /** Says how a run ended, once it has. A stop reports its own result. */
-export function announceEnd({ session, allowances }: Services, target: WatchedRun): void {
+export function announceEnd({ session, allowances, tree }: Services, target: WatchedRun): void {
   const listener = session.watched.onDidChange(({ type, watched }) => {
     if (watched !== target || type === 'added' || type === 'changed') return;
     listener.dispose();
@@ -30,7 +31,12 @@ export function announceEnd({ session, allowances }: Services, target: WatchedRu
     const account = accountOf(state, allowances.peek(watched.run));
     if (!account || account.ending === 'stop') return;
     const message = plain(`${state.name}: ${account.lines.join(' ')}`);
-    if (account.ending === 'succeeded') void vscode.window.showInformationMessage(message);
-    else void vscode.window.showWarningMessage(message);
+    const { showInformationMessage, showWarningMessage } = vscode.window;
+    // A button also makes the notification open at its full height.
+    const shown =
+      account.ending === 'succeeded' ? showInformationMessage(message) : showWarningMessage(message, 'Show Run');
+    void Promise.resolve(shown)
+      .then((pressed) => (pressed ? tree.reveal(state.uid) : undefined))
+      .catch(showError);
   });
 }

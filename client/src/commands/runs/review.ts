@@ -52,7 +52,7 @@ export async function review(form: Form, answers: Answers, memory?: Memory): Pro
       edit,
     });
     const choices: Choice[] = [
-      { label: '$(play) Run', alwaysShow: true },
+      { label: '$(play) Run' },
       { label: 'Parameters', kind: vscode.QuickPickItemKind.Separator },
       ...parameters.map((one) =>
         row(one, display(one, answers.parameters.get(one.name) ?? one.value), () => editParameter(one)),

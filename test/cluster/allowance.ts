@@ -1,0 +1,10 @@
+import { parse } from 'unbash';
+import { allowanceOf, budgetOfObjects, createProject } from '../../server/src/core';
+import type { Allowance, JsonObject } from '../../server/src/protocol';
+
+/** What the language server answers to `headroom/allowance`. */
+export function allowanceFor(objects: JsonObject[]): Allowance | null {
+  const project = createProject({ parseShell: parse, settingsFor: () => ({}), repositoryOf: () => undefined });
+  const budget = budgetOfObjects(project, '/', objects);
+  return budget ? allowanceOf(budget.root) : null;
+}

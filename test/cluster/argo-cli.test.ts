@@ -1,0 +1,153 @@
+// What we send, against what the real CLI sends. Both go through a recording front to the same API server.
+import { execFile } from 'node:child_process';
+import { once } from 'node:events';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { createServer, request } from 'node:https';
+import type { AddressInfo } from 'node:net';
+import { join } from 'node:path';
+import { buffer } from 'node:stream/consumers';
+import { promisify } from 'node:util';
+import { beforeAll, describe, expect, it } from 'vitest';
+import { create } from '../../client/src/cluster/api';
+import type { Connection } from '../../client/src/cluster/connection';
+import { argo } from '../../client/src/cluster/resources';
+import { refOf } from '../../client/src/cluster/runs/kinds';
+import { getRun, requestStop } from '../../client/src/cluster/runs/stop';
+import { runAgain } from '../../client/src/cluster/submit/again';
+import { mapStrings } from '../../client/src/cluster/submit/json';
+import { parametersOf, setParameters } from '../../client/src/cluster/submit/parameters';
+import { draftRun, submit } from '../../client/src/cluster/submit/submit';
+import type { Json, JsonObject } from '../../server/src/protocol';
+import { markStopped, startRun } from '../support/cluster-runs';
+import { describeCluster } from '../support/cluster-vitest';
+import { condaTool, toolsFor } from '../support/tools';
+
+const prefix = toolsFor('the comparison with the argo CLI', () => condaTool('argo-cli=4.0.4'));
+const apiVersion = 'argoproj.io/v1alpha1';
+const spec = {
+  entrypoint: 'main',
+  arguments: { parameters: [{ name: 'target', value: 'staging' }] },
+  templates: [{ name: 'main', container: { image: 'busybox', args: ['{{workflow.parameters.target}}'] } }],
+};
+
+/**
+ * Less what makes no difference: Go's empty fields, the namespace that the path also gives, labels about the CLI's
+ * user, the templates that its validation happened to cache, and the exact time.
+ */
+function essence(value: Json): Json | undefined {
+  if (Array.isArray(value)) return value.map((item) => essence(item) ?? {});
+  if (typeof value !== 'object')
+    return value === '' ? undefined : mapStrings(value, (text) => text.replace(/^20\d\d-.*/, 'TIME'));
+  const entries = Object.entries(value ?? {})
+    .filter(([key]) => !/^(namespace$|storedTemplates$|workflows\.argoproj\.io\/(creator|actor|action))/.test(key))
+    .map(([key, item]) => [key, essence(item)])
+    .filter(([, item]) => item !== undefined);
+  return entries.length ? Object.fromEntries(entries) : undefined;
+}
+
+describe.skipIf(!prefix)('the argo CLI', () => {
+  describeCluster('sends what we send', {}, (cluster) => {
+    let to: Connection;
+    let namespace: string;
+    let kubeconfig: string;
+    let lastWrite: unknown;
+
+    beforeAll(async () => {
+      const file = (name: string) => readFileSync(join(cluster().state, name));
+      const admin = {
+        host: '127.0.0.1',
+        port: cluster().port,
+        ca: file('ca.crt'),
+        cert: file('admin.crt'),
+        key: file('admin.key'),
+      };
+      const front = createServer(
+        { cert: file('apiserver.crt'), key: file('apiserver.key') },
+        async (incoming, reply) => {
+          const { method, url: path = '', headers } = incoming;
+          const body = await buffer(incoming);
+          if (method !== 'GET' && path.includes('/workflows')) {
+            const collection = path.replace(/(\/workflows).*/, '$1');
+            lastWrite = {
+              method,
+              collection,
+              type: headers['content-type'],
+              body: essence(JSON.parse(body.toString())),
+            };
+          }
+          request({ ...admin, method, path, headers }, (answer) =>
+            answer.pipe(reply.writeHead(answer.statusCode!, answer.headers)),
+          )
+            .on('error', () => reply.destroy())
+            .end(body);
+        },
+      );
+      await once(front.listen(0, '127.0.0.1'), 'listening');
+      kubeconfig = cluster().through(`https://127.0.0.1:${(front.address() as AddressInfo).port}`);
+      [to, namespace] = [cluster().connect(kubeconfig), await cluster().namespace('argo')];
+      return () => front.close().closeAllConnections();
+    });
+
+    async function compare(args: string[], ours: () => Promise<unknown>): Promise<void> {
+      lastWrite = undefined;
+      const env = { KUBECONFIG: kubeconfig, HOME: cluster().state };
+      await promisify(execFile)(join(prefix!, 'bin/argo'), [...args, '-n', namespace], { env });
+      const theirs = lastWrite;
+      lastWrite = undefined;
+      await ours();
+      expect(theirs).toBeDefined();
+      expect(lastWrite).toEqual(theirs);
+    }
+
+    async function run(resource: JsonObject): Promise<void> {
+      const draft = await draftRun({ to, namespace }, resource, []);
+      setParameters(draft.run, parametersOf(draft.run, draft.definition), new Map([['target', 'prod']]));
+      await submit({ to, namespace }, draft.run);
+    }
+
+    it('for submit FILE', async () => {
+      const workflow = {
+        apiVersion,
+        kind: 'Workflow',
+        metadata: { generateName: 'ship-', labels: { team: 'a' } },
+        spec,
+      };
+      const file = join(cluster().state, `${namespace}.json`);
+      writeFileSync(file, JSON.stringify(workflow));
+      await compare(['submit', file, '-p', 'target=prod'], () => run(workflow));
+    });
+
+    const workflowMetadata = { labels: { team: 'a' }, annotations: { note: 'b' } };
+    it.each([
+      ['WorkflowTemplate', spec],
+      ['ClusterWorkflowTemplate', spec],
+      ['CronWorkflow', { schedules: ['0 3 * * *'], workflowMetadata, workflowSpec: spec }],
+    ])('for submit --from a %s', async (kind, body) => {
+      const resource = { apiVersion, kind, metadata: { name: namespace }, spec: body };
+      const scope = kind.startsWith('Cluster') ? undefined : namespace;
+      await create(to, { resource: argo(`${kind.toLowerCase()}s`), namespace: scope }, resource);
+      await compare(['submit', '--from', `${kind.toLowerCase()}/${namespace}`, '-p', 'target=prod'], () =>
+        run(resource),
+      );
+    });
+
+    it.each([
+      ['stop', 'cleanup'],
+      ['terminate', 'now'],
+    ] as const)('for %s', async (command, mode) => {
+      const [theirs, ours] = [await startRun(to, namespace, 'Workflow'), await startRun(to, namespace, 'Workflow')];
+      await compare([command, theirs.metadata.name], () => requestStop(to, refOf(ours), { mode }));
+    });
+
+    it('for resubmit', async () => {
+      const earlier = await markStopped(
+        to,
+        await startRun(to, namespace, 'Workflow', { ...spec, onExit: 'main', shutdown: 'Stop' }),
+      );
+      const labels = ['workflows.argoproj.io/phase=Failed', 'workflows.argoproj.io/completed=true', 'team=a'];
+      await cluster().kubectl(['label', '-n', namespace, 'workflow', earlier.metadata.name, ...labels]);
+      const again = runAgain((await getRun(to, refOf(earlier))) as unknown as JsonObject);
+      await compare(['resubmit', earlier.metadata.name], () => submit({ to, namespace }, again));
+    });
+  });
+});

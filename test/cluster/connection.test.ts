@@ -1,0 +1,270 @@
+import { once } from 'node:events';
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { createServer, type RequestListener, type Server } from 'node:http';
+import { connect as dial, type AddressInfo } from 'node:net';
+import { tmpdir } from 'node:os';
+import { delimiter, join } from 'node:path';
+import { beforeEach, describe, expect, it, onTestFinished } from 'vitest';
+import { create, list } from '../../client/src/cluster/api';
+import { connect, type Connection } from '../../client/src/cluster/connection';
+import { findContext, readKubeconfig } from '../../client/src/cluster/kubeconfig';
+import { proxyFromEnvironment } from '../../client/src/cluster/proxy';
+import { PODS } from '../../client/src/cluster/resources';
+import { watch, type WatchEvent } from '../../client/src/cluster/watch';
+import { describeCluster } from '../support/cluster-vitest';
+
+let folder: string;
+beforeEach(() => {
+  folder = mkdtempSync(join(tmpdir(), 'headroom-kube-'));
+  return () => rmSync(folder, { recursive: true });
+});
+
+function write(name: string, content: unknown): string {
+  writeFileSync(join(folder, name), typeof content === 'string' ? content : JSON.stringify(content), { mode: 0o700 });
+  return join(folder, name);
+}
+
+const config = (cluster: object, user: object = {}) => ({
+  apiVersion: 'v1',
+  kind: 'Config',
+  'current-context': 'c',
+  contexts: [{ name: 'c', context: { cluster: 'c', user: 'u' } }],
+  clusters: [{ name: 'c', cluster }],
+  users: [{ name: 'u', user }],
+});
+
+function open(content: unknown): Connection {
+  const connection = connect(undefined, { KUBECONFIG: write('config', content) });
+  onTestFinished(() => connection.close());
+  return connection;
+}
+
+async function listen(server: Server): Promise<string> {
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => server.close().closeAllConnections());
+  return `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+}
+
+describe('kubeconfig files', () => {
+  it('lets the first file win, and passes over missing and empty ones', () => {
+    const first = { ...config({ server: 'https://first.test' }), users: null };
+    const second = { ...config({ server: 'https://second.test' }, { token: 't' }), 'current-context': 'other' };
+    const files = [join(folder, 'absent'), write('empty', '# nothing\n'), write('a', first), '', write('b', second)];
+    expect(findContext(readKubeconfig({ KUBECONFIG: files.join(delimiter) }))).toMatchObject({
+      name: 'c',
+      namespace: 'default',
+      cluster: { server: 'https://first.test' },
+      user: { token: 't' },
+    });
+  });
+
+  it('says where it looked, and what is missing', () => {
+    expect(() => readKubeconfig({ HOME: folder })).toThrow(
+      `No kubeconfig with a context was found at ${folder}/.kube/config`,
+    );
+    const whole = config({ server: 'https://a.test' });
+    expect(() => open({ ...whole, 'current-context': '' })).toThrow('has no current context');
+    expect(() => open({ ...whole, 'current-context': 'gone' })).toThrow('has no context "gone"');
+    expect(() => open({ ...whole, clusters: [] })).toThrow('gives no server for context "c"');
+  });
+
+  it('does not quote a broken file', () => {
+    expect(() => open('users:\n  - user: { token: hunter2\n name: [')).toThrow(
+      /^(?!.*hunter2).*is not valid YAML at line \d/s,
+    );
+  });
+
+  it.each([
+    ['', true],
+    ['*', false],
+    ['other.test, corp.test', false],
+    ['.api.corp.test', true],
+    ['*.corp.test', false],
+    ['orp.test', true],
+    ['corp.test:443', true],
+    ['corp.test:6443', false],
+  ])('with NO_PROXY=%j, uses HTTPS_PROXY: %s', (NO_PROXY, used) => {
+    const proxy = proxyFromEnvironment('https://api.corp.test:6443', { https_proxy: 'proxy.test:3128', NO_PROXY });
+    expect(proxy).toBe(used ? 'http://proxy.test:3128' : undefined);
+  });
+
+  it('sends no loopback address or excepted network through a proxy', () => {
+    const env = { HTTPS_PROXY: 'http://proxy.test', NO_PROXY: '192.0.2.0/25' };
+    const hosts = ['localhost', '127.0.0.1', '[::1]', '192.0.2.9', '192.0.2.200'];
+    expect(hosts.filter((host) => proxyFromEnvironment(`https://${host}`, env))).toEqual(['192.0.2.200']);
+  });
+});
+
+describeCluster('logging in', {}, (cluster) => {
+  const stateFile = (name: string) => readFileSync(join(cluster().state, name), 'utf8');
+  const server = (extra: object = {}) => {
+    write('ca.crt', stateFile('ca.crt'));
+    return { server: `https://127.0.0.1:${cluster().port}`, 'certificate-authority': 'ca.crt', ...extra };
+  };
+  const certificate = () => {
+    for (const name of ['admin.crt', 'admin.key']) write(name, stateFile(name));
+    return { 'client-certificate': 'admin.crt', 'client-key': 'admin.key' };
+  };
+  const token = async () => (await cluster().kubectl(['create', 'token', 'default'])).trim();
+  const ACCOUNT = { username: 'system:serviceaccount:default:default' };
+  async function whoAmI(to: Connection): Promise<unknown> {
+    const resource = { group: 'authentication.k8s.io', version: 'v1', plural: 'selfsubjectreviews' };
+    return (await create<{ status: { userInfo: unknown } }>(to, { resource }, {})).status.userInfo;
+  }
+  function plugin(script: string) {
+    write('login', `#!/bin/sh\ncd "$(dirname "$0")"\necho "$KUBERNETES_EXEC_INFO" >>calls\n${script}\n`);
+    return { exec: { apiVersion: 'client.authentication.k8s.io/v1', command: './login', provideClusterInfo: true } };
+  }
+  const calls = () => readFileSync(join(folder, 'calls'), 'utf8').trim().split('\n');
+
+  it('uses certificate files beside the kubeconfig, and impersonates a user with groups', async () => {
+    expect(await whoAmI(open(config(server(), certificate())))).toMatchObject({ username: 'admin' });
+    expect(await whoAmI(open(config(server(), { ...certificate(), as: 'ci', 'as-groups': ['a', 'b'] })))).toEqual({
+      username: 'ci',
+      groups: ['a', 'b', 'system:authenticated'],
+    });
+  });
+
+  it('reads a token file anew for each call', async () => {
+    write('token', 'expired');
+    const to = open(config(server(), { tokenFile: 'token' }));
+    await expect(whoAmI(to)).rejects.toThrow('The login for context "c" has expired or was refused. Log in again');
+    write('token', `${await token()}\n`);
+    expect(await whoAmI(to)).toMatchObject(ACCOUNT);
+  });
+
+  it('takes up a new login from the kubeconfig, but never a new server', async () => {
+    const to = open(config(server(), { token: 'expired' }));
+    write('config', config(server({ server: `https://localhost:${cluster().port}` }), { token: await token() }));
+    await expect(whoAmI(to)).rejects.toMatchObject({ problem: 'login' });
+    write('config', config(server(), { token: await token() }));
+    expect(await whoAmI(to)).toMatchObject(ACCOUNT);
+  });
+
+  it('runs a plugin once for many calls, and again when its token is refused', async () => {
+    write('first', { status: { token: 'revoked' } });
+    write('second', { status: { token: await token() } });
+    const to = open(config(server(), plugin('cat first && cp second first')));
+    expect(await Promise.all([to, to, to, to].map(whoAmI))).toMatchObject(Array(4).fill(ACCOUNT));
+    expect(calls()).toHaveLength(2);
+    expect(JSON.parse(calls()[0]!).spec).toMatchObject({ interactive: false, cluster: { server: server().server } });
+  });
+
+  it("uses a plugin's client certificate", async () => {
+    write('answer', {
+      status: { clientCertificateData: stateFile('admin.crt'), clientKeyData: stateFile('admin.key') },
+    });
+    expect(await whoAmI(open(config(server(), plugin('cat answer'))))).toMatchObject({ username: 'admin' });
+  });
+
+  it("explains a plugin's failure without repeating its output", async () => {
+    const failure = (user: object) => whoAmI(open(config(server(), user))).catch(({ message }) => message);
+    expect(await failure(plugin('echo "session expired" >&2; exit 1'))).toMatch(
+      /failed: session expired\. Log in again/,
+    );
+    expect(await failure(plugin('echo hunter2'))).toMatch(/failed: it gave no credential\./);
+    const absent = { exec: { command: './absent', installHint: 'See the wiki.' } };
+    expect(await failure(absent)).toMatch(/cannot be started \(ENOENT\)\. See the wiki\.$/);
+    expect(await failure({ 'client-certificate': 'absent.crt' })).toMatch(/needs the file .*absent\.crt/);
+  });
+
+  it('goes through the proxy-url, keeping the client certificate', async () => {
+    const tunnels: unknown[] = [];
+    const proxy = createServer().on('connect', ({ url }, client) => {
+      tunnels.push(url);
+      const upstream = dial(cluster().port, '127.0.0.1');
+      client.write('HTTP/1.1 200 OK\r\n\r\n');
+      for (const socket of [client, upstream]) socket.on('error', () => undefined);
+      client.pipe(upstream).pipe(client);
+    });
+    const address = `kube.test:${cluster().port}`;
+    const to = open(config(server({ server: `https://${address}`, 'proxy-url': await listen(proxy) }), certificate()));
+    expect(await whoAmI(to)).toMatchObject({ username: 'admin' });
+    expect(tunnels).toEqual([address]);
+  });
+
+  it.each([
+    [{ 'certificate-authority': undefined }, 'its certificate is not trusted'],
+    [{ 'tls-server-name': 'other.test' }, 'its certificate is for another name'],
+  ])('refuses the server with %j', async (change, cause) => {
+    await expect(whoAmI(open(config(server(change), certificate())))).rejects.toThrow(cause);
+  });
+});
+
+describe('faults that a real API server does not make on demand', () => {
+  const serve = async (listener: RequestListener, user?: object) =>
+    open(config({ server: await listen(createServer(listener)) }, user));
+  const page = (names: string[], more?: string) =>
+    JSON.stringify({
+      kind: 'PodList',
+      metadata: { resourceVersion: '1', continue: more },
+      items: names.map((name) => ({ metadata: { name } })),
+    });
+  const status = (code: number) => ({ kind: 'Status', code, message: 'no' });
+
+  it('names a refused connection', async () => {
+    const stopped = createServer();
+    const to = open(config({ server: await listen(stopped) }));
+    await once(stopped.close(), 'close');
+    await expect(to.json('/version')).rejects.toThrow(
+      /^Cannot reach context "c" at 127.*: the connection was refused\. Check/,
+    );
+  });
+
+  it('ends a silent call at its time limit, or on its signal', async () => {
+    const to = await serve(() => undefined);
+    await expect(to.json('/version', { timeoutMs: 50 })).rejects.toMatchObject({ problem: 'timeout' });
+    const cancel = new AbortController();
+    const call = to.stream('/version', { signal: cancel.signal });
+    cancel.abort(new Error('cancelled'));
+    await expect(call).rejects.toThrow('cancelled');
+  });
+
+  it("recognises a portal's login page, and sends it no credentials over plain HTTP", async () => {
+    const seen: unknown[] = [];
+    const to = await serve(({ headers }, reply) => (seen.push(headers.authorization), reply.end('<html>')), {
+      token: 't',
+    });
+    await expect(to.json('/version')).rejects.toThrow('did not answer as Kubernetes does');
+    expect(seen).toEqual([undefined]);
+  });
+
+  it('repeats a throttled read, and leaves a throttled write to its caller', async () => {
+    const methods: unknown[] = [];
+    const to = await serve(({ method }, reply) => {
+      if (methods.push(method) === 2) reply.end('{}');
+      else reply.writeHead(429, { 'retry-after': '0' }).end(JSON.stringify(status(429)));
+    });
+    await to.json('/version');
+    await expect(create(to, { resource: PODS }, {})).rejects.toMatchObject({ status: 429, retryAfterSeconds: 0 });
+    expect(methods).toEqual(['GET', 'GET', 'POST']);
+  });
+
+  it('starts a list again when its snapshot expires between pages', async () => {
+    const to = await serve(({ url = '' }, reply) => {
+      if (url.includes('continue')) reply.writeHead(410).end(JSON.stringify(status(410)));
+      else reply.end(url.includes('limit') ? page(['a'], 'next') : page(['a', 'b']));
+    });
+    expect((await list(to, { resource: PODS })).items.map(({ metadata }) => metadata.name)).toEqual(['a', 'b']);
+  });
+
+  it('resumes a watch from its bookmark, and lists again after an error event', async () => {
+    const versions: unknown[] = [];
+    const events = [
+      { type: 'BOOKMARK', object: { metadata: { resourceVersion: '7' } } },
+      { type: 'ERROR', object: status(504) },
+    ];
+    const to = await serve(({ url = '' }, reply) => {
+      if (!url.includes('watch')) return reply.end(page([]));
+      const event = events[versions.push(/resourceVersion=(\d+)/.exec(url)?.[1]) - 1];
+      return event && reply.end(`${JSON.stringify(event)}\n`);
+    });
+    const stop = new AbortController();
+    const seen: WatchEvent<unknown>['type'][] = [];
+    const watching = watch(to, { resource: PODS }, stop.signal, ({ type }) => seen.push(type));
+    await expect.poll(() => versions, { timeout: 20_000 }).toEqual(['1', '7', '1']);
+    stop.abort();
+    await watching;
+    expect(seen).toEqual(['listed', 'stale', 'listed']);
+  });
+});

@@ -1,0 +1,53 @@
+import { describe, expect, it } from 'vitest';
+import { create, patch } from '../../client/src/cluster/api';
+import { withSettings } from '../../client/src/cluster/config-file';
+import { readEngines } from '../../client/src/cluster/engines';
+import { core } from '../../client/src/cluster/resources';
+import { describeCluster } from '../support/cluster-vitest';
+
+describe('writing .headroom.yaml', () => {
+  it.each([
+    ['', 'tektonVersion: "1.10"\n'],
+    ['# ours', '# ours\ntektonVersion: "1.10"\n'],
+    ['---\n', '---\ntektonVersion: "1.10"\n'],
+    ['tektonVersion: 1.2  # prod\nignore: [a]\n', 'tektonVersion: "1.10"  # prod\nignore: [a]\n'],
+    ["tektonVersion: '1.10'", "tektonVersion: '1.10'"],
+    ['tektonVersion:\nignore: []\n', 'tektonVersion: "1.10"\nignore: []\n'],
+    ['rules:\r\n  a: off # why\r\n', 'rules:\r\n  a: off # why\r\ntektonVersion: "1.10"\r\n'],
+    ['  ignore: [a]\n...\n', '  ignore: [a]\n  tektonVersion: "1.10"\n...\n'],
+    ['{"ignore": []}', '{"tektonVersion": "1.10", "ignore": []}'],
+  ])('changes nothing else in %j', (before, after) => {
+    expect(withSettings(before, { tektonVersion: '1.10' })).toBe(after);
+  });
+
+  it.each(['a: [', '- a'])('leaves %j alone', (text) => {
+    expect(() => withSettings(text, { argoVersion: '3.7' })).toThrow('not a valid YAML mapping');
+  });
+});
+
+describeCluster("reading the engines' settings", {}, (cluster) => {
+  it('reads both versions and the default timeout, and says what someone with fewer rights cannot get', async () => {
+    const [to, namespace] = [cluster().connect(), await cluster().namespace('engines')];
+    const maps = { resource: core('configmaps'), namespace };
+    await create(to, maps, { metadata: { name: 'pipelines-info' }, data: { version: 'v1.10.2' } });
+    await create(to, maps, {
+      metadata: { name: 'config-defaults' },
+      data: { _example: 'default-timeout-minutes: "5"' },
+    });
+    const image = '--image=registry.test:5000/argoproj/workflow-controller:v3.7.18';
+    await cluster().kubectl(['create', 'deployment', 'controller', '-n', namespace, '--replicas=0', image]);
+    expect(await readEngines(to, namespace)).toEqual({
+      settings: { tektonVersion: '1.10', defaultTimeout: '60m', argoVersion: '3.7' },
+      notes: [],
+    });
+
+    await patch(to, { ...maps, name: 'config-defaults' }, { data: { 'default-timeout-minutes': '0' } });
+    expect((await readEngines(to, namespace)).settings.defaultTimeout).toBe('0');
+
+    const rule = { apiGroups: [''], resources: ['configmaps'], resourceNames: ['pipelines-info'], verbs: ['get'] };
+    expect(await readEngines(cluster().connect(await cluster().user(namespace, [rule])), namespace)).toEqual({
+      settings: { tektonVersion: '1.10' },
+      notes: [expect.stringMatching(/^No default timeout.*you may not get it/), expect.stringMatching(/^No Argo/)],
+    });
+  });
+});
