@@ -103,7 +103,7 @@ describe("an executor's log", () => {
     const explanation = explainText(waitLog(version, [readId]));
     expect(explanation).toMatchObject({ containerId: ID, runtime, executor: 'pns', version: null });
     expect(explanation.findings[0]).toMatchObject({ id: MISREAD, severity: 'error', readId, trueId: ID, fixedIn });
-    for (const part of [readId, `it is ${ID}`, 'stop does nothing', 'outputs', fixedIn]) {
+    for (const part of [readId, `the id is \`${ID}\``, 'stop does nothing', 'outputs', fixedIn]) {
       expect(explanation.findings[0]!.message).toContain(part);
     }
     expect(JSON.stringify(explanation)).not.toContain('hunter2');

@@ -10,7 +10,7 @@ import { resultOf } from '../../../client/src/cluster/inspect/result';
 import type { ExecPolicy } from '../../../client/src/cluster/inspect/sampler';
 import { PODS, WORKFLOWS, type Target } from '../../../client/src/cluster/resources';
 import type { RunObject } from '../../../client/src/cluster/runs/objects';
-import { RunStore } from '../../../client/src/cluster/runs/store';
+import { Run, RunStore } from '../../../client/src/cluster/runs/store';
 import { WatchedRuns } from '../../../client/src/cluster/runs/watched';
 import { inspectionView } from '../../../client/src/views/inspect-view';
 import { startRelay } from '../../support/cluster-relay';
@@ -329,7 +329,7 @@ describeCluster('inspecting a pod', { nodes: 'shared' }, (cluster) => {
     const runs = new WatchedRuns();
     const flow = await get<RunObject>(to, { resource: WORKFLOWS, namespace, name: 'flow' });
     let told: string[] = [];
-    const monitor: RunMonitor = new RunMonitor(runs.add(new RunStore(to, namespace), flow), undefined, () => {
+    const monitor: RunMonitor = new RunMonitor(runs.add(new RunStore(to, namespace), new Run(flow)), undefined, () => {
       told = monitor.verdicts().map(({ finding, path }) => `${path.join()}: ${finding.id}`);
     });
     onTestFinished(() => (monitor.dispose(), runs.dispose()));

@@ -69,7 +69,7 @@ export function loggedMisreading(log: ExecutorLog, release = log.release, mainId
 
   const inside = parsePath(read).containerId;
   const evidence = known(
-    `The executor's log files a process under ${read}, where an id has 64 hexadecimal digits.`,
+    'The executor\'s log has that name in a "mapped to pid" line, where an id is 64 hexadecimal digits.',
     inside && mainId && inside !== mainId && 'That is another container of the pod. All of them are named alike.',
     log.lost && 'It then reports that the container "may have exited too quickly".',
     log.ignoredWait && 'It stopped waiting for the container.',

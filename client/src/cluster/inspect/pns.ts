@@ -1,6 +1,6 @@
 // How Argo's pns executor got a container's id from its cgroup. No other executor, and no pns since 3.0, does so.
 import { cgroupLines, parsePath } from './cgroup';
-import { known, type Finding } from './finding';
+import type { Finding } from './finding';
 import { isBefore, type Release } from './release';
 
 interface Reader {
@@ -68,7 +68,12 @@ export function predictMisreading(
 ): Misreading | undefined {
   const read = readName(release, name);
   if (read === undefined || read === trueId) return undefined;
-  return { read, trueId, release, evidence: [`${from} ${name}.`, `Release ${release.text} makes ${read} of that.`] };
+  return {
+    read,
+    trueId,
+    release,
+    evidence: [`${from} \`${name}\`.`, `Release ${release.text} does not get the id out of such a name.`],
+  };
 }
 
 export function misreadFinding({ read, trueId, release, evidence }: Misreading): MisreadFinding {
@@ -78,14 +83,13 @@ export function misreadFinding({ read, trueId, release, evidence }: Misreading):
   return {
     id: 'executor-misreads-cgroup',
     severity: 'error',
-    message: known(
-      `Argo's pns executor${release ? ` ${release.text}` : ''} reads the container id as ${read}`,
-      trueId ? `, but it is ${trueId}.` : ', which is not an id.',
-      ' It takes the container for finished, so a stop does nothing and saving outputs fails.',
-      ` Fixed in ${fixedIn}.`,
-    ).join(''),
+    message: [
+      `Argo's pns executor${release ? ` ${release.text}` : ''} misreads the container's id and takes it for finished,`,
+      `so a stop does nothing and saving outputs fails. Fixed in ${fixedIn}.`,
+      `It reads \`${read}\`, ${trueId ? `but the id is \`${trueId}\`` : 'which is not an id'}.`,
+    ].join(' '),
     evidence,
-    remedy: `Upgrade Argo Workflows to ${fixedIn} or later, ${fix}, or choose another containerRuntimeExecutor. Until then, delete the pod to stop it.`,
+    remedy: `Upgrade Argo Workflows to ${fixedIn} or later, ${fix}, or choose another \`containerRuntimeExecutor\`. Until then, delete the pod to stop it.`,
     readId: read,
     trueId: trueId ?? null,
     fixedIn,
