@@ -3,6 +3,7 @@ import { LanguageClient, TransportKind } from 'vscode-languageclient/node';
 import type { Host } from './host';
 import { registerCluster } from './lazy';
 import { trackActiveFile } from './views/active-file';
+import { registerSuggestions } from './views/suggestions';
 import { openLiveTimeline, registerTimeline } from './views/timeline';
 
 let client: LanguageClient | undefined;
@@ -27,6 +28,7 @@ export async function activate(context: ExtensionContext): Promise<void> {
   };
   trackActiveFile(context);
   registerTimeline(host);
+  registerSuggestions(host);
   registerCluster(host);
   await server.start();
 }

@@ -97,15 +97,24 @@ export interface Row {
   /** Where a limit ends it, if one does. At or before `start`, it never starts. */
   cutAt?: number;
   isOnLongestPath: boolean;
+  /** How long an attempt took in past runs. */
+  observed?: { median: number; p95: number };
   /** Its length in words, such as "4 × 15m = 1h". */
   label: string;
   /** Sentences in which names stand between backticks. */
   details: string[];
+  /** Those of them that the bar and the label do not already tell: past runs, and what is unknown. */
+  remarks: string[];
 }
 
 export interface TimelineChoice {
   id: string;
   label: string;
+}
+
+export interface HistoryQuery {
+  plural: 'pipelineruns' | 'taskruns' | 'workflows';
+  labelSelector?: string;
 }
 
 export interface Requests {
@@ -116,6 +125,17 @@ export interface Requests {
   };
   /** `objects` are as for `headroom/allowance`. */
   'headroom/timelineOf': { params: { objects: JsonObject[] }; result: Timeline | null };
+  /** What to list in order to find the past runs of a file. No selector means that the engine gives them no label. */
+  'headroom/historyQueries': { params: { uri: string }; result: HistoryQuery[] };
+  /** Adds finished runs to those in memory, and gives the number of runs that now match the file. */
+  'headroom/addHistory': { params: { uri: string; objects: JsonObject[] }; result: number };
+  'headroom/clearHistory': { params: object; result: null };
+  /** Either the edits, by URI, or why there are none. */
+  'headroom/suggestTimeouts': {
+    params: { uri: string };
+    result:
+      { title: string; changes: Record<string, { range: Place['range']; newText: string }[]> } | { refusal: string };
+  };
   /** The resources in a file that can be run. */
   'headroom/runnables': { params: { uri: string }; result: Runnable[] };
   /**

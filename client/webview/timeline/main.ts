@@ -30,6 +30,7 @@ const LEGEND = [
   ['bar open', 'no known end'],
   ['bar wait', 'backoff'],
   ['bar cut', 'cut off'],
+  ['past', 'past runs: median to 95th percentile'],
   ['actual succeeded', 'succeeded'],
   ['actual running', 'running'],
   ['actual failed', 'failed'],

@@ -25,6 +25,7 @@ export function drawRow(row: Row, scale: TimeScale, attempts: ActualAttempt[]): 
         : []),
     ];
   });
+  const past = row.observed ? [bar('past', row.start + row.observed.median, row.start + row.observed.p95)] : [];
   const actual = attempts.map(({ start, end, outcome }) => bar(`actual ${outcome}`, start, end));
 
   const name = element(
@@ -45,7 +46,7 @@ export function drawRow(row: Row, scale: TimeScale, attempts: ActualAttempt[]): 
     'div',
     `row${row.isGroup ? ' is-group' : ''}${row.isOnLongestPath ? ' is-longest' : ''}`,
     name,
-    element('div', 'track', ...bars, ...actual),
+    element('div', 'track', ...bars, ...past, ...actual),
     figure,
   );
   const words = [row.name, row.label, fate, row.isOnLongestPath && !row.isGroup ? 'on the longest path' : '']

@@ -63,11 +63,7 @@ function draw({ title, summary, charts: [chart] }: Timeline, file: string): stri
     ...chart.lines.toSorted((a, b) => a.at - b.at).map(({ text }) => `│ ${text}`),
     ...(scale.isCompressed ? ['Long stretches are drawn shorter than short ones.'] : []),
     ...(chart.isPartial ? [`Only the first ${chart.rows.length} rows are shown.`] : []),
-    ...new Set(
-      chart.rows.flatMap(({ name, details }) =>
-        details.filter((line) => line.includes('is unknown because')).map((line) => `${name}: ${line}`),
-      ),
-    ),
+    ...new Set(chart.rows.flatMap(({ name, remarks }) => (remarks.length ? `${name}: ${remarks.join(' ')}` : []))),
   ];
   return [
     `${colors.bold(printable(title))}  ${colors.dim(printable(file))}`,

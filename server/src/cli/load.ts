@@ -1,18 +1,20 @@
 /** From the paths on the command line to a project that also holds whatever they may refer to. */
 import { createReadStream, statSync, type Stats } from 'node:fs';
 import { posix, relative, sep } from 'node:path';
-import { CONFIG_FILE, indexLines, type Project, type Settings } from '../core';
+import { CONFIG_FILE, countMatchingRuns, indexLines, NO_HISTORY, withRuns, type Project, type Settings } from '../core';
 import { walk } from '../workspace/discovery';
 import { canonical, decode, isInside, MOST_BYTES, readText } from '../workspace/files';
 import { projectRootOf } from '../workspace/repository';
 import { createWorkspace, type Workspace } from '../workspace/workspace';
 import { UsageError } from './exit';
+import { readHistoryFile } from './history';
 import { printable } from './terminal';
 
 export interface LoadOptions {
   tektonVersion?: Settings;
   argoVersion?: Settings;
   defaultTimeout?: Settings;
+  history?: string[];
 }
 
 export interface Loaded {
@@ -38,6 +40,7 @@ export async function load(paths: string[], options: LoadOptions): Promise<Loade
     console.error(printable(`headroom: cannot read ${shown(path)}: ${error.message}`));
     loaded.isIncomplete = true;
   };
+  if (options.history) project.setHistory(withRuns(NO_HISTORY, options.history.flatMap(readHistoryFile)));
   const seen = new Set<string>();
   const read = (path: string, onError?: typeof complain): void => {
     try {
@@ -86,6 +89,8 @@ export async function load(paths: string[], options: LoadOptions): Promise<Loade
     );
   loaded.files = asked.filter((path) => named.has(path) || isOurs(path)).sort();
   for (const path of loaded.files) checkConfig(workspace, path);
+  if (options.history && !countMatchingRuns(project, loaded.files))
+    console.error('headroom: no finished run in the history has the labels of these files.');
   return loaded;
 }
 

@@ -24,6 +24,11 @@ function withSettings(command: Command): Command {
     };
   return command
     .option(
+      '--history <file>',
+      'past runs, as `kubectl get … -o json` prints them (may be repeated)',
+      (file, earlier: string[] = []) => [...earlier, file],
+    )
+    .option(
       '--tekton-version <X.Y>',
       "the cluster's Tekton version (default: the newest known)",
       parser('tektonVersion'),

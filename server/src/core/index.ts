@@ -25,3 +25,6 @@ export {
 } from './project';
 export type { ParseShell } from './script';
 export { indexLines, MAX_FILE_BYTES, type Lines, type Span } from './yaml';
+export { countMatchingRuns, historyQueriesOf } from './features/history';
+export { suggestTimeouts } from './features/suggest';
+export { NO_HISTORY, withRuns, type History } from './history';

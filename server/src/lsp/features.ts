@@ -76,7 +76,11 @@ export function serveFeatures(connection: Connection, state: State, client: () =
 
   connection.languages.inlayHint.on(({ textDocument, range }) =>
     hintsOf(state.current(), pathOf(textDocument.uri))
-      .map(({ span, label }) => ({ position: convert.location(span).range.end, label, paddingLeft: true }))
+      .map(({ span, label }) => ({
+        position: convert.location(span).range.end,
+        label: `→ ${label}`,
+        paddingLeft: true,
+      }))
       .filter(({ position }) => range.start.line <= position.line && position.line <= range.end.line),
   );
 

@@ -1,7 +1,21 @@
 /** The requests of protocol.ts. */
 import type { Connection } from 'vscode-languageserver/node';
-import { allowanceOf, budgetOfObjects, choiceAt, choicesOf, locateInWorkspace, runnablesOf, timelineOf } from '../core';
+import {
+  allowanceOf,
+  budgetOfObjects,
+  choiceAt,
+  choicesOf,
+  countMatchingRuns,
+  historyQueriesOf,
+  NO_HISTORY,
+  suggestTimeouts,
+  withRuns,
+  locateInWorkspace,
+  runnablesOf,
+  timelineOf,
+} from '../core';
 import type { Requests } from '../protocol';
+import { withNodes } from '../workspace/compressed-nodes';
 import { pathOf } from './convert';
 import type { State } from './state';
 
@@ -30,6 +44,18 @@ export function serveRequests(connection: Connection, state: State): void {
     'headroom/allowance': ({ objects }) => {
       const budget = budgetOfObjects(state.current(), state.home(), objects);
       return budget ? allowanceOf(budget.root) : null;
+    },
+    'headroom/historyQueries': ({ uri }) => historyQueriesOf(state.current(), pathOf(uri)),
+    'headroom/addHistory': ({ uri, objects }) => {
+      state.setHistory(withRuns(state.current().history(), objects.map(withNodes)));
+      return countMatchingRuns(state.current(), [pathOf(uri)]);
+    },
+    'headroom/clearHistory': () => (state.setHistory(NO_HISTORY), null),
+    'headroom/suggestTimeouts': ({ uri }) => {
+      const change = suggestTimeouts(state.current(), pathOf(uri));
+      return typeof change === 'string'
+        ? { refusal: change }
+        : { title: change.title, changes: convert.edit(change).changes ?? {} };
     },
     'headroom/runnables': ({ uri }) => runnablesOf(state.current(), pathOf(uri), convert.location),
     'headroom/locate': ({ run, path, uri }) => {

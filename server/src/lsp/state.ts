@@ -3,7 +3,7 @@ import { statSync } from 'node:fs';
 import { posix } from 'node:path';
 import type { Connection, TextDocuments } from 'vscode-languageserver/node';
 import type { TextDocument } from 'vscode-languageserver-textdocument';
-import { CONFIG_FILE, type Project, type Settings } from '../core';
+import { CONFIG_FILE, type History, type Project, type Settings } from '../core';
 import { isCandidate, isDiscoverable, walk } from '../workspace/discovery';
 import { isInside, readIfPresent } from '../workspace/files';
 import { projectRootOf } from '../workspace/repository';
@@ -18,6 +18,7 @@ export interface State {
   /** A path whose settings suit what has no file of its own. */
   home(): string;
   setSettings(settings: Settings): void;
+  setHistory(history: History): void;
   changeFolders(added: string[], removed: string[]): void;
   filesChanged(uris: string[]): void;
   bufferChanged(uri: string): void;
@@ -159,6 +160,10 @@ export function createState(
     setSettings(given) {
       settings = given;
       workspace.reconfigure();
+      schedule();
+    },
+    setHistory(history) {
+      project.setHistory(history);
       schedule();
     },
     changeFolders(added, removed) {

@@ -1,6 +1,18 @@
 /** Each Argo resource as plans: its run from the entrypoint, and the templates that this does not reach. */
 import { inSeries, type Limit, type Part, type Work } from '../budget';
-import { code, finding, knownValue, resizeEach, rewrite, spansOf, type Plan, type Planner } from '../model';
+import {
+  code,
+  finding,
+  historyKey,
+  keyOfReference,
+  knownValue,
+  setSlot,
+  resizeEach,
+  rewrite,
+  spansOf,
+  type Plan,
+  type Planner,
+} from '../model';
 import type { Span } from '../yaml';
 import { checkGraph } from './graph';
 import { mergeSpecs } from './inherit';
@@ -47,7 +59,12 @@ function planRun(scope: Scope, subject: ArgoResource, spec: Spec, whyUnknown: st
         span: deadline.whole && deadline.span,
         slot: slotOf(deadline, 'number'),
       }
-    : { amount: whyUnknown ? 'unknown' : 'unlimited', origin: 'derived', label };
+    : {
+        amount: whyUnknown ? 'unknown' : 'unlimited',
+        origin: 'derived',
+        label,
+        slot: { owner: subject.spec.span, path: ['activeDeadlineSeconds'], form: 'integer' },
+      };
   const slots = knownValue(parallelism);
 
   const phase = (name: string, invocation: Invocation, at: Span): Work => {
@@ -82,6 +99,8 @@ function planRun(scope: Scope, subject: ArgoResource, spec: Spec, whyUnknown: st
     root,
     isRun: !isTemplate(subject) || deadline?.whole !== undefined,
     anchor: subject.spec.base?.span ?? subject.spec.entrypoint?.span ?? nameSpan,
+    historyKeys: [...historyKey(subject.kind, title), ...keyOfReference(subject.spec.base)],
+    fit: ([workflow = 0n]) => (limit.slot ? [setSlot(limit.slot, workflow)] : []),
     resize: resizeEach,
   };
 }
@@ -116,7 +135,13 @@ function planLibrary(
     rest: 0n,
     note: 'These templates are not reached from an entrypoint.',
   };
-  return { root, isRun: false, anchor: subject.nameSpan, resize: resizeEach };
+  return {
+    root,
+    isRun: false,
+    anchor: subject.nameSpan,
+    historyKeys: historyKey(subject.kind, subject.title),
+    resize: resizeEach,
+  };
 }
 
 function checkReplace(planner: Planner, { concurrency }: ArgoResource, { exit }: Spec): void {

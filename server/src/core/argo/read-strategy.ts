@@ -1,8 +1,8 @@
 import { code, finding, isUndecided, quoteNode, reportMisplaced, wholeEntry, type Place, type Reader } from '../model';
-import { asMapping, entryOf, type Mapping, type Span } from '../yaml';
+import { asMapping, entryOf, textAt, type Mapping, type Span } from '../yaml';
 import { FIELDS, PLACES } from './fields';
 import type { Backoff, Strategy } from './model';
-import { readSetting } from './settings';
+import { ARGO_TAG, readSetting } from './settings';
 
 /** The mapping under a key. One that a template decides, or that is refused, reads as all unknown. */
 export function readBlock(
@@ -24,7 +24,7 @@ export function readBlock(
 
   const block = asMapping(entry.value);
   reportMisplaced(reader, block, place);
-  if (!block && !isUndecided(reader, entry.value)) {
+  if (!block && (!isUndecided(reader, entry.value) || ARGO_TAG.test(textAt(entry.value) ?? ''))) {
     reader.report(
       finding(
         'invalid-retries',

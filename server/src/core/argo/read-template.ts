@@ -27,7 +27,7 @@ export function readTemplate(reader: Reader, template: Mapping, caller?: Pick<Ca
   reportMisplaced(reader, template, place);
   reader.offer(template, isGroup ? 'argo-group' : 'argo-template');
 
-  const stray = ['pod', 'http', 'plugin'].includes(body.type) ? entryOf(template, 'parallelism') : undefined;
+  const stray = !isGroup && body.type !== 'unknown' ? entryOf(template, 'parallelism') : undefined;
   if (stray) {
     const message = '`parallelism` is only a field of steps and DAG templates, so Argo refuses the file.';
     const remove = removeField(template.span, 'parallelism');

@@ -23,7 +23,7 @@ export interface FieldKind<T> {
 
 const VARIABLE = /\{\{\s*([\w.-]+)\s*\}\}/g;
 /** Argo's own tags, as against those of a Helm chart around it. */
-const ARGO_TAG = /^\{\{(=|\s*(workflow|inputs|steps|tasks|item)\b)/;
+export const ARGO_TAG = /^\{\{(=|\s*(workflow|inputs|steps|tasks|item)\b)/;
 
 export const substitute = (variables: Params, text: string): string =>
   text.replace(VARIABLE, (whole, name: string) => variables.get(name) ?? whole);

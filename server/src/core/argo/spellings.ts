@@ -28,7 +28,7 @@ export type Spelling<T> = (written: Written) => T | Refusal;
 
 export const isRefusal = (read: unknown): read is Refusal => typeof read === 'object';
 
-const REFUSED = 'Argo refuses the file.';
+const REFUSED = 'Argo refuses it.';
 const AT_RUN_TIME = '`argo lint` accepts it, but the node ends in an error.';
 const AT_FIRST_FAILURE = '`argo lint` accepts it, but the first failure ends in an error, with no retry.';
 const WHOLE = /^[-+]?\d+$/;
@@ -117,7 +117,7 @@ export const timeout: Spelling<Nanos> = (written) => {
 };
 
 export const containerSetDuration: Spelling<Nanos> = (written) =>
-  written.isString && written.text === '0' ? 0n : withUnit(REFUSED)(written);
+  written.isString ? goDuration(written.text, AT_RUN_TIME) : withUnit(REFUSED)(written);
 
 /** A Go duration, or seconds in quotes. */
 const durationOrSeconds =
@@ -180,11 +180,10 @@ export const expression: Spelling<string> = ({ text, isString }) =>
 export const parallelism: Spelling<number> = ({ text, number }) => {
   if (Number.isInteger(number) && number! > 0) return number!;
   const instead = /^[1-9]\d*$/.test(text) ? sameAs(Number(text)) : [];
-  return {
-    rule: 'impossible-budget',
-    reason: `is not a number of at least 1, written without quotes. ${REFUSED}`,
-    instead,
-  };
+  const reason = Number.isInteger(number)
+    ? 'is below 1, so the cluster refuses it.'
+    : `is not a whole number, written without quotes. ${REFUSED}`;
+  return { rule: 'impossible-budget', reason, instead };
 };
 
 export const anyText: Spelling<string> = ({ text }) => text;

@@ -122,12 +122,13 @@ function checkClocks({ planner, template, timing, value }: Use, { retry }: Work)
       ? [finding('ineffective-setting', setting.span, message, { severity, fixes: () => [...more, remove(setting)] })]
       : [];
   const pends = pendingTimeout && supports(planner, 'pendingTimeout', pendingTimeout.whole);
+  // Read first, since a parameter may give any template a value that Argo refuses.
+  const [seconds, allowed, pending] = [value(deadline), value(timeout), value(pendingTimeout)];
   if (type !== 'pod') {
     const message = `\`activeDeadlineSeconds\` does nothing on ${code(template.name)}: it is the deadline of a pod, and this template has none.`;
     return template.deadline && type !== 'unknown' ? ineffective(template.deadline, message) : [];
   }
 
-  const [seconds, allowed, pending] = [value(deadline), value(timeout), value(pendingTimeout)];
   const found: Finding[] = [];
   // A template's own `timeout` over an inherited deadline is an override, and means what it says.
   if (deadline && timeout && isKnown(seconds) && isKnown(allowed) && (template.deadline || !template.timeout)) {

@@ -1,4 +1,4 @@
-import type { Nanos } from '../../common/duration';
+import { MINUTE, SECOND, type Nanos } from '../../common/duration';
 
 /** A length of time. Unknown never becomes zero. */
 export type Amount = Nanos | 'unlimited' | 'unknown';
@@ -30,3 +30,9 @@ export const max = (a: Nanos, b: Nanos): Nanos => (a > b ? a : b);
 export const min = (a: Nanos, b: Nanos): Nanos => (a < b ? a : b);
 
 export const compare = (a: Nanos, b: Nanos): number => (a < b ? -1 : a > b ? 1 : 0);
+
+/** Adds time for what has no floor, such as starting a pod. */
+export const withMargin = (length: Nanos): Nanos => length + max(length / 10n, 30n * SECOND);
+
+/** A limit for work that was seen to take this long: half as much again, and at least a minute more. */
+export const withRoom = (length: Nanos): Nanos => length + max(length / 2n, MINUTE);

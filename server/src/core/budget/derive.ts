@@ -2,6 +2,7 @@
 import type { Nanos } from '../../common/duration';
 import { divide, isKnown, max, min, plus, tighter, times, type Amount } from './amount';
 import { longestAmount, schedule, type Schedule } from './graph';
+import type { Observed } from './observed';
 import { ceilingOfRetries, lengthOfSeries, seriesOf } from './retry';
 import { isOptional, type Part, type Work } from './work';
 
@@ -33,6 +34,13 @@ export interface Derived {
   /** Whether a written timeout, or a fixed wait, bounds all that an attempt does. */
   isTimed: boolean;
 
+  /** What past runs say about one attempt. */
+  observed?: Observed;
+  /** Its parts at their usual times in past runs, and at their floors where those are not known. */
+  asObserved: Schedule;
+  /** One attempt, measured in that way. */
+  observedAttempt: Nanos;
+
   /** The most times that one piece of work inside it can be tried, as retries multiply. */
   tries: number;
   /** The time of all its pods added up. */
@@ -58,7 +66,7 @@ export const floorOfPart = (part: DerivedPart): Nanos =>
 
 export const writtenOfPart = (part: DerivedPart): Nanos => part.node.written * BigInt(wavesOf(part));
 
-export function derive(root: Work): Derived {
+export function derive(root: Work, observedOf?: (work: Work) => Observed | undefined): Derived {
   const done = new Map<Work, Derived>();
   const visit = (work: Work): Derived => {
     const derived =
@@ -66,6 +74,7 @@ export function derive(root: Work): Derived {
       deriveOne(
         work,
         work.parts.map((part) => ({ ...part, node: visit(part.work) })),
+        observedOf?.(work),
       );
     done.set(work, derived);
     return derived;
@@ -73,7 +82,7 @@ export function derive(root: Work): Derived {
   return visit(root);
 }
 
-function deriveOne(work: Work, parts: DerivedPart[]): Derived {
+function deriveOne(work: Work, parts: DerivedPart[], observed: Observed | undefined): Derived {
   const wait = work.wait ?? 0n;
   const limit = work.limit?.amount ?? 'unlimited';
   const podsFloor = parts.reduce((sum, part) => sum + part.node.podFloor * provenCopies(part), 0n);
@@ -98,6 +107,7 @@ function deriveOne(work: Work, parts: DerivedPart[]): Derived {
   const series = seriesOf(work.retry, writtenAttempt);
   const allWritten = series ? lengthOfSeries(series) : writtenAttempt;
 
+  const asObserved = schedule(parts, (part) => part.node.observedAttempt * BigInt(wavesOf(part)));
   const attempts = typeof work.retry?.count === 'number' ? work.retry.count + 1 : 1;
   return {
     work,
@@ -112,6 +122,9 @@ function deriveOne(work: Work, parts: DerivedPart[]): Derived {
     writtenAttempt,
     written: tighter(allWritten, ceilingOfRetries(work.retry, writtenAttempt)) as Nanos,
     isTimed: isOwnTimeout || bodyIsTimed,
+    observed,
+    asObserved,
+    observedAttempt: (work.role === 'task' ? observed?.usual : undefined) ?? max(floor, asObserved.length),
     tries: attempts * parts.reduce((most, { node }) => Math.max(most, node.tries), 1),
     podFloor: work.isPod ? floor : podsFloor,
     podCeiling: work.isPod

@@ -20,6 +20,8 @@ export interface Placement {
   /** It, or something around it, may be skipped or fail in a run that succeeds. */
   optional: boolean;
   parent?: Placement;
+  /** The name of this use, when the work has another. */
+  name?: string;
 }
 
 /** It and everything around it, innermost first. */
@@ -60,6 +62,7 @@ export function placeParts(parent: Placement): Placement[] {
       clocks: part.exempt ? [] : inside.map(advance),
       optional: parent.optional || isOptional(part),
       parent,
+      name: part.name,
     };
   });
 }

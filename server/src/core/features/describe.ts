@@ -11,13 +11,15 @@ import {
   type Limit,
   type Placement,
 } from '../budget';
-import { backoffSum, capitalise, code, number, plural, seriesSum, stateLimit, time } from '../model';
+import { backoffSum, capitalise, code, figure, number, plural, seriesSum, stateLimit, time } from '../model';
 
 const amountOf = (amount: Amount): string => (amount === 'unlimited' ? 'no limit' : time(amount));
 
 export function describeLimit({ label, amount, detail, origin, span }: Limit): string {
   const assumed = origin === 'assumed' ? ', assumed: set `defaultTimeout` to confirm it' : '';
-  const source = detail ?? (origin === 'written' && span && amount !== 'unknown' ? 'as written' : undefined);
+  const source = detail ?? (origin === 'written' && span ? 'as written' : undefined);
+  if (amount === 'unknown')
+    return `${capitalise(label)} is not judged${detail ? `: ${detail}` : ', as its value is not known'}.`;
   const value = amount !== 'unlimited' ? `is ${time(amount)}` : span || detail ? 'sets no limit' : 'is not set';
   return `${capitalise(label)} ${value}${source ? ` (${source}${assumed})` : ''}.`;
 }
@@ -36,6 +38,26 @@ export function waitsSum({ work: { retry } }: Derived): string | undefined {
   const series = seriesOf(retry, 0n);
   return series?.backoff && backoffSum(series.backoff, series.retries);
 }
+
+function describeHistory({ observed }: Derived): string[] {
+  if (!observed) return [];
+  const { samples, figures, medianPending, times, retried, usual } = observed;
+  const cut = samples.filter(({ isCut }) => isCut).length;
+  const count = `${plural(samples.length, 'sample')}${cut ? `, ${number(cut)} cut off` : ''}`;
+  return [
+    figures
+      ? `Past runs (${count}): median ${figure(figures.median)}, 95th percentile ${figure(figures.p95)}, longest ${figure(figures.longest)}.`
+      : 'No past attempt succeeded or ran out of time.',
+    ...(medianPending === undefined ? [] : [`Pending for a median of ${time(medianPending)}.`]),
+    ...(retried ? [`Retried ${number(retried)} of ${plural(times, 'time')}.`] : []),
+    ...(figures && usual === undefined ? ['That is too few to conclude anything.'] : []),
+  ];
+}
+
+export const remarksOn = (node: Derived): string[] => [
+  ...describeHistory(node),
+  ...(node.work.note ? [node.work.note] : []),
+];
 
 export function describe(placement: Placement): string[] {
   const { node, clocks } = placement;
@@ -62,7 +84,7 @@ export function describe(placement: Placement): string[] {
     clock &&
       `It runs inside ${clock.limit.label} of ${time(clock.limit.amount)}${clock.spent ? `, with at most ${time(timeLeft(clock) > 0n ? timeLeft(clock) : 0n)} left when it starts` : ''}.`,
     isOutside && "The workflow's deadline does not end an exit handler.",
-    work.note,
+    ...remarksOn(node),
   ].filter((line) => typeof line === 'string' && line !== '') as string[];
 }
 

@@ -1,7 +1,7 @@
 /** The numbers that a file hides, and a line above each run. */
 import { MINUTE } from '../../common/duration';
 import { isKnown, type Placement } from '../budget';
-import { time, type Resource } from '../model';
+import { figure, plural, time, type Resource } from '../model';
 import type { Project } from '../project';
 import type { Span } from '../yaml';
 import { attemptsSum, summarise, waitsSum } from './describe';
@@ -14,17 +14,31 @@ export interface Hint {
 }
 
 export function hintsOf(project: Project, path: string): Hint[] {
-  const byPlace = new Map<number, Hint & { others: Set<string> }>();
+  // By place, then by the work that it tells about: the label in each use of that work.
+  const places = new Map<number, { span: Span; labels: Map<string, Set<string>> }>();
   for (const { placement } of usesOf(project, path)) {
-    for (const hint of hintsFor(placement).filter(({ span }) => span.file === path)) {
-      const known = byPlace.get(hint.span.end) ?? { ...hint, others: new Set() };
-      if (known.label !== hint.label) known.others.add(hint.label);
-      byPlace.set(hint.span.end, known);
+    const { name } = placement.node.work;
+    for (const { span, label } of joined(hintsFor(placement).filter(({ span }) => span.file === path))) {
+      const { labels } = places.get(span.end) ?? { labels: new Map<string, Set<string>>() };
+      places.set(span.end, { span, labels: labels.set(name, (labels.get(name) ?? new Set<string>()).add(label)) });
     }
   }
-  return [...byPlace.values()].map(({ span, label, others }) => ({
+  return [...places.values()]
+    .sort((a, b) => a.span.end - b.span.end)
+    .map(({ span, labels }) => {
+      const each = new Set([...labels.values()].map(([first, other]) => (other ? `${first} (varies by use)` : first)));
+      return { span, label: [...each].slice(0, 2).join(' · ').replaceAll('`', '') };
+    });
+}
+
+/** Hints of one use that share a place are one hint. */
+function joined(hints: Hint[]): Hint[] {
+  return [...new Set(hints.map(({ span }) => span))].map((span) => ({
     span,
-    label: (others.size ? `${label} (varies by use)` : label).replaceAll('`', ''),
+    label: hints
+      .filter((hint) => hint.span === span)
+      .map(({ label }) => label)
+      .join(' · '),
   }));
 }
 
@@ -55,6 +69,12 @@ function hintsFor({ node, parent }: Placement): Hint[] {
     if (retry.inheritedFrom) atName.push(`${attempts} (${retry.inheritedFrom})`);
     else if (typeof retry.count === 'number') hints.push({ span: retry.span, label: attempts });
     if (retry.backoffSpan && waits) hints.push({ span: retry.backoffSpan, label: `waits ${waits}` });
+  }
+  const { figures, samples = [] } = node.observed ?? {};
+  if (figures) {
+    const seen = `p95 ${figure(figures.p95)} in ${plural(samples.length, 'sample')}`;
+    if (role !== 'phase') atName.push(seen);
+    else if (limit?.span && limit.origin === 'written') hints.push({ span: limit.span, label: seen });
   }
   return atName.length ? [...hints, { span, label: atName.join(' · ') }] : hints;
 }

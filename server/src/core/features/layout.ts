@@ -33,6 +33,7 @@ export const isGroup = ({ work }: Derived): boolean =>
 
 /** The length of one attempt, and whether that is all of it. */
 function attemptOf(node: Derived, basis: Basis): [length: Nanos, isOpen: boolean] {
+  if (basis === 'observed') return [node.observedAttempt, node.observed?.usual === undefined && node.work.rest !== 0n];
   if (basis === 'ceilings' && isKnown(node.attemptCeiling)) return [node.attemptCeiling, false];
   return [node.writtenAttempt, !node.isTimed];
 }
@@ -48,9 +49,11 @@ function shaper(basis: Basis, padding: Nanos): (node: Derived) => Shape {
     const holdsWork = isGroup(node) && (parts.length > 0 || work.rest === 0n);
     const [own, isOpen] = holdsWork ? [max(inner.length, node.floor), work.rest !== 0n] : attemptOf(node, basis);
     const wanted = own + (isOpen && !holdsWork ? padding : 0n);
+    if (basis === 'observed' && !holdsWork)
+      return { series: { retries: 0, attempt: wanted }, length: wanted, inner, isOpen, unknowns: BigInt(isOpen) };
     const attempt = isKnown(work.limit?.amount) ? min(wanted, work.limit.amount) : wanted;
 
-    const series = seriesOf(work.retry, attempt) ?? { retries: 0, attempt };
+    const series = seriesOf(basis === 'observed' ? undefined : work.retry, attempt) ?? { retries: 0, attempt };
     const window = work.retry?.window?.amount;
     const all = lengthOfSeries(series);
     const length = isKnown(window) ? min(all, work.retry?.windowCuts ? max(attempt, window) : attempt + window) : all;

@@ -6,11 +6,15 @@ import { encloses, findMapping, isTrue, readYaml, type Node } from '../yaml';
 import type { Locate } from './uses';
 
 export function runnablesOf(project: Project, path: string, locate: Locate<Place>): Runnable[] {
-  const trees = new Map<string, Node[]>();
-  const treeOf = ({ span }: Resource): Node => {
-    if (!trees.has(span.file))
-      trees.set(span.file, readYaml(span.file, project.documentOf(span.file)?.text ?? '').documents);
-    return findMapping(trees.get(span.file)!, span.start)!;
+  const trees = new Map<Resource, Node>();
+  const treeOf = (resource: Resource): Node => {
+    const { file, start } = resource.span;
+    const read = (isLiteral: boolean): Node | undefined =>
+      findMapping(readYaml(file, project.documentOf(file)?.text ?? '', { isLiteral }).documents, start);
+    // A script's own `{{range}}` must be sent as it stands. But an unquoted tag only makes sense as a template's.
+    const literal = trees.get(resource) ?? read(true);
+    trees.set(resource, literal && !hasUnquotedTag(literal) ? literal : read(false)!);
+    return trees.get(resource)!;
   };
   const sourceOf = (resource: Resource): Source => ({
     kind: resource.kind,
@@ -50,6 +54,15 @@ export function runnablesOf(project: Project, path: string, locate: Locate<Place
   });
 }
 
+/** To YAML, `{{ x }}` is a mapping whose key is a mapping, and so has no name. */
+function hasUnquotedTag(node: Node): boolean {
+  if (node.kind === 'sequence') return node.items.some(hasUnquotedTag);
+  return (
+    node.kind === 'mapping' &&
+    (node.entries.has('') || [...node.entries.values()].some(({ value }) => hasUnquotedTag(value)))
+  );
+}
+
 function toJson(node: Node): Json {
   if (node.kind === 'sequence') return node.items.map(toJson);
   if (node.kind === 'mapping')
@@ -64,7 +77,7 @@ const ARGO_VARIABLE =
   /^\{\{(=|\s*(workflow|inputs|outputs|steps|tasks|item|pod|node|retries|lastRetry|cronworkflow|status|exitCode|duration|resourcesDuration)\b)/;
 /** These are a template's wherever they stand: Helm's objects, and the variables of Pipelines-as-Code. */
 const ALWAYS =
-  /^\{\{-?\s*((\$?\.(Values|Release|Chart|Capabilities)|include|revision|repo_(url|name|owner)|(source|target)_(url|branch|namespace)|pull_request_number|git_auth_secret)\b|body\.)|^\$\(tt\./;
+  /\.(Values|Release|Chart|Capabilities)\b|^\{\{-?\s*((include|revision|repo_(url|name|owner)|(source|target)_(url|branch|namespace)|pull_request_number|git_auth_secret)\b|body\.)|^\$\(tt\./;
 
 function placeholdersIn(node: Node, key: string, engine: Resource['engine']): string[] {
   if (node.kind === 'unknown' || (node.kind !== 'scalar' && node.open)) return ['a template statement'];

@@ -6,6 +6,7 @@ import {
   lengthOfSeries,
   longestPath,
   min,
+  placeAll,
   placeParts,
   startOfRetry,
   waitBefore,
@@ -15,7 +16,7 @@ import {
 } from '../budget';
 import { number, seriesSum, time } from '../model';
 import type { Budget } from '../project';
-import { describe, describeLimit, summarise } from './describe';
+import { describe, describeLimit, remarksOn, summarise } from './describe';
 import { isGroup, layOut, type Basis, type Shape } from './layout';
 import type { Locate } from './uses';
 
@@ -25,7 +26,11 @@ const MOST_ATTEMPTS = 24;
 export const toSeconds = (time: Nanos): number => Number(time) / Number(SECOND);
 
 export function timelineOf({ root, plan }: Budget, kind: string, locate: Locate<Place | undefined>): Timeline {
-  const bases: Basis[] = ['ceilings', 'written'];
+  const bases: Basis[] = [
+    'ceilings',
+    'written',
+    ...(placeAll(root).some(({ node }) => node.observed?.usual !== undefined) ? (['observed'] as const) : []),
+  ];
   const charts = bases.map((basis) => chartOf({ node: root, clocks: [], optional: false }, basis, locate));
   const lengths = ({ rows }: Chart): string => rows.map(({ end }) => end).join();
   return {
@@ -142,12 +147,18 @@ function rowOf(
     isImplied: basis === 'ceilings' && !isGroup(node) && !shape.isOpen && !node.isTimed,
     cutAt: cuts.length ? toSeconds(cuts.reduce(min)) : undefined,
     isOnLongestPath,
-    label: [labelOf(placement, shape), ...copies].filter(Boolean).join(', '),
+    observed:
+      node.observed?.figures && !isGroup(node)
+        ? { median: toSeconds(node.observed.figures.median.amount), p95: toSeconds(node.observed.figures.p95.amount) }
+        : undefined,
+    label: [labelOf(placement, shape, basis), ...copies].filter(Boolean).join(', '),
+    remarks: remarksOn(node),
     details: [...describe(placement), ...maybe],
   };
 }
 
-function labelOf({ node }: Placement, { series, isOpen, unknowns }: Shape): string {
+function labelOf({ node }: Placement, { series, isOpen, unknowns }: Shape, basis: Basis): string {
+  if (basis === 'observed' && !isGroup(node)) return isOpen ? 'too few samples' : time(series.attempt);
   const { retry, limit } = node.work;
   const attempts =
     typeof retry?.count === 'string'

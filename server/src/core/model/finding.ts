@@ -35,6 +35,8 @@ export const RULES = {
   'nested-retries': { severity: 'info', summary: 'Retry strategies that multiply' },
   'invalid-taint': { severity: 'warning', summary: 'A `kubectl taint` that kubectl would refuse' },
   'blocks-drain': { severity: 'warning', summary: 'A disruption budget that looks permissive but allows no eviction' },
+  'tight-timeout': { severity: 'warning', summary: 'A limit that past runs came within 10% of, or passed' },
+  'no-room-for-retry': { severity: 'info', summary: 'A retry that cannot fit at the times of past runs' },
   'unreadable-file': { severity: 'error', summary: 'A Tekton or Argo file that is broken YAML or past a limit' },
 } as const satisfies Record<string, { severity: Severity; summary: string }>;
 

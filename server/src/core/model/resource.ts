@@ -18,6 +18,8 @@ export interface Resource {
   nameSpan: Span;
   /** Whether anything in it bears on the timing of whatever refers to it. */
   matters: boolean;
+  /** A run that has already been, as exported from a cluster. It says nothing about other files. */
+  isRecord: boolean;
 }
 
 export function readResource(engine: Resource['engine'], kind: string, root: Mapping): Resource {
@@ -33,6 +35,7 @@ export function readResource(engine: Resource['engine'], kind: string, root: Map
     span: root.span,
     nameSpan: title?.span ?? get(root, 'kind')?.span ?? root.span,
     matters: true,
+    isRecord: ['startTime', 'startedAt'].some((key) => get(root, 'status', key)),
   };
 }
 
@@ -67,11 +70,22 @@ export interface Plan {
   isRun: boolean;
   /** Where the subject names its definition, for a finding that has no better place in the subject's file. */
   anchor: Span;
+  /** Whose past runs tell about it, the most particular first. */
+  historyKeys: string[];
+  /** The edits that give its phases these lengths, whichever budgets it has now. */
+  fit?(phases: Nanos[]): Edit[];
   /** The engine's own checks that need the sums. */
   review?(derived: Derived): Finding[];
   /** The edits that give limits new amounts, with whatever else the engine then needs in order to admit the run. */
   resize(wanted: Map<Limit, Nanos>): Edit[] | undefined;
 }
+
+/** A `generateName` loses its last dash when it becomes a label, and a label holds 63 characters. */
+export const historyKey = (kind: string, name: string | undefined): string[] =>
+  name ? [`${kind} ${name.slice(0, 63).replace(/[-.]+$/, '')}`] : [];
+
+export const keyOfReference = (reference: Reference | undefined): string[] =>
+  reference?.via === 'name' ? historyKey(reference.kind, reference.name) : [];
 
 export function setSlot({ owner, path, form }: Slot, value: Nanos | number): Edit {
   const count = typeof value === 'number' ? value : Number((value + SECOND - 1n) / SECOND);

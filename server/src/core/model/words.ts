@@ -1,6 +1,15 @@
 /** The pieces that messages are made of. */
 import { formatDuration, MAX_DURATION } from '../../common/duration';
-import { lengthOfSeries, totalWait, waitBefore, type Amount, type Backoff, type Limit, type Series } from '../budget';
+import {
+  lengthOfSeries,
+  totalWait,
+  waitBefore,
+  type Amount,
+  type Backoff,
+  type Figure,
+  type Limit,
+  type Series,
+} from '../budget';
 
 const LONGEST_QUOTE = 80;
 
@@ -60,3 +69,5 @@ export function seriesSum(series: Series): string {
   const backoff = waits ? ` + ${time(waits)} of backoff` : '';
   return `${number(series.retries + 1)} × ${time(series.attempt)}${backoff} = ${time(lengthOfSeries(series))}`;
 }
+
+export const figure = ({ amount, isLowerBound }: Figure): string => `${isLowerBound ? 'at least ' : ''}${time(amount)}`;

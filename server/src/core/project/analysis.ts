@@ -1,6 +1,7 @@
 /** One resource, judged together with all that it refers to. */
 import { planArgo, type ArgoResource } from '../argo';
 import { derive, type Derived } from '../budget';
+import { observerOf, type History } from '../history';
 import {
   atMost,
   bySeverity,
@@ -22,6 +23,7 @@ export type Judge = (plan: Plan, root: Derived) => Finding[];
 export interface Context {
   settings: Settings;
   judge: Judge;
+  history: History;
   resolve(reference: Reference, from: Resource): Resolution;
   isRetimed(resource: Resource): boolean;
 }
@@ -79,7 +81,7 @@ function analyseWith(context: Context, subject: Resource, choices: Choices): Ana
     subject.engine === 'tekton'
       ? planTekton(planner, subject as TektonResource)
       : planArgo(planner, subject as ArgoResource);
-  const budgets = plans.map((plan) => ({ plan, root: derive(plan.root) }));
+  const budgets = plans.map((plan) => ({ plan, root: derive(plan.root, observerOf(context.history, plan)) }));
   const findings: Claim[] = [
     ...reported.map((found) => ({ ...found, plan: plans[0] })),
     ...budgets.flatMap(({ plan, root }) => context.judge(plan, root).map((found) => ({ ...found, plan }))),

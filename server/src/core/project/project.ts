@@ -1,4 +1,5 @@
 /** The files, the names that they define, and who depends on whom. Only what a change touches is judged again. */
+import { NO_HISTORY, type History } from '../history';
 import type { Finding, Resource, Settings } from '../model';
 import type { ParseShell } from '../script';
 import { analyse, type Analysis, type Claim, type Judge } from './analysis';
@@ -20,8 +21,10 @@ export interface Project {
   setFile(path: string, text: string | undefined): void;
   /** Looks at the project as it would be with these texts, and then puts it back. */
   preview<T>(texts: Map<string, string>, look: () => T): T;
-  /** A project with no files, under the settings that apply at `path`. */
+  /** A project with no files, with this one's history and the settings that apply at `path`. */
   blank(path: string): Project;
+  history(): History;
+  setHistory(history: History): void;
   /** For when the host's answers have changed. */
   invalidate(): void;
   /** The files whose findings may have changed since this was last called. */
@@ -46,6 +49,7 @@ export function createProject(host: Host, judge: Judge): Project {
   const dependants = multimap<Resource>();
   const stale = new Set<Resource>();
   const changed = new Set<string>();
+  let history = NO_HISTORY;
   let overlays: Overlays | undefined;
 
   function forget(subject: Resource): void {
@@ -133,7 +137,13 @@ export function createProject(host: Host, judge: Judge): Project {
       inFile: (file) => look(file, documents.get(file)?.resources ?? []),
       repositoryOf: (file) => host.repositoryOf(file),
     };
-    const context = { settings: host.settingsFor(path), judge, isRetimed, resolve: resolve.bind(undefined, index) };
+    const context = {
+      settings: host.settingsFor(path),
+      judge,
+      history,
+      isRetimed,
+      resolve: resolve.bind(undefined, index),
+    };
     const analysis = (isPatch(path) ? undefined : guarded(path, () => analyse(context, subject))) ?? {
       subject,
       budgets: [],
@@ -157,7 +167,9 @@ export function createProject(host: Host, judge: Judge): Project {
     const subjects = dependants
       .get(path)
       .sort((a, b) => isOwn(b) - isOwn(a) || a.span.file.localeCompare(b.span.file) || a.span.start - b.span.start);
-    return subjects.map((subject) => analyses.get(subject)!.analysis);
+    return subjects
+      .filter((subject) => isOwn(subject) || !subject.isRecord)
+      .map((subject) => analyses.get(subject)!.analysis);
   }
 
   function isHidden({ rule, span }: Finding): boolean {
@@ -168,9 +180,20 @@ export function createProject(host: Host, judge: Judge): Project {
   return {
     setFile,
     preview,
-    blank: (path) =>
-      createProject({ ...host, settingsFor: () => host.settingsFor(path), repositoryOf: () => undefined }, judge),
+    blank(path) {
+      const project = createProject(
+        { ...host, settingsFor: () => host.settingsFor(path), repositoryOf: () => undefined },
+        judge,
+      );
+      project.setHistory(history);
+      return project;
+    },
     invalidate,
+    history: () => history,
+    setHistory(given) {
+      history = given;
+      invalidate();
+    },
     analysesOf,
     documentOf: (path) => documents.get(path),
     documents: () => [...documents.values()],

@@ -1,8 +1,8 @@
 import type { Nanos } from '../../common/duration';
-import { compare, floorOfPart, isKnownLimit, isOptional, longestPath, wavesOf } from '../budget';
+import { compare, floorOfPart, isKnownLimit, isOptional, longestPath, wavesOf, withMargin } from '../budget';
 import type { Clock, Derived, DerivedPart, KnownLimit, Placement, Work } from '../budget';
 import { bySeverity, code, finding, number, plural, stateLimit, terms, time, type Finding } from '../model';
-import { raiseClocks, withMargin } from './remedies';
+import { raiseClocks } from './remedies';
 import type { Subject } from './subject';
 
 /** The way from a limit's holder down to the work that is running when the limit expires. */
@@ -24,12 +24,16 @@ interface Overrun {
 }
 
 export function cannotFinish(subject: Subject): Finding[] {
-  const byWork = new Map<Work, Finding & { isVerdict: boolean }>();
+  const byWork = new Map<Work, Finding & { isVerdict: boolean; way: Way }>();
   for (const holder of subject.placements) {
     for (const limit of [holder.node.work.limit, holder.node.work.verdict]) {
       if (!isKnownLimit(limit)) continue;
       for (const overrun of overrunsOf(holder, limit)) {
-        const found = { ...report(subject, holder, limit, overrun), isVerdict: limit !== holder.node.work.limit };
+        const found = {
+          ...report(subject, holder, limit, overrun),
+          isVerdict: limit !== holder.node.work.limit,
+          way: overrun.way,
+        };
         const known = byWork.get(overrun.way.node.work);
         const order =
           known &&
@@ -37,10 +41,12 @@ export function cannotFinish(subject: Subject): Finding[] {
             Number(found.isVerdict) - Number(known.isVerdict) ||
             compare(known.excess!, found.excess!));
         if (order === undefined || order < 0) byWork.set(overrun.way.node.work, found);
-        for (const { node } of waysDown(overrun.way).slice(1)) subject.explained.add(node.work);
       }
     }
   }
+  // Work that its own timeout cuts off may still have retries that overrun the limit around it.
+  for (const { way } of byWork.values())
+    for (const { node } of waysDown(way).slice(1)) subject.explained.add(node.work);
   return [...byWork.values()];
 }
 
@@ -113,7 +119,7 @@ function report({ plan }: Subject, holder: Placement, limit: KnownLimit, { way, 
   const ways = waysDown(way);
   const { work } = way.node;
   const named = ways.findLast(({ node }) => node.work.role === 'task' || node.work.role === 'group') ?? ways[0]!;
-  const name = code(named.parent?.node.parts[named.index!]?.name ?? named.node.work.name);
+  const name = code((named.parent ? named.parent.node.parts[named.index!]?.name : holder.name) ?? named.node.work.name);
   const sum = [...termsBefore(ways), queue ?? `${time(way.node.floor)} (${code(work.name)})`];
   const needs =
     sum.length > 1
@@ -151,18 +157,18 @@ function clocksOver(holder: Placement, ways: Way[]): Clock[] {
 function consequence(isRun: boolean, holder: Placement, ways: Way[], isExact: boolean, isVerdict: boolean): string {
   if (isExact) return 'that leaves no time for anything else, not even for starting';
   const outcome = ways.at(-1)!.optional
-    ? 'it never finishes when it runs'
+    ? ' whenever it runs'
     : isRun
-      ? 'the run cannot succeed'
-      : 'it can never succeed';
+      ? ', and the run cannot succeed'
+      : ', and can never succeed';
   if (ways.some(({ parent, index }) => parent?.node.parts[index!]?.exempt))
     return 'the handler runs on, but what waits for it never starts';
   if (isVerdict) return `that clock runs on through \`finally\`, so the run fails even if every task succeeds`;
-  if (holder.node.work.retry) return `every attempt is cut off, and ${outcome}`;
+  if (holder.node.work.retry) return `every attempt is cut off${outcome}`;
   const retries = ways.slice(1).findLast(({ node }) => node.work.retry)?.node.work.retry?.count;
   const lost =
     typeof retries === 'number'
       ? `its ${plural(retries, 'retry', 'retries')} never ${retries === 1 ? 'starts' : 'start'}`
       : 'no retry follows';
-  return retries ? `the first attempt is cut off, ${lost}, and ${outcome}` : `it is cut off, and ${outcome}`;
+  return retries ? `${lost}, because the first attempt is cut off${outcome}` : `it is cut off${outcome}`;
 }

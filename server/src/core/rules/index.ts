@@ -3,10 +3,12 @@ import { placeAll, type Derived } from '../budget';
 import type { Finding, Plan } from '../model';
 import { cannotFinish } from './cannot-finish';
 import { nestedRetries } from './nested-retries';
+import { noRoomForRetry } from './no-room-for-retry';
 import { pathOverrun } from './path-overrun';
 import { retriesOverrun } from './retries-overrun';
 import { retriesWithoutTimeout } from './retries-without-timeout';
 import type { Subject } from './subject';
+import { tightTimeout } from './tight-timeout';
 import { unboundedRetries } from './unbounded-retries';
 import { unreachableTimeout } from './unreachable-timeout';
 
@@ -18,6 +20,8 @@ const IN_ORDER = [
   retriesWithoutTimeout,
   unboundedRetries,
   nestedRetries,
+  tightTimeout,
+  noRoomForRetry,
 ];
 
 export function judge(plan: Plan, root: Derived): Finding[] {

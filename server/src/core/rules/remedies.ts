@@ -1,12 +1,9 @@
 /** Fixes that several rules offer. Each changes behaviour, so none is safe. */
-import { MAX_DURATION, roundDown, roundUp, SECOND, type Nanos } from '../../common/duration';
-import { lengthOfSeries, max, seriesOf, type Clock, type Limit } from '../budget';
+import { MAX_DURATION, roundDown, roundUp, type Nanos } from '../../common/duration';
+import { lengthOfSeries, seriesOf, withMargin, type Clock, type Limit } from '../budget';
 import { time, type Fix, type Plan } from '../model';
 
 const plain = ({ label }: Limit): string => label.replaceAll('`', '');
-
-/** Room for what has no floor, such as starting a pod. */
-export const withMargin = (length: Nanos): Nanos => length + max(length / 10n, 30n * SECOND);
 
 /** Raises every limit that is too short for work of this length, and those around it in turn. */
 export function raiseClocks(plan: Plan, clocks: Clock[], length: Nanos): Fix[] {

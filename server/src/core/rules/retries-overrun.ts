@@ -1,5 +1,16 @@
 import type { Nanos } from '../../common/duration';
-import { fitSeries, isKnownLimit, lengthOfSeries, lineage, seriesOf, tightest, timeLeft, totalWait } from '../budget';
+import {
+  fitSeries,
+  isKnownLimit,
+  lengthOfSeries,
+  lineage,
+  min,
+  seriesOf,
+  tightest,
+  timeLeft,
+  totalWait,
+  withMargin,
+} from '../budget';
 import type { Derived, Fit, KnownLimit, Placement, Retry, Series } from '../budget';
 import {
   backoffSum,
@@ -15,7 +26,7 @@ import {
   type Fix,
   type Plan,
 } from '../model';
-import { raiseClocks, shorten, withMargin } from './remedies';
+import { raiseClocks, shorten } from './remedies';
 import type { Subject } from './subject';
 
 /** What ends the series: a limit around it, or its own window. */
@@ -47,8 +58,10 @@ export function retriesOverrun({ plan, placements, explained }: Subject): Findin
         node.work.limit?.amount === node.writtenAttempt &&
         node.writtenAttempt > bound.available
       );
+    // An attempt's own limit ends it, whatever it needs.
+    const floor = min(node.floor, node.writtenAttempt);
     const isFirm = node.isTimed && retry.afterTimeout;
-    const attempt = byTimeout && (isFirm || !overruns(node.floor)) ? node.writtenAttempt : node.floor;
+    const attempt = byTimeout && (isFirm || !overruns(floor)) ? node.writtenAttempt : floor;
     if (!overruns(attempt)) return [];
     if (bound.limit !== retry.window) for (const around of lineage(placement)) explained.add(around.node.work);
     explained.add(node.work);
@@ -56,7 +69,7 @@ export function retriesOverrun({ plan, placements, explained }: Subject): Findin
     const measured = { ...series, attempt };
     const timeout = attempt === node.work.limit?.amount ? node.work.limit.span : undefined;
     return finding('retries-overrun', retry.span, message(node, measured, bound), {
-      severity: isFirm || attempt === node.floor ? 'warning' : 'info',
+      severity: isFirm || attempt === floor ? 'warning' : 'info',
       related: timeout ? [{ span: timeout, message: `Each attempt may take ${time(attempt)}.` }] : [],
       work: node.work,
       limit: bound.limit,
@@ -109,7 +122,7 @@ function fixes(plan: Plan, { node, clocks }: Placement, retry: Retry, series: Se
     edits: [setSlot(retry.slot, completed)],
   };
   const each = (bound.available - totalWait(series.backoff, series.retries)) / BigInt(series.retries + 1);
-  const length = series.attempt > node.floor ? lengthOfSeries(series) : withMargin(lengthOfSeries(series));
+  const length = series.attempt !== node.floor ? lengthOfSeries(series) : withMargin(lengthOfSeries(series));
   const isWindow = bound.limit === retry.window;
   const window = isKnownLimit(retry.window)
     ? [

@@ -48,8 +48,12 @@ export function unreachableTimeout({ plan, placements, explained }: Subject): Fi
 
 function comesFirst(clock: Clock, { amount }: KnownLimit): boolean {
   if (amount > clock.limit.amount) return true;
-  // Work that starts after the limit has expired is `cannot-finish`'s to explain.
-  return timeLeft(clock) > 0n && (amount > timeLeft(clock) || (amount === timeLeft(clock) && clock.preceded));
+  // Where the floors alone pass the limit, `cannot-finish` gives the cause.
+  return (
+    timeLeft(clock) > 0n &&
+    clock.holder.floor <= clock.limit.amount &&
+    (amount > timeLeft(clock) || (amount === timeLeft(clock) && clock.preceded))
+  );
 }
 
 function message(inside: Placement[], limit: KnownLimit, clock: Clock): string {

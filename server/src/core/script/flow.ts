@@ -137,17 +137,17 @@ export function reachCommands(script: sh.Script, exitsOnError: boolean): Reached
         // Where its status is not the script's, a failure inside it may only skip the rest of it.
         return visit(node.body, context.last || node.body.commands.length === 1 ? context : unsure);
       case 'Pipeline':
+        // In a longer pipeline, another command may end this one early.
         return visitList(
           node.commands,
           node.commands.length === 1 && node.prefixes.every(({ type }) => type === 'Time') ? context : unsure,
         );
       case 'AndOr': {
-        const allNeeded = context.last && node.operators.every((operator) => operator === '&&');
+        // What follows a command that can fail is guarded by it.
         let sure = context.sure;
         return node.commands.forEach((command, index) => {
-          visit(command, { ...context, sure, last: allNeeded });
-          if (allNeeded && !cannotFail(command)) lower('on-success');
-          sure &&= allNeeded || (node.operators[index] === '&&' && cannotFail(command));
+          visit(command, { ...unsure, sure });
+          sure &&= node.operators[index] === '&&' && cannotFail(command);
         });
       }
       case 'Function':

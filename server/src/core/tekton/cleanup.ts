@@ -1,14 +1,31 @@
 /** The ways in which a run can lose its `finally`, and tasks that stop at the default in a longer run. */
 import { MINUTE, roundUp, type Nanos } from '../../common/duration';
 import { formatVersion } from '../../common/version';
-import { isKnown, max, type Derived, type Limit } from '../budget';
-import { code, finding, list, setSlot, stateLimit, time, type Finding, type Fix, type Planner } from '../model';
+import { isKnown, max, min, withMargin, type Derived, type Limit } from '../budget';
+import {
+  code,
+  finding,
+  knownValue,
+  list,
+  setSlot,
+  stateLimit,
+  time,
+  type Finding,
+  type Fix,
+  type Planner,
+} from '../model';
 import type { Edit, Span } from '../yaml';
 import { defaultTimeout, durationSlot, resizeRun, type Budgets } from './budgets';
 import type { PipelineRun } from './model';
 import { has } from './versions';
 
-const USUAL_RESERVE = 10n * MINUTE;
+/** What its timeouts allow; with none, ten minutes, or less in a short run. */
+const reserveFor = (cleanup: Derived, budget: Nanos): Nanos =>
+  roundUp(
+    cleanup.isTimed
+      ? cleanup.asWritten.length
+      : max(withMargin(cleanup.asWritten.length), min(10n * MINUTE, budget / 2n)),
+  );
 
 interface Run {
   run: PipelineRun;
@@ -17,6 +34,9 @@ interface Run {
   tasks: Derived;
   cleanup?: Derived;
 }
+
+const losesFinally = (planner: Planner): boolean =>
+  has(planner, 'tasksClockRunsOn') && !has(planner, 'finallyRestored');
 
 export function checkCleanup(planner: Planner, { run, budgets, anchor, tasks, cleanup }: Run): Finding[] {
   const { pipeline, tasks: tasksBudget, finally: finallyBudget } = budgets;
@@ -29,22 +49,21 @@ export function checkCleanup(planner: Planner, { run, budgets, anchor, tasks, cl
   // What the written timeouts let both phases take, were no budget in the way.
   const [tasksNeed, cleanupNeed] = [tasks.asWritten.length, cleanup.asWritten.length];
   const configured = planner.settings.tektonVersion;
-  const losesFinally = configured && has(planner, 'tasksClockRunsOn') && !has(planner, 'finallyRestored');
 
-  if (tasksBudget && isKnown(tasksBudget.amount) && losesFinally) {
+  if (tasksBudget && isKnown(tasksBudget.amount) && configured && losesFinally(planner)) {
     const message = `On Tekton ${formatVersion(configured)}, ${names} never runs if the tasks overrun: ${stateLimit(tasksBudget)}, and from 1.2 to 1.12 its expiry ends the run at once. Upgrade to 1.13, or give each task a timeout that comes first.`;
     return report(tasksBudget, message, () => [], 'warning');
   }
 
   const whole = pipeline.amount;
   if (isKnown(whole) && (!isKnown(tasksBudget?.amount) || tasksBudget.amount === whole)) {
-    const reserve = roundUp(cleanupNeed || USUAL_RESERVE);
-    const forTasks = max(whole, tasksNeed + cleanupNeed);
+    const reserve = reserveFor(cleanup, whole);
+    const forTasks = max(whole, tasksNeed + reserve);
     const fixes = (): Fix[] => [
       { title: `Reserve ${time(reserve)} for finally`, edits: setBudgets(run, forTasks, reserve) },
     ];
     const message = `No time is reserved for ${names}: ${stateLimit(pipeline)} and the tasks may use all of it, in which case \`finally\` never starts.`;
-    return report(pipeline, message, losesFinally ? () => [] : fixes);
+    return report(pipeline, message, losesFinally(planner) ? () => [] : fixes);
   }
 
   if (!tasksBudget || !isKnown(tasksBudget.amount) || !has(planner, 'tasksClockRunsOn')) return [];
@@ -74,6 +93,19 @@ function setBudgets(run: PipelineRun, tasks: Nanos, cleanup: Nanos): Edit[] {
   return [...dropLegacy, set('pipeline', tasks + cleanup), set('tasks', tasks), set('finally', cleanup)];
 }
 
+/** Budgets for phases of these lengths. The tasks clock runs on through `finally`, so it has to cover both. */
+export function fitBudgets(planner: Planner, run: PipelineRun, tasks: Nanos, cleanup: Nanos): Edit[] {
+  const { timeouts, legacyTimeout, spec } = run;
+  const set = (amount: Nanos, ...path: string[]): Edit => setSlot(durationSlot(spec, ...path), amount);
+  if (cleanup && !losesFinally(planner)) return setBudgets(run, tasks + cleanup, cleanup);
+  const reserved = cleanup || (knownValue(timeouts.finally) ?? 0n);
+  return [
+    set(tasks + cleanup + reserved, ...(legacyTimeout ? ['timeout'] : ['timeouts', 'pipeline'])),
+    ...(timeouts.tasks ? [set(tasks + cleanup, 'timeouts', 'tasks')] : []),
+    ...(timeouts.finally && cleanup ? [set(cleanup, 'timeouts', 'finally')] : []),
+  ];
+}
+
 export function checkDefaults(planner: Planner, { run, budgets, tasks, cleanup }: Run): Finding[] {
   const { pipeline } = budgets;
   const fallback = defaultTimeout(planner.settings);
@@ -97,7 +129,7 @@ export function checkDefaults(planner: Planner, { run, budgets, tasks, cleanup }
     if (!has(planner, 'phaseBudgetPassedDown') || run.legacyTimeout) return [];
     const edits =
       cleanup?.parts.length && amount
-        ? setBudgets(run, amount, roundUp(cleanup.asWritten.length || USUAL_RESERVE))
+        ? setBudgets(run, amount, reserveFor(cleanup, amount))
         : [setSlot(durationSlot(run.spec, 'timeouts', 'tasks'), amount)];
     return [{ title: `Set timeouts.tasks to ${time(amount)}, which tasks inherit`, edits }];
   };

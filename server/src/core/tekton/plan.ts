@@ -4,6 +4,8 @@ import { inSeries, isKnownLimit, type Derived, type Limit, type Work } from '../
 import {
   code,
   finding,
+  historyKey,
+  keyOfReference,
   isPlaceholder,
   removeField,
   resizeEach,
@@ -14,7 +16,7 @@ import {
 } from '../model';
 import { checkOverrides, checkTimeouts } from './admission';
 import { budgetsOf, defaultLimit, durationSlot, resizeRun, writtenLimit, type Budgets } from './budgets';
-import { checkCleanup, checkDefaults } from './cleanup';
+import { checkCleanup, checkDefaults, fitBudgets } from './cleanup';
 import { checkGraph } from './graph';
 import type { Params, Pipeline, PipelineRun, PipelineSpec, Task, TaskRun, TektonResource } from './model';
 import { has, SINCE, supports } from './versions';
@@ -99,7 +101,22 @@ function planPipelineRun(scope: Scope, run: PipelineRun): Plan {
     const derived = { run, budgets, anchor, tasks: tasks!.node, cleanup: cleanup?.node };
     return [...checkCleanup(planner, derived), ...checkDefaults(planner, derived)];
   };
-  return { root, isRun: true, anchor, review, resize: (wanted) => resizeRun(run, budgets, wanted) };
+  // The label of a run with an inline pipeline holds the run's own name.
+  const definition =
+    opened.spec && opened.scope.from !== run ? opened.scope.from.name : run.pipeline?.spec && run.title;
+  return {
+    root,
+    isRun: true,
+    anchor,
+    review,
+    historyKeys: [
+      ...historyKey(run.kind, run.title),
+      ...historyKey('Pipeline', definition),
+      ...keyOfReference(run.pipeline?.reference),
+    ],
+    resize: (wanted) => resizeRun(run, budgets, wanted),
+    fit: ([tasks = 0n, cleanup = 0n]) => fitBudgets(planner, run, tasks, spec.finally.length ? cleanup : 0n),
+  };
 }
 
 /** The tasks clock does not stop when the tasks are done, so a run that outlasts it fails whatever is running. */
@@ -140,7 +157,13 @@ function planTaskRun(scope: Scope, run: TaskRun): Plan {
     retry: retryOf(run.retries, run.spec),
     ...taskBody(scope, run.task, run.params),
   };
-  return { root, isRun: true, anchor: run.task?.reference?.span ?? run.nameSpan, resize: resizeEach };
+  return {
+    root,
+    isRun: true,
+    anchor: run.task?.reference?.span ?? run.nameSpan,
+    historyKeys: [...historyKey(run.kind, run.title), ...keyOfReference(run.task?.reference)],
+    resize: resizeEach,
+  };
 }
 
 function planPipeline(scope: Scope, { title, nameSpan, pipeline }: Pipeline): Plan {
@@ -154,7 +177,7 @@ function planPipeline(scope: Scope, { title, nameSpan, pipeline }: Pipeline): Pl
     parts: inSeries(phases.map((work) => ({ work }))),
     rest: 0n,
   };
-  return { root, isRun: false, anchor: nameSpan, resize: resizeEach };
+  return { root, isRun: false, anchor: nameSpan, historyKeys: historyKey('Pipeline', title), resize: resizeEach };
 }
 
 function planTask(scope: Scope, { title, nameSpan, task }: Task): Plan {
@@ -165,5 +188,5 @@ function planTask(scope: Scope, { title, nameSpan, task }: Task): Plan {
     fields: [],
     ...taskBody(scope, { spec: task }, unknownValues(task.defaults)),
   };
-  return { root, isRun: false, anchor: nameSpan, resize: resizeEach };
+  return { root, isRun: false, anchor: nameSpan, historyKeys: historyKey('Task', title), resize: resizeEach };
 }

@@ -139,9 +139,10 @@ function insertion(text: string, mapping: Mapping, addition: Addition, removed: 
   const eol = lineBreakOf(text);
   const lines = blockEntries(addition, indent, indentStep(text));
   if (replaced && startsItsLine(text, replaced)) return at(lineStart(text, replaced.key.start), lines.join(eol) + eol);
-  // Near the top, where a reader sees it; but below a merge key, which would overwrite it.
+  // Near the top of a long mapping, where a reader sees it; but below a merge key, which would overwrite it.
   const name = entries.find((entry) => entry.name === 'name' && !isNull(entry.value));
-  if (!name && !hasMerge(mapping) && entries[0] && startsItsLine(text, entries[0])) {
+  const isShort = entries.every(({ value }) => value.kind === 'scalar');
+  if (!name && !isShort && !hasMerge(mapping) && entries[0] && startsItsLine(text, entries[0])) {
     return at(lineStart(text, aboveComments(text, entries[0].key.start)), lines.join(eol) + eol);
   }
   const after = name && !hasMerge(mapping) ? name.value.span.end : mapping.span.end;

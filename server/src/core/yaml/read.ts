@@ -3,7 +3,7 @@ import { convertDocument, type Duplicate } from './convert';
 import { joinUnderIndented } from './lenient';
 import { isTooLarge, MAX_DEPTH, TOO_DEEP, TOO_LARGE, Unreadable } from './limits';
 import type { Node, Span } from './node';
-import { maskTemplate } from './template';
+import { maskTemplate, unmasked } from './template';
 
 export interface YamlError {
   reason: string;
@@ -19,8 +19,11 @@ export interface YamlFile {
   isTemplate: boolean;
 }
 
-/** Reads text as Kubernetes would. Bad input is returned as errors, never thrown. */
-export function readYaml(file: string, original: string): YamlFile {
+/**
+ * Reads text as Kubernetes would. Bad input is returned as errors, never thrown.
+ * Template tags are masked first, unless the text `isLiteral`.
+ */
+export function readYaml(file: string, original: string, { isLiteral = false } = {}): YamlFile {
   const result: YamlFile = { documents: [], duplicates: [], errors: [], isTemplate: false };
   const attempt = (read: () => void): void => {
     try {
@@ -33,7 +36,8 @@ export function readYaml(file: string, original: string): YamlFile {
 
   attempt(() => {
     if (isTooLarge(original)) throw new Unreadable(TOO_LARGE, 0);
-    const masked = maskTemplate(original.replace(/\r(?!\n)/g, '\n'));
+    const text = original.replace(/\r(?!\n)/g, '\n');
+    const masked = isLiteral ? unmasked(text) : maskTemplate(text);
     const { documents, joined } = parseLeniently(masked.text);
     result.isTemplate = masked.holes.length > 0;
 

@@ -37,8 +37,10 @@ const TAG = new RegExp(
 const STATEMENT = /^\{[{%][-+]?\s*(if|range|with|define|block|for|macro|else|elif|end[a-z]*)(?![\w.-])/;
 const SILENT = /^\{\{-?\s*(\/\*|\$\w+\s*:?=)|^\{%[-+]?\s*(set|raw|endraw)\b/;
 
+export const unmasked = (text: string): Masked => ({ text, placeholders: [], holes: [], blocks: [] });
+
 export function maskTemplate(source: string): Masked {
-  const masked: Masked = { text: source, placeholders: [], holes: [], blocks: [] };
+  const masked = unmasked(source);
   const tags = [...source.matchAll(TAG)];
   if (!tags.length) return masked;
 

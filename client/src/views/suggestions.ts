@@ -1,0 +1,42 @@
+/** The commands that use loaded history. They touch no cluster. */
+import * as vscode from 'vscode';
+import type { Host } from '../host';
+
+export function registerSuggestions(host: Host): void {
+  async function suggest({
+    uri = vscode.window.activeTextEditor?.document.uri.toString() ?? '',
+    confirm = true,
+  } = {}): Promise<boolean> {
+    const result = await host.request('headroom/suggestTimeouts', { uri });
+    if ('refusal' in result) {
+      if (!confirm) throw new Error(result.refusal);
+      void vscode.window.showInformationMessage(result.refusal);
+      return false;
+    }
+    const edit = new vscode.WorkspaceEdit();
+    for (const [file, edits] of Object.entries(result.changes)) {
+      for (const {
+        range: { start, end },
+        newText,
+      } of edits) {
+        edit.replace(
+          vscode.Uri.parse(file),
+          new vscode.Range(start.line, start.character, end.line, end.character),
+          newText,
+          { label: result.title, needsConfirmation: confirm },
+        );
+      }
+    }
+    return vscode.workspace.applyEdit(edit, { isRefactoring: true });
+  }
+
+  async function forget(): Promise<void> {
+    await host.request('headroom/clearHistory', {});
+    await vscode.commands.executeCommand('setContext', 'headroom.hasHistory', false);
+  }
+
+  host.context.subscriptions.push(
+    vscode.commands.registerCommand('headroom.suggestTimeouts', suggest),
+    vscode.commands.registerCommand('headroom.forgetHistory', forget),
+  );
+}
