@@ -107,7 +107,12 @@ export class Editor {
     await hover.waitFor({ state: 'hidden' });
     await target.waitFor();
     // Squiggles lie under the text, so Playwright's own hover() would wait for ever for them to be uncovered.
-    const box = await target.boundingBox();
+    let box = await target.boundingBox();
+    // Code lenses and inlay hints arrive later than squiggles, and move the text.
+    for (let before; JSON.stringify(box) !== JSON.stringify(before); box = await target.boundingBox()) {
+      before = box;
+      await this.page.waitForTimeout(1000);
+    }
     if (!box) throw new Error(`${target} is not in view.`);
     await this.page.mouse.move(box.x + box.width / 2, box.y + box.height / 2, { steps: 5 });
     await hover.waitFor();

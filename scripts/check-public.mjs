@@ -1,0 +1,51 @@
+// `node scripts/check-public.mjs FOLDER`: lints each repository in FOLDER, which is not ours to commit.
+import { spawnSync } from 'node:child_process';
+import { readdirSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+
+const MOST_NOISE = 0.05;
+const KNOWN_FAULTS = [
+  ['.tekton/odh-base-image-cuda-13-0-py312-c9s-pull-request.yaml', 'unreachable-timeout'],
+  ['.tekton/odh-base-image-cuda-13-0-py312-c9s-push.yaml', 'unreachable-timeout'],
+  ['automation/e2e-pipelines/test-files/windows11-installer-pipelinerun.yaml', 'unreachable-timeout'],
+  ['release/pipelines/windows-efi-installer/pipelineruns/pipelineruns.yaml', 'misplaced-field'],
+  ['.tekton/pull-request.yaml', 'unreachable-timeout'],
+];
+
+const folder = process.argv[2];
+const repositories = readdirSync(folder, { withFileTypes: true }).filter((entry) => entry.isDirectory());
+const reports = repositories.map(({ name }) => {
+  const args = [resolve('dist/headroom.js'), 'lint', '--format', 'json'];
+  const { status, stdout, stderr } = spawnSync(process.execPath, args, {
+    cwd: join(folder, name),
+    encoding: 'utf8',
+    maxBuffer: 1e9,
+  });
+  if (status !== 0 && status !== 1) throw new Error(`${name} ended with ${status}: ${stderr}`);
+  const { files, findings } = JSON.parse(stdout);
+  const loud = findings.filter(({ severity }) => severity !== 'info');
+  const count = (severity) => findings.filter((found) => found.severity === severity).length;
+  return {
+    name,
+    loud,
+    row: {
+      files,
+      flagged: new Set(loud.map(({ file }) => file)).size,
+      errors: count('error'),
+      warnings: count('warning'),
+      infos: count('info'),
+    },
+  };
+});
+console.table(Object.fromEntries(reports.map(({ name, row }) => [name, row])));
+
+const total = (key) => reports.reduce((sum, { row }) => sum + row[key], 0);
+const loud = reports.flatMap((report) => report.loud);
+const problems = [
+  ...KNOWN_FAULTS.filter(([file, rule]) => !loud.some((found) => found.file === file && found.rule === rule)).map(
+    ([file, rule]) => `${rule} was not found in ${file}.`,
+  ),
+  ...(total('flagged') > MOST_NOISE * total('files') ? ['More than 5% of the files have an error or a warning.'] : []),
+];
+console.log([`${total('flagged')} of ${total('files')} files have an error or a warning.`, ...problems].join('\n'));
+process.exitCode = problems.length ? 1 : 0;

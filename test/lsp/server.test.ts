@@ -1,0 +1,100 @@
+import { cpSync, renameSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, it, onTestFinished } from 'vitest';
+import { BIN, lintJson } from '../support/cli';
+import { temporaryFolder, writeFiles } from '../support/folder';
+import { startServer, uriOf } from '../support/lsp';
+import { task, tekton, toYaml } from '../support/project';
+
+const pipeline = (timeout: string) =>
+  toYaml(tekton('Pipeline', { tasks: [task('build', 'make', { timeout })] }, { name: 'ci' }));
+const run = toYaml(tekton('PipelineRun', { pipelineRef: { name: 'ci' } }));
+const UNREACHABLE = ['unreachable-timeout'];
+const patience = { timeout: 20_000 };
+
+async function serve(folders: string[], options?: object) {
+  const server = await startServer([BIN, 'lsp', '--stdio'], folders, options);
+  onTestFinished(server.stop);
+  return {
+    ...server,
+    shows: (path: string, rules: string[]) => expect.poll(() => server.rulesIn(path), patience).toEqual(rules),
+  };
+}
+
+it('agrees with the command line on every file', async () => {
+  const folder = temporaryFolder();
+  for (const source of ['examples', 'test/fixtures/cases', 'test/fixtures/tekton-runs'])
+    cpSync(source, join(folder, source), { recursive: true });
+  const expected = lintJson(folder)
+    .findings.map(({ file, line, column, rule, severity, message }) =>
+      [uriOf(join(folder, file)), line, column, rule, severity, message, 'headroom'].join(),
+    )
+    .sort();
+  const { diagnostics } = await serve([folder]);
+  const published = () =>
+    [...diagnostics].flatMap(([uri, found]) =>
+      found.map(({ range: { start }, code, severity, message, source }) =>
+        [
+          uri,
+          start.line + 1,
+          start.character + 1,
+          code,
+          ['error', 'warning', 'info'][severity! - 1],
+          message,
+          source,
+        ].join(),
+      ),
+    );
+  expect(expected.length).toBeGreaterThan(80);
+  await expect.poll(() => published().sort(), patience).toEqual(expected);
+});
+
+it('lets a buffer override the disk until it is closed, across workspace folders', async () => {
+  const [runs, library] = [temporaryFolder({ 'run.yaml': run }), temporaryFolder({ 'ci.yaml': pipeline('2h') })];
+  const [runFile, pipelineFile] = [join(runs, 'run.yaml'), join(library, 'ci.yaml')];
+  const server = await serve([runs, library]);
+  await server.shows(runFile, UNREACHABLE);
+  await server.open(pipelineFile, pipeline('5m'));
+  await server.shows(runFile, []);
+  await server.close(pipelineFile);
+  await server.shows(runFile, UNREACHABLE);
+
+  await server.connection.sendNotification('workspace/didChangeWorkspaceFolders', {
+    event: { added: [], removed: [{ uri: uriOf(library), name: '' }] },
+  });
+  await server.shows(runFile, []);
+  await server.shows(pipelineFile, []);
+});
+
+it('follows files, folders, .gitignore and .headroom.yaml on disk', async () => {
+  const folder = temporaryFolder({ 'run.yaml': run });
+  const server = await serve([folder]);
+  const after = async (change: () => void, path: string, rules: string[]) => {
+    change();
+    await server.notice(join(folder, path));
+    await server.shows(join(folder, 'run.yaml'), rules);
+  };
+  const write = (path: string, text: string, rules: string[]) =>
+    after(() => writeFiles(folder, { [path]: text }), path, rules);
+
+  await write('lib/ci.yaml', pipeline('2h'), UNREACHABLE);
+  await after(() => renameSync(join(folder, 'lib'), join(folder, 'new')), 'lib', []);
+  await after(() => undefined, 'new', UNREACHABLE);
+  await write('.gitignore', 'new/', []);
+  await after(() => rmSync(join(folder, '.gitignore')), '.gitignore', UNREACHABLE);
+  await write('.headroom.yaml', 'defaultTimeout: 3h\ncolour: red', []);
+  await server.shows(join(folder, '.headroom.yaml'), ['invalid-configuration']);
+});
+
+it('resolves a file that is opened with no workspace, and takes settings from any editor', async () => {
+  const folder = temporaryFolder({ '.git/config': '', 'lib/ci.yaml': pipeline('2h') });
+  const file = join(folder, 'runs/run.yaml');
+  const server = await serve([], { defaultTimeout: '90m' });
+  await server.open(file, run);
+  await server.shows(file, UNREACHABLE);
+  expect(server.diagnostics.get(uriOf(file))![0].message).toContain('is 1h30m');
+  await server.connection.sendNotification('workspace/didChangeConfiguration', {
+    settings: { headroom: { defaultTimeout: '3h' } },
+  });
+  await server.shows(file, []);
+});
