@@ -1,10 +1,10 @@
 // `node scripts/run-ts.mjs test/bench/drain.ts [ROUNDS]`: drains real pods with Headroom and with kubectl in turn.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { connect } from '../../client/src/cluster/connection';
+import { connect, type Connection } from '../../client/src/cluster/connection';
 import { drain } from '../../client/src/cluster/nodes/drain';
 import { uncordon } from '../../client/src/cluster/nodes/update';
 import { dependentPods, Scene } from '../cluster/scene';
-import { checkCluster, reserveNodes, startCluster } from '../support/cluster';
+import { checkCluster, reserveNodes, startCluster, type TestCluster } from '../support/cluster';
 import { toolsFor } from '../support/tools';
 
 const NODE = 'node-1';
@@ -40,6 +40,27 @@ const median = (values: number[]): number => {
   const sorted = values.toSorted((a, b) => a - b);
   return (sorted[Math.floor((values.length - 1) / 2)]! + sorted[Math.floor(values.length / 2)]!) / 2;
 };
+
+/** How late a drain ends when its time runs out, or it is cancelled, while the server has asked it to wait 10 s. */
+async function timeTheLimit(cluster: TestCluster, admin: Connection): Promise<void> {
+  const scene = await Scene.open(cluster, admin, NODE);
+  try {
+    await scene.pod('held');
+    await scene.started(1);
+    await scene.budget('held', 'held', { maxUnavailable: 1 });
+    for (const title of ['time limit', 'Cancel']) {
+      const began = performance.now();
+      const signal = title === 'Cancel' ? AbortSignal.timeout(2000) : undefined;
+      await drain(admin, [NODE], scene.options({ timeoutSeconds: signal ? 60 : 2 }), { signal });
+      const late = performance.now() - began - 2000;
+      console.log(
+        `Drain's ${title}: acts ${late.toFixed(0)} ms late; goal: within 1 s, ${late < 1000 ? 'met' : 'MISSED'}`,
+      );
+    }
+  } finally {
+    await Promise.all([scene.close(), uncordon(admin, NODE)]);
+  }
+}
 
 async function main(rounds: number): Promise<void> {
   if (!Number.isInteger(rounds) || rounds < 1) throw new Error('ROUNDS must be a whole number, 1 or more.');
@@ -93,6 +114,7 @@ async function main(rounds: number): Promise<void> {
       const verdict = `goal: ${one.goal}, ${one.isMet(ratio) ? 'met' : 'MISSED'}`;
       console.log(`Drain of ${one.title}: ${ratio.toFixed(2)} × kubectl's time (${figures.join('; ')}); ${verdict}`);
     }
+    await timeTheLimit(cluster, admin);
   } finally {
     admin.close();
     release();

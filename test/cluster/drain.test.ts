@@ -193,6 +193,21 @@ describeCluster('a drain', { nodes: 'exclusive' }, (cluster) => {
       context.expect(await scene.names()).toEqual(['stays']);
     });
 
+    it('says that a node may be cordoned when the answer is lost', async (context) => {
+      const scene = await open(context);
+      await scene.pod('stays');
+      const relay = await startRelay(cluster().port);
+      context.onTestFinished(relay.close);
+      const to = intercept(cluster().connect(cluster().through(relay.server)), (_target, { method }, send) => {
+        if (method === 'PATCH') relay.cut();
+        return send();
+      });
+      const { ending, summary } = await start(scene, {}, to).done;
+      context.expect(ending).toBe('failed');
+      context.expect(summary).toMatch(/nothing was evicted. Cannot reach .* node-1 may be cordoned.$/);
+      context.expect(await scene.names()).toEqual(['stays']);
+    });
+
     it('frees 100 refused pods by evicting the ones listed after them', async (context) => {
       const { expect } = context;
       const scene = await open(context, 'node-2');
@@ -235,6 +250,25 @@ describeCluster('a drain', { nodes: 'exclusive' }, (cluster) => {
 
       await scene.setStatus('TaskRun', 'release-build', { conditions: [{ type: 'Succeeded', status: 'True' }] });
       expect(outcomes(await done)).toEqual({ other: 'evicted', 'release-build-pod': 'evicted' });
+    });
+
+    it('gives the engine time when it may not read the run, and does not evict a pod whose run it may not stop', async (context) => {
+      const { expect } = context;
+      const scene = await open(context);
+      await scene.pipeline('secret');
+      await scene.started(1);
+      const rights = [rule('nodes', 'get'), rule('pods', 'get', 'list'), rule('pods/eviction', 'create')];
+      const to = cluster().connect(await cluster().user(scene.namespace, [], rights));
+      const { pods } = await start(scene, { pipelinePods: 'stop' }, to).done;
+      expect(pods).toMatchObject([
+        { outcome: 'remaining', blocker: expect.stringMatching(/could not be stopped. You may not/) },
+      ]);
+
+      const { done, sees } = start(scene, {}, to);
+      await sees('secret', /still working/);
+      await scene.finish('secret-build-pod');
+      await sees('secret', /has yet to record/);
+      expect(outcomes(await done)).toEqual({ 'secret-build-pod': 'evicted' });
     });
 
     it('leaves a finished pod whose result is never recorded', async (context) => {

@@ -10,8 +10,7 @@ import { cordon, uncordon } from '../cluster/nodes/update';
 import { fullName } from '../cluster/nodes/words';
 import { enumerate } from '../cluster/runs/words';
 import { mayPrompt } from './arguments';
-import { chooseNodes, confirm, tell, type NodeChoice } from './node-prompts';
-import { withCancel } from './progress';
+import { briefly, chooseNodes, confirm, tell, type NodeChoice } from './node-prompts';
 import type { Session } from './session';
 
 export const CORDONED: NodeChoice['only'] = [({ spec }) => !!spec.unschedulable, 'No node is cordoned'];
@@ -50,12 +49,12 @@ const question = (verb: string, to: Connection, nodes: string[]): string =>
   `${verb} ${enumerate(nodes)} on context "${to.context}"?`;
 
 const changeEach = (doing: string, to: Connection, nodes: string[], change: typeof cordon): Promise<void> =>
-  withCancel(`${doing} ${enumerate(nodes)}`, async (signal) => {
+  briefly(`${doing} ${enumerate(nodes)}`, async (signal) => {
     for (const node of nodes) await change(to, node, signal);
   });
 
 async function assistantsOn(to: Connection, nodes: string[]): Promise<string[]> {
-  const lists = await withCancel(`Looking at ${enumerate(nodes)}`, (signal) =>
+  const lists = await briefly(`Looking at ${enumerate(nodes)}`, (signal) =>
     Promise.all(nodes.map((node) => list<Pod>(to, podsOn(node), { signal }))),
   ).catch((error) => {
     if (isProblem(error, 'forbidden')) return [];
@@ -66,7 +65,7 @@ async function assistantsOn(to: Connection, nodes: string[]): Promise<string[]> 
 }
 
 async function openControlPlanes(to: Connection, names: string[]): Promise<string[]> {
-  const nodes = await withCancel(`Looking at ${enumerate(names)}`, (signal) =>
+  const nodes = await briefly(`Looking at ${enumerate(names)}`, (signal) =>
     Promise.all(names.map((name) => get<Node>(to, nodeTarget(name), { signal }))),
   );
   return nodes.filter(isOpenControlPlane).map(({ metadata }) => metadata.name);

@@ -102,9 +102,11 @@ async function pickPipelineChoice(pods: PlannedPod[]): Promise<PipelineChoice> {
 function outline(pods: PlannedPod[], { timeoutSeconds, gracePeriodSeconds }: DrainOptions): string {
   const leaving = pods.filter(({ action }) => action !== 'skip');
   const namespaces = [...new Set(leaving.map(({ namespace }) => namespace))];
-  const from = namespaces.length ? ` from ${enumerate(namespaces, 6)}` : '';
+  const from = namespaces.length
+    ? ` in ${namespaces.length > 1 ? 'namespaces' : 'namespace'} ${enumerate(namespaces, 6)}`
+    : '';
   const grace = gracePeriodSeconds === undefined ? '' : ` Each gets ${span(gracePeriodSeconds)} to end.`;
-  return `This cordons first, then removes ${count(leaving.length, 'pod')}${from}.${grace} The time limit is ${span(timeoutSeconds)} a node.`;
+  return `This cordons first, then removes ${count(leaving.length, 'pod')}${from}.${grace} The time limit is ${span(timeoutSeconds)} for each node.`;
 }
 
 /** What cannot be undone, and what is waited for so that it need not be. */

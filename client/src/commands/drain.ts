@@ -12,7 +12,7 @@ import type { Buttons, DrainPanels } from '../views/drain-panel';
 import { mayPrompt, type Arguments } from './arguments';
 import { agreeOnDrain } from './drain-consent';
 import { drainOptionsOf } from './drain-options';
-import { chooseNodes, tell } from './node-prompts';
+import { briefly, chooseNodes, tell } from './node-prompts';
 import { withCancel } from './progress';
 import type { Session } from './session';
 import { plain } from './text';
@@ -23,7 +23,7 @@ const allowanceFrom =
     host.request('headroom/allowance', { objects });
 
 export const survey = (session: Session, to: Connection, nodes: string[], podSelector?: string): Promise<Survey[]> =>
-  withCancel(`Looking at ${enumerate(nodes)}`, (signal) =>
+  briefly(`Looking at ${enumerate(nodes)}`, (signal) =>
     surveyNodes({ to, signal, allowance: allowanceFrom(session) }, nodes, podSelector),
   );
 

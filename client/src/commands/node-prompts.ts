@@ -41,8 +41,9 @@ function givenNodes(args: Arguments, { several }: NodeChoice): string[] | undefi
 }
 
 async function pickNodes(to: Connection, { verb, several, only }: NodeChoice): Promise<string[]> {
-  const title = `${verb} on ${to.context}`;
-  const listed = await withCancel(`Listing the nodes of ${to.context}`, (signal) =>
+  // An open plan takes the focus back a moment after the palette closes, which would dismiss a prompt.
+  const box = { title: `${verb} on ${to.context}`, ignoreFocusOut: true };
+  const listed = await briefly(`Listing the nodes of ${to.context}`, (signal) =>
     list<Node>(to, { resource: NODES }, { signal }),
   ).catch((error) => {
     if (!isProblem(error, 'forbidden')) throw error;
@@ -50,7 +51,7 @@ async function pickNodes(to: Connection, { verb, several, only }: NodeChoice): P
   if (!listed) {
     const prompt = 'You may not list nodes, so type the name of one.';
     const validateInput = (text: string): string | undefined => (text.trim() ? undefined : 'A name is needed.');
-    return [(await answer(vscode.window.showInputBox({ title, prompt, validateInput }))).trim()];
+    return [(await answer(vscode.window.showInputBox({ ...box, prompt, validateInput }))).trim()];
   }
 
   const items = listed.items
@@ -62,12 +63,16 @@ async function pickNodes(to: Connection, { verb, several, only }: NodeChoice): P
   }
   const more = { label: 'Several nodes…', description: '' };
   const offered = several && items.length > 1 ? [...items, more] : items;
-  const picked = await answer(vscode.window.showQuickPick(offered, { title }));
+  const picked = await answer(vscode.window.showQuickPick(offered, box));
   if (picked !== more) return [picked.label];
-  const ticked = await answer(vscode.window.showQuickPick(items, { title, canPickMany: true }));
+  const ticked = await answer(vscode.window.showQuickPick(items, { ...box, canPickMany: true }));
   if (!ticked.length) throw new vscode.CancellationError();
   return ticked.map(({ label }) => label);
 }
+
+/** For work that is usually over before a notification could be read. */
+export const briefly = <T>(title: string, work: (signal: AbortSignal) => Promise<T>): Promise<T> =>
+  withCancel(title, work, { quietMs: 500 });
 
 /** Resolves to the button that was pressed. If it was Cancel, the command ends quietly. */
 export function confirm<T extends string>(question: string, paragraphs: string[], ...buttons: T[]): Promise<T> {

@@ -16,8 +16,8 @@ import { mayPrompt, missing, optionalText, type Arguments } from './arguments';
 import { CORDONED } from './cordon';
 import { survey } from './drain';
 import { lossesOf } from './drain-consent';
-import { chooseNodes, confirm, tell, type NodeChoice } from './node-prompts';
-import { answer, withCancel } from './progress';
+import { briefly, chooseNodes, confirm, tell, type NodeChoice } from './node-prompts';
+import { answer } from './progress';
 import type { Session } from './session';
 import { plain } from './text';
 
@@ -78,7 +78,7 @@ async function changeTaints(
   const name = nodes[0]!;
 
   if (mayPrompt(args)) {
-    const node = await withCancel(`Looking at ${name}`, (signal) => get<Node>(to, nodeTarget(name), { signal }));
+    const node = await briefly(`Looking at ${name}`, (signal) => get<Node>(to, nodeTarget(name), { signal }));
     if (!changes.length) changes = read(await answer(variant.ask(node, parse)));
     const { added, removed } = difference(node, changes);
     const evicting = added.filter(({ effect }) => effect === 'NoExecute');
@@ -94,7 +94,7 @@ async function changeTaints(
     });
   }
 
-  const { spec } = await withCancel(`Changing the taints of ${name}`, (signal) => write(to, name, changes, signal));
+  const { spec } = await briefly(`Changing the taints of ${name}`, (signal) => write(to, name, changes, signal));
   const [taints, cordoned] = [spec.taints ?? [], !!spec.unschedulable];
   if (mayPrompt(args)) {
     const own = taints.filter((one) => !isManaged(one)).map(taintText);
@@ -162,5 +162,8 @@ function typeTaint(node: Node, parse: Parse): Thenable<string | undefined> {
 function pickTaint(node: Node): Thenable<string | undefined> {
   const taints = ownTaints(node).map(taintText);
   if (!taints.length) throw new Error(`${node.metadata.name} has no taint to remove.`);
-  return vscode.window.showQuickPick(taints, { title: `Remove a taint from ${node.metadata.name}` });
+  return vscode.window.showQuickPick(taints, {
+    title: `Remove a taint from ${node.metadata.name}`,
+    ignoreFocusOut: true,
+  });
 }

@@ -147,6 +147,7 @@ export function treeItemOf({ context, look, children }: NodeRow, expanded: boole
     ...rest,
     id: `${context}/${id}`,
     label,
+    accessibilityInformation: { label: [label, look.description].filter(Boolean).join(', ') },
     iconPath: new vscode.ThemeIcon(icon, color === undefined ? undefined : new vscode.ThemeColor(color)),
     collapsibleState: children ? (expanded ? Expanded : Collapsed) : None,
   };

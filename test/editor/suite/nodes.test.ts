@@ -39,7 +39,7 @@ describeCluster('the node commands, with no prompts', { nodes: true }, (cluster)
     for (const [key, value] of Object.entries(bad))
       await assert.rejects(call('drain', { [key]: value }), RegExp(`"${key}"`));
     await assert.rejects(call('drain', { node: 'nowhere' }), /"nowhere" not found/);
-    await assert.rejects(call('drain', { podSelector: '=' }), /unable to parse/);
+    await assert.rejects(call('drain', { podSelector: '=' }), /"podSelector" is not a label selector/);
     assert.equal(await cordoned(), '');
   });
 

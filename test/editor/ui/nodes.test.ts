@@ -158,7 +158,13 @@ describeEditorOnCluster('nodes', { nodes: 'exclusive' }, (editor, cluster) => {
 
     await begin('Cordon Node');
     await press('Cordon node-2', 'Cordon');
-    await expect.poll(() => editor().treeItem(/^node-2/).innerText()).toContain('cordoned');
+    await expect
+      .poll(() =>
+        editor()
+          .treeItem(/^node-2/)
+          .innerText(),
+      )
+      .toContain('cordoned');
   });
 
   it('plans for several nodes at once', async () => {

@@ -140,7 +140,8 @@ export class Departure {
     }
     const left = (planned.secondsLeft ?? NaN) - (now - this.began) / 1000;
     const time = Number.isNaN(left) ? '' : left > 0 ? `, for at most ${span(left)} more` : ', past its time limit';
-    return reportOf(current, stage, `It is still working for ${run}${time}.`);
+    const state = this.pod.status?.phase === 'Running' ? 'is still working' : 'has yet to start working';
+    return reportOf(current, stage, `It ${state} for ${run}${time}.`);
   }
 
   private whyTerminating(now: number): [blocker: string, stuck: boolean] {
@@ -188,15 +189,23 @@ export class Departure {
     const end = Date.now() + RESULT_LIMIT;
     const run = runName(runOf(this.pod)!);
     for (let tries = 0; !isTerminating(this.pod); tries++) {
-      const facts = await this.around.pace(() => readRuns(this.reach, [this.pod])).catch(setbackOf);
-      if (facts instanceof Map) {
-        if (!awaitsResult(this.pod, facts.get(this.planned.uid) ?? {})) return;
-        const note = `It has finished, but is left in place because ${run} has not recorded its result.`;
-        if (Date.now() > end) this.settle('skipped', note);
-      } else if (facts.kind === 'fatal') this.settle('held', facts.reason);
+      const result = await this.around.pace(() => this.readResult());
+      if (result === 'recorded') return;
+      // With no right to look, time is all there is to go by.
+      if (result === 'hidden' && (this.planned.action === 'evict' || Date.now() > end)) return;
+      const note = `It has finished, but is left in place because ${run} has not recorded its result.`;
+      if (Date.now() > end) this.settle('skipped', note);
       this.enter('waiting', `It has finished, and ${run} has yet to record its result.`);
       await sleep(Math.min(250 * 2 ** tries, 2000), this.life.signal);
     }
+  }
+
+  private async readResult(): Promise<'recorded' | 'awaited' | 'hidden'> {
+    const read = await readRuns(this.reach, [this.pod]).catch(setbackOf);
+    if (!(read instanceof Map)) return 'awaited';
+    const facts = read.get(this.planned.uid) ?? {};
+    if (awaitsResult(this.pod, facts) || isProblem(facts.unavailable, 'refused')) return 'awaited';
+    return isProblem(facts.unavailable, 'forbidden') ? 'hidden' : 'recorded';
   }
 
   private async evict(): Promise<void> {

@@ -1,6 +1,6 @@
 // Drains nodes in turn: plan them all, cordon them all, then empty each.
 import type { Connection } from '../connection';
-import { messageOf } from '../errors';
+import { ClusterError, messageOf } from '../errors';
 import { enumerate } from '../runs/words';
 import { deadline } from '../time';
 import type { PodReport } from './departure';
@@ -51,6 +51,7 @@ export async function drain(
   const emptied: string[] = [];
   const turns: Emptying[] = [];
   let plans: Plan[] = [];
+  let doubtful: string | undefined;
   let limit = deadline(options.timeoutSeconds * 1000, signal);
 
   const state = (): DrainState => ({
@@ -60,7 +61,9 @@ export async function drain(
   });
   const result = (ending: DrainResult['ending'], cause = state().stale): DrainResult => {
     const facts = { drained: ending === 'drained', ending, pods: state().pods, cordoned: [...cordoned], emptied };
-    return { ...facts, summary: summarise(facts, nodes, options, cause) };
+    const summary = summarise(facts, nodes, options, cause);
+    if (!doubtful) return { ...facts, summary };
+    return { ...facts, cordoned: [...cordoned, doubtful], summary: `${summary} ${doubtful} may be cordoned.` };
   };
   const ticker = onProgress && setInterval(() => onProgress(state()), PROGRESS_INTERVAL);
 
@@ -71,7 +74,14 @@ export async function drain(
     if (plans.some(({ pods }) => pods.some(({ action }) => action === 'block'))) return result('blocked');
 
     // All of them first, so that no pod is moved to a node that it must leave again.
-    for (const node of nodes) await cordonOrFail(to, node, cordoned, limit.signal);
+    for (const node of nodes) {
+      await cordon(to, node, limit.signal).catch((error: unknown) => {
+        // Without an answer, the request may have been carried out.
+        if (!cordoned.has(node) && !(error instanceof ClusterError && error.status)) doubtful = node;
+        throw new Error(`Could not cordon ${node}, so nothing was evicted. ${messageOf(error)}`, { cause: error });
+      });
+      cordoned.add(node);
+    }
     for (const [index, node] of nodes.entries()) {
       if (index) {
         limit.end();
@@ -88,22 +98,11 @@ export async function drain(
     return result('drained');
   } catch (error) {
     if (limit.signal.aborted) return result(limit.expired() ? 'timeout' : 'cancelled');
-    if (!cordoned.size) throw error;
+    if (!cordoned.size && !doubtful) throw error;
     return result('failed', messageOf(error));
   } finally {
     clearInterval(ticker);
     limit.end();
-  }
-}
-
-async function cordonOrFail(to: Connection, node: string, cordoned: Set<string>, signal: AbortSignal): Promise<void> {
-  try {
-    await cordon(to, node, signal);
-    cordoned.add(node);
-  } catch (error) {
-    // Without an answer, the request may have been carried out.
-    if (!(error as { status?: number }).status) cordoned.add(node);
-    throw new Error(`Could not cordon ${node}, so nothing was evicted. ${messageOf(error)}`, { cause: error });
   }
 }
 

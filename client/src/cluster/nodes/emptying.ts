@@ -19,6 +19,8 @@ export type Ending = 'drained' | 'blocked' | 'held' | 'uncordoned';
 const TICK = 1000;
 /** A watch can die in silence, so the pods are also listed this often. */
 const RESYNC = 15_000;
+const SILENCE = 8000;
+/** The pods that were there, and one lot of replacements. */
 const MOST_WAVES = 2;
 
 /** What a pod has in common with its replacement. */
@@ -28,8 +30,6 @@ export const untouched = ({ pods }: Plan): PodReport[] =>
   pods.map((pod) => reportOf(pod, pod.action === 'skip' ? 'skipped' : pod.action === 'block' ? 'held' : 'queued'));
 
 export class Emptying {
-  /** Why the reports may be out of date. */
-  stale?: string;
   private node: Node;
   private readonly name: string;
   private readonly departures = new Map<string, Departure>();
@@ -47,6 +47,8 @@ export class Emptying {
   private watching = false;
   private reviewDue = false;
   private reviewedAt = 0;
+  /** When the last step ended, and what went wrong in it. */
+  private contact: { at: number; fault?: string } = { at: Date.now() };
   private fault?: { error: unknown };
 
   constructor(
@@ -66,6 +68,12 @@ export class Emptying {
       node: () => this.node,
       stop: (run) => this.stop(run),
     };
+  }
+
+  /** Why the reports may be out of date. */
+  get stale(): string | undefined {
+    const silent = Date.now() - this.contact.at > SILENCE;
+    return this.contact.fault ?? (silent ? `Context "${this.reach.to.context}" is not answering.` : undefined);
   }
 
   reports(): PodReport[] {
@@ -116,11 +124,11 @@ export class Emptying {
       let ending: Ending | undefined;
       if (this.settled || this.reviewDue || Date.now() - this.reviewedAt > RESYNC) ending = await this.review();
       else if (!this.watching) this.observe((await list<Pod>(to, podsOn(this.name), { signal })).items);
-      this.stale = undefined;
+      this.contact = { at: Date.now() };
       return ending;
     } catch (error) {
       if (!(error instanceof ClusterError) || isProblem(error, 'forbidden', 'login', 'config')) throw error;
-      this.stale = error.message;
+      this.contact = { at: Date.now(), fault: error.message };
       return undefined;
     }
   }

@@ -1,5 +1,6 @@
 // What a pod means to its pipeline run: how long it may go on, and what follows if it is evicted.
 import type { Allowance, Seconds } from '../../../../server/src/protocol';
+import type { ClusterError } from '../errors';
 import { nodesOf } from '../runs/argo-nodes';
 import { isFinished as hasEnded, POD_LABELS, RUN_KINDS, runOfPod, type RunRef } from '../runs/kinds';
 import { requestedMode } from '../runs/modes';
@@ -15,7 +16,7 @@ export interface RunFacts {
   taskRun?: TaskRun;
   allowance?: Allowance | null;
   /** Why the rest is missing. */
-  unavailable?: string;
+  unavailable?: ClusterError;
 }
 
 const ARGO = 'workflows.argoproj.io';

@@ -162,7 +162,7 @@ function judgePipelinePod(pod: Pod, run: RunRef, { facts, now }: Survey, options
   const about = [
     `It ${isCleanup(pod) ? 'cleans up after' : 'works for'} ${runName(run)}, and ${time}.`,
     `If evicted, it ${retryOutlook(pod, known)}.`,
-    ...(known.unavailable ? [known.unavailable] : []),
+    ...(known.unavailable ? [known.unavailable.message] : []),
   ];
   const verdict = { run, ...(typeof left === 'number' && { secondsLeft: Math.round(left) }) };
 
@@ -183,7 +183,7 @@ function warningsFor(
   pods: PlannedPod[],
   options: DrainOptions,
 ): string[] {
-  const stuck = pods.filter(({ refusal }) => refusal?.outlook === 'stuck').length;
+  const stuck = pods.filter(({ refusal }) => refusal?.outlook === 'stuck').map(fullName);
   const slow = pods.filter(
     ({ action, secondsLeft = Infinity }) => action === 'wait' && secondsLeft > options.timeoutSeconds,
   );
@@ -192,7 +192,7 @@ function warningsFor(
     !hasRoomIn(elsewhere)() && 'No other node is schedulable, so replacement pods will stay Pending.',
     !isReady(node) && 'The node is not Ready. Evicted pods stay Terminating until its kubelet returns.',
     denied && `You may not evict ${count(denied, 'pod')}, so the drain cannot finish.`,
-    stuck && `Disruption budgets will hold ${count(stuck, 'pod')} until something changes.`,
+    stuck.length && `Disruption budgets will hold ${enumerate(stuck)} until something changes.`,
     slow.length &&
       `${count(slow.length, 'pipeline pod')} may outlast the time limit of ${span(options.timeoutSeconds)}.`,
     unselected.length && `The selector leaves ${count(unselected.length, 'other pod')} on the node.`,

@@ -2,7 +2,7 @@
 import type { Allowance, JsonObject } from '../../../../server/src/protocol';
 import { create, find, get, list } from '../api';
 import type { Connection } from '../connection';
-import { isProblem } from '../errors';
+import { ClusterError, hasStatus, isProblem } from '../errors';
 import { NODES, PODS, type Resource } from '../resources';
 import { groupBy } from '../runs/group';
 import type { RunRef } from '../runs/kinds';
@@ -51,10 +51,10 @@ export interface Survey extends Residents {
 const ACCESS_REVIEWS: Resource = { group: 'authorization.k8s.io', version: 'v1', plural: 'selfsubjectaccessreviews' };
 const ALLOWANCE_LIMIT = 5000;
 
-/** Resolves to why the server will not tell. Any other failure is still one. */
-const orWhyNot = <T>(read: Promise<T>): Promise<T | string> =>
+/** Resolves to the server's refusal, such as when an engine's webhook is down. No answer at all is still a failure. */
+const orWhyNot = <T>(read: Promise<T>): Promise<T | ClusterError> =>
   read.catch((error) => {
-    if (isProblem(error, 'forbidden', 'not-installed', 'not-found')) return error.message;
+    if (isProblem(error, 'forbidden', 'not-installed', 'not-found', 'refused')) return error;
     throw error;
   });
 
@@ -68,7 +68,7 @@ export async function surveyNodes(reach: Reach, names: string[], podSelector?: s
       return { node, ...residents, facts: await readFacts(reach, residents.pods) };
     }),
   ]);
-  const elsewhere = typeof all === 'string' ? undefined : all.items.filter((n) => !names.includes(n.metadata.name));
+  const elsewhere = all instanceof ClusterError ? undefined : all.items.filter((n) => !names.includes(n.metadata.name));
   return surveys.map((survey) => ({ ...survey, elsewhere, now: Date.now() }));
 }
 
@@ -76,7 +76,10 @@ export async function readResidents({ to, signal }: Reach, node: string, podSele
   const { items: all } = await list<Pod>(to, podsOn(node), { signal });
   if (!podSelector) return { pods: all, unselected: [] };
   // Second, so that a pod that arrives in between is never taken for one that the selector leaves out.
-  const { items: pods } = await list<Pod>(to, podsOn(node, podSelector), { signal });
+  const { items: pods } = await list<Pod>(to, podsOn(node, podSelector), { signal }).catch((error) => {
+    if (!hasStatus(error, 400)) throw error;
+    throw new Error(`"podSelector" is not a label selector: ${error.body?.message ?? podSelector}`, { cause: error });
+  });
   const selected = new Set(pods.map(({ metadata }) => metadata.uid));
   return { pods, unselected: all.filter(({ metadata }) => !selected.has(metadata.uid)) };
 }
@@ -101,7 +104,7 @@ async function readDaemonSets({ to, signal }: Reach, pods: Pod[]): Promise<PodFa
   });
   const reads = [...groupBy(owners, fullName)].map(async ([key, [target]]) => {
     const exists = await orWhyNot(find(to, target!, { signal }).then(Boolean));
-    return [key, exists] as const;
+    return [key, exists instanceof ClusterError ? exists.message : exists] as const;
   });
   return new Map(await Promise.all(reads));
 }
@@ -118,8 +121,8 @@ export async function readBudgets(
       found: await orWhyNot(list<Budget>(to, { resource: BUDGETS, namespace }, { signal })),
     })),
   );
-  const budgets = reads.flatMap(({ found }) => (typeof found === 'string' ? [] : found.items));
-  const unreadable = reads.flatMap(({ namespace, found }) => (typeof found === 'string' ? namespace : []));
+  const budgets = reads.flatMap(({ found }) => (found instanceof ClusterError ? [] : found.items));
+  const unreadable = reads.flatMap(({ namespace, found }) => (found instanceof ClusterError ? namespace : []));
 
   const short = new Set(pods.flatMap((pod) => budgetsOf(pod, budgets)).filter(lacksHealthyPods));
   const members = [...short].map(async ({ metadata: { uid, namespace }, spec }) => {
@@ -134,7 +137,7 @@ async function readDenied({ to, signal }: Reach, pods: Pod[]): Promise<Set<strin
     const spec = { resourceAttributes: { verb: 'create', resource: 'pods', subresource: 'eviction', namespace } };
     const review = create<{ status: { allowed: boolean } }>(to, { resource: ACCESS_REVIEWS }, { spec }, { signal });
     const answer = await orWhyNot(review);
-    return typeof answer === 'string' || answer.status.allowed;
+    return answer instanceof ClusterError || answer.status.allowed;
   };
   if (!pods.length || (await allows())) return new Set();
   const namespaces = namespacesOf(pods);
@@ -144,16 +147,17 @@ async function readDenied({ to, signal }: Reach, pods: Pod[]): Promise<Set<strin
 
 /** By pod uid. Each run is read once, however many of the pods are its own. */
 export async function readRuns(reach: Reach, pods: Pod[]): Promise<Map<string, RunFacts>> {
-  const read = (ref: RunRef): Promise<RunObject | string> => orWhyNot(getRun(reach.to, ref, reach.signal));
+  const read = (ref: RunRef): Promise<RunObject | ClusterError> => orWhyNot(getRun(reach.to, ref, reach.signal));
   const byRun = groupBy(pods.filter(runOf), (pod) => JSON.stringify(runOf(pod)));
   const reads = [...byRun.values()].map(async (members) => {
     const run = await read(runOf(members[0]!)!);
-    const shared = typeof run === 'string' ? { unavailable: run } : { run, allowance: await allowanceOf(reach, run) };
+    const shared =
+      run instanceof ClusterError ? { unavailable: run } : { run, allowance: await allowanceOf(reach, run) };
     return Promise.all(
       members.map(async (pod): Promise<[string, RunFacts]> => {
         const own = taskRunOf(pod);
         const taskRun = runOf(pod)?.kind === 'TaskRun' ? run : own && (await read(own));
-        const part = typeof taskRun === 'string' ? { unavailable: taskRun } : { taskRun: taskRun as TaskRun };
+        const part = taskRun instanceof ClusterError ? { unavailable: taskRun } : { taskRun: taskRun as TaskRun };
         return [pod.metadata.uid, { ...part, ...shared }];
       }),
     );
