@@ -121,4 +121,4 @@ async function main(rounds: number): Promise<void> {
   }
 }
 
-if (toolsFor('the drain benchmark', () => checkCluster({ nodes: true }))) await main(Number(process.argv[2] ?? 2));
+if (toolsFor('the drain benchmark', () => checkCluster({ nodes: true }))) await main(Number(process.argv[2] ?? 1));

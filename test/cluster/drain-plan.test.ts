@@ -6,7 +6,7 @@ import { setbackOf } from '../../client/src/cluster/nodes/eviction';
 import { findingsFor, pressuresOf } from '../../client/src/cluster/nodes/health';
 import type { Budget, Node, Pod } from '../../client/src/cluster/nodes/objects';
 import { awaitsResult, retryOutlook, runOf, timeLeft, type RunFacts } from '../../client/src/cluster/nodes/pipeline';
-import { planDrain, type DrainOptions } from '../../client/src/cluster/nodes/plan';
+import { planDrain, planDrains, type DrainOptions } from '../../client/src/cluster/nodes/plan';
 import { selectorText, selects } from '../../client/src/cluster/nodes/selector';
 import type { Survey } from '../../client/src/cluster/nodes/survey';
 import { parseChanges } from '../../client/src/cluster/nodes/taints';
@@ -38,20 +38,19 @@ const node = (labels = {}, spec = {}, conditions = ready('True')) =>
   ({ metadata: { name: 'n', labels }, spec, status: { conditions } }) as Node;
 
 describe('a plan', () => {
+  const surveyOf = (pods: Pod[], survey: Partial<Survey> = {}, facts = {}): Survey => ({
+    ...{ node: node(), pods, unselected: [], elsewhere: [node()], now: NOW, ...survey },
+    facts: {
+      daemonSets: new Map(),
+      runs: new Map(),
+      denied: new Set(),
+      budgets: { budgets: [], members: new Map(), unreadable: [] },
+      ...facts,
+    },
+  });
+  const defaults = { force: false, deleteEmptyDirData: false, pipelinePods: 'wait', timeoutSeconds: 60 } as const;
   const plan = (pods: Pod[], options: Partial<DrainOptions> = {}, survey: Partial<Survey> = {}, facts = {}) =>
-    planDrain(
-      {
-        ...{ node: node(), pods, unselected: [], elsewhere: [node()], now: NOW, ...survey },
-        facts: {
-          daemonSets: new Map(),
-          runs: new Map(),
-          denied: new Set(),
-          budgets: { budgets: [], members: new Map(), unreadable: [] },
-          ...facts,
-        },
-      },
-      { force: false, deleteEmptyDirData: false, pipelinePods: 'wait', timeoutSeconds: 60, ...options },
-    );
+    planDrain(surveyOf(pods, survey, facts), { ...defaults, ...options });
   const step = pod(
     'step',
     ownedBy('argoproj.io/v1alpha1', 'Workflow', 'train'),
@@ -65,6 +64,19 @@ describe('a plan', () => {
       plan(pods, { force: true, pipelinePods: 'stop', shown: new Set(shown) }).pods.map(({ action }) => action);
     expect(actions(['bare', 'step'])).toEqual(['evict', 'stop']);
     expect(actions([])).toEqual(['block', 'wait']);
+  });
+
+  it('shares a budget between the nodes of one drain', () => {
+    const surveys = ['a', 'b'].map((name) => {
+      const budget = {
+        metadata: { name: 'web', namespace: 'ci', uid: 'w' },
+        spec: { selector: {} },
+        status: { disruptionsAllowed: 1 },
+      };
+      return surveyOf([pod(name)], {}, { budgets: { budgets: [budget], members: new Map(), unreadable: [] } });
+    });
+    expect(planDrain(surveys[0]!, defaults).pods[0]!.refusal).toBeUndefined();
+    expect(planDrains(surveys, defaults).map(({ pods }) => pods[0]!.refusal?.outlook)).toEqual(['opens', 'opens']);
   });
 
   it('blocks on a DaemonSet that it may not read, whatever was agreed', () => {

@@ -146,7 +146,7 @@ describeCluster('a drain', { nodes: 'exclusive' }, (cluster) => {
       await scene.budget('web', 'web', { maxUnavailable: 1 });
       expect((await plan(scene)).of('web').refusal).toEqual({
         outlook: 'opens',
-        reason: expect.stringContaining('lets 1 of the 3'),
+        reason: expect.stringContaining('lets 1 of these 3'),
       });
 
       const both = await plan(scene, {}, ['node-1', 'node-2']);

@@ -218,7 +218,7 @@ export class Scene {
 }
 
 /**
- * The case of kubernetes.core#711: `refused` pods, first in any list, under a budget that an operator deletes only when
+ * What a drain that goes in order cannot finish: `refused` pods, first in any list, under a budget that an operator deletes only when
  * the `others` have gone. The result plays that operator.
  */
 export async function dependentPods(scene: Scene, refused: number, others: number): Promise<() => Promise<void>> {

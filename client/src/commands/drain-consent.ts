@@ -1,6 +1,6 @@
 // The questions between a plan and its drain. Nothing has been changed if one is dismissed.
 import * as vscode from 'vscode';
-import { planDrain, type Consent, type DrainOptions, type PipelineChoice } from '../cluster/nodes/plan';
+import { planDrains, type Consent, type DrainOptions, type PipelineChoice } from '../cluster/nodes/plan';
 import type { Plan, PlannedPod } from '../cluster/nodes/plan';
 import { runName } from '../cluster/nodes/pipeline';
 import type { Survey } from '../cluster/nodes/survey';
@@ -51,7 +51,7 @@ export async function agreeOnDrain(
 ): Promise<DrainOptions> {
   const options = { ...given };
   const replan = (): Plan[] => {
-    const plans = surveys.map((survey) => planDrain(survey, options));
+    const plans = planDrains(surveys, options);
     show(plans);
     return plans;
   };

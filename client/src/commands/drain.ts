@@ -3,7 +3,7 @@ import * as vscode from 'vscode';
 import type { Connection } from '../cluster/connection';
 import { messageOf } from '../cluster/errors';
 import { drain, type DrainResult } from '../cluster/nodes/drain';
-import { planDrain, type DrainOptions } from '../cluster/nodes/plan';
+import { planDrains, type DrainOptions } from '../cluster/nodes/plan';
 import { surveyNodes, type Reach, type Survey } from '../cluster/nodes/survey';
 import { enumerate } from '../cluster/runs/words';
 import { failurePage, planPage, progressLine, progressPage, resultPage, warningsOf } from '../views/drain-page';
@@ -45,7 +45,7 @@ export function registerDrain(session: Session, panels: DrainPanels): void {
     const options = drainOptionsOf(args);
     const { to, nodes } = await chooseNodes(session, args, { verb: 'Plan a drain', several: true });
     const subject = { context: to.context, nodes };
-    const plans = (await survey(session, to, nodes, options.podSelector)).map((one) => planDrain(one, options));
+    const plans = planDrains(await survey(session, to, nodes, options.podSelector), options);
     if (mayPrompt(args)) {
       // The plan would take the place of that drain's page.
       refuseIfRunning(subject);

@@ -71,8 +71,14 @@ function reportedLines({ stage, reasons, blocker, stuck }: PodReport): Row['line
   return lines.map((text) => ({ text, tone: text === blocker && stuck ? 'bad' : 'plain' }));
 }
 
-export const warningsOf = (plans: Plan[]): string[] =>
-  plans.flatMap(({ node, warnings }) => warnings.map((text) => (plans.length > 1 ? `${node}: ${text}` : text)));
+/** One that holds for every node is given once, and the others name their node. */
+export function warningsOf(plans: Plan[]): string[] {
+  const isCommon = (text: string): boolean => plans.every(({ warnings }) => warnings.includes(text));
+  const all = plans.flatMap(({ node, warnings }) =>
+    warnings.map((text) => (isCommon(text) ? text : `${node}: ${text}`)),
+  );
+  return [...new Set(all)];
+}
 
 function noticesOf(plans: Plan[], empty: string): DrainPage['notices'] {
   const notices = warningsOf(plans).map((text) => ({ text, tone: 'warning' as const }));

@@ -122,11 +122,12 @@ function podRow(pod: Pod): Part {
 }
 
 function factRows({ status }: Node, { pods, fault }: NodePods): Part[] {
-  const { containerRuntimeVersion = 'Runtime not reported', kubeletVersion } = status?.nodeInfo ?? {};
+  const { containerRuntimeVersion, kubeletVersion } = status?.nodeInfo ?? {};
   const finished = pods?.filter(isFinished).length ?? 0;
   const label = pods ? count(pods.length - finished, 'pod') : fault ? 'Pods unavailable' : 'Loading pods…';
   const description = fault ? (pods ? 'out of date' : fault.message) : finished ? `and ${finished} finished` : '';
-  const runtime = containerRuntimeVersion.replace('://', ' ');
+  // It is empty until a kubelet has reported, and one row without a label makes the editor drop them all.
+  const runtime = containerRuntimeVersion?.replace('://', ' ') || 'Runtime not reported';
   return [
     { look: { id: 'count', label, icon: fault ? 'debug-disconnect' : 'layers', description, tooltip: fault?.message } },
     {

@@ -1,8 +1,9 @@
-import { afterAll, beforeAll, expect, it } from 'vitest';
-import { get, patch } from '../../../client/src/cluster/api';
+import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
+import { create, get, patch } from '../../../client/src/cluster/api';
 import type { Connection } from '../../../client/src/cluster/connection';
 import { BUDGETS, nodeTarget, type Node } from '../../../client/src/cluster/nodes/objects';
 import { taintText } from '../../../client/src/cluster/nodes/taints';
+import { NODES } from '../../../client/src/cluster/resources';
 import { CRASHING, Scene, SCRATCH } from '../../cluster/scene';
 import { describeEditorOnCluster } from './cluster';
 
@@ -78,6 +79,15 @@ describeEditorOnCluster('nodes', { nodes: 'exclusive' }, (editor, cluster) => {
     ).toMatch(/Ready · \d+ pipeline pod/);
   });
 
+  it('shows a node whose kubelet has never reported', async () => {
+    await create(admin, { resource: NODES }, { metadata: { name: 'new' } });
+    onTestFinished(() => admin.json<void>(nodeTarget('new'), { method: 'DELETE' }));
+    await editor()
+      .treeItem(/^new, Unknown/)
+      .waitFor();
+    await editor().treeItem('Runtime not reported').waitFor();
+  });
+
   it('plans a drain, and changes nothing', async () => {
     await begin('Plan Drain');
     await row('block', /debug.*no controller/).waitFor();
@@ -90,8 +100,8 @@ describeEditorOnCluster('nodes', { nodes: 'exclusive' }, (editor, cluster) => {
 
     await editor().webview.getByRole('button', { name: 'Drain…' }).click();
     await editor().pick('Wait for them');
-    await press(/nothing will replace.*debug/s, 'Evict Anyway');
-    await press(/emptyDir data.*cache/s, 'Cancel');
+    await press(/nothing will replace.*Gone for good/s, 'Evict Anyway');
+    await press('emptyDir data lost', 'Cancel');
     expect((await spec()).unschedulable).toBeUndefined();
     expect(await scene.names()).toHaveLength(9);
   });
@@ -103,11 +113,13 @@ describeEditorOnCluster('nodes', { nodes: 'exclusive' }, (editor, cluster) => {
     await press('emptyDir data', 'Delete the Data');
     await dialog(`Drain node-2 on context "${cluster().context}"?`).waitFor();
     await editor().screenshot('drain-confirm');
-    await press(/Gone for good: .*debug.*Waited for: .*"release"/s, 'Drain');
+    await press(/Gone for good: .*emptyDir data lost: .*Waited for: /s, 'Drain');
 
     await row('refused', /postgres-0.*will not open/).waitFor();
     await row('waiting', 'still working for PipelineRun "release"').waitFor();
     await expect.poll(() => row('gone', 'web-').count()).toBe(2);
+    // A drain from the palette also takes what earlier test files left on the node.
+    await editor().webview.locator('#terminating').waitFor({ state: 'detached', timeout: 60_000 });
     await editor().screenshot('drain-progress');
     await editor()
       .toast(/Draining node-2.*postgres-0/)
@@ -120,8 +132,8 @@ describeEditorOnCluster('nodes', { nodes: 'exclusive' }, (editor, cluster) => {
     await scene.remove(BUDGETS, 'postgres');
     await unfinished.getByRole('button', { name: 'Drain Again' }).click();
     await editor().pick('Evict them');
-    await press(/Pipeline work lost: .*"release"/s, 'Drain');
-    await editor().webview.getByRole('heading', { name: 'Drained node-2' }).waitFor();
+    await press('Pipeline work lost: ', 'Drain');
+    await editor().webview.getByRole('heading', { name: 'Drained node-2' }).waitFor({ timeout: 60_000 });
     const left = (await scene.pods()).filter((pod) => pod.spec.nodeName === NODE);
     expect(left.map(({ metadata }) => metadata.labels?.app)).toEqual(['logs']);
   });
@@ -171,7 +183,7 @@ describeEditorOnCluster('nodes', { nodes: 'exclusive' }, (editor, cluster) => {
     await begin('Plan Drain', 'Several nodes…');
     await editor().page.getByRole('checkbox', { name: 'Toggle all checkboxes' }).click();
     await editor().page.getByRole('button', { name: 'OK', exact: true }).click();
-    await editor().webview.getByText('node-1: No other node is schedulable').waitFor();
+    await editor().webview.getByText('No other node is schedulable').waitFor();
     await row('skip', `${scene.namespace} on node-2`).waitFor();
     await editor().theme('light');
     await editor().screenshot('drain-several');

@@ -20,7 +20,7 @@ export interface Refusal {
 }
 
 /** The pods that are to be evicted together, and whether some other node takes a pod's replacement. */
-export interface Departure {
+export interface Exodus {
   pods: readonly Pod[];
   hasRoom(pod: Pod): boolean;
 }
@@ -50,10 +50,10 @@ export const lacksHealthyPods = (budget: Budget): boolean =>
   allowedBy(budget) <= 0 && (budget.status?.currentHealthy ?? 0) < (budget.status?.expectedPods ?? 0);
 
 /** By uid, for each pod that is or may be refused. */
-export function foresee({ budgets, members }: BudgetFacts, departure: Departure): Map<string, Refusal> {
+export function foresee({ budgets, members }: BudgetFacts, exodus: Exodus): Map<string, Refusal> {
   const refusals = new Map<string, Refusal>();
   const claims = new Map<Budget, Pod[]>();
-  for (const pod of departure.pods) {
+  for (const pod of exodus.pods) {
     const [budget, ...others] = budgetsOf(pod, budgets);
     if (!budget) continue;
     if (others.length) refusals.set(pod.metadata.uid, overlap([budget, ...others]));
@@ -63,7 +63,7 @@ export function foresee({ budgets, members }: BudgetFacts, departure: Departure)
     if (allowedBy(budget) >= pods.length) continue;
     const shared =
       allowedBy(budget) > 0
-        ? rationed(budget, pods, departure)
+        ? rationed(budget, pods, exodus)
         : (withoutSlack(budget) ?? shortOfPods(budget, members.get(budget.metadata.uid)));
     for (const pod of pods) refusals.set(pod.metadata.uid, unready(pod, budget) ?? shared);
   }
@@ -89,12 +89,12 @@ function overlap(budgets: Budget[]): Refusal {
   };
 }
 
-function rationed(budget: Budget, pods: Pod[], departure: Departure): Refusal {
+function rationed(budget: Budget, pods: Pod[], exodus: Exodus): Refusal {
   const allowed = allowedBy(budget);
-  const share = `it lets ${allowed} of the ${pods.length} pods here go`;
+  const share = `it lets ${allowed} of these ${pods.length} pods go`;
   // Each pod that is not replaced uses up a disruption for good, and the last to leave needs one too.
   const unmanaged = pods.filter((pod) => !controllerOf(pod));
-  const lost = pods.filter((pod) => !controllerOf(pod) || !departure.hasRoom(pod));
+  const lost = pods.filter((pod) => !controllerOf(pod) || !exodus.hasRoom(pod));
   if (lost.length <= allowed) return opens(budget, `${share} at a time, and the rest as replacements become Ready`);
   return unmanaged.length > allowed
     ? stuck(budget, `${share}, and no controller replaces them`, 'Start their replacements, or relax the budget.')

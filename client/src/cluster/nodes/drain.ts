@@ -5,7 +5,7 @@ import { enumerate } from '../runs/words';
 import { deadline } from '../time';
 import type { PodReport } from './departure';
 import { Emptying, untouched, type Ending } from './emptying';
-import { planDrain, type DrainOptions, type Plan } from './plan';
+import { planDrains, type DrainOptions, type Plan } from './plan';
 import { surveyNodes, type Reach } from './survey';
 import { cordon } from './update';
 import { count, fullName, span } from './words';
@@ -69,7 +69,7 @@ export async function drain(
 
   try {
     const surveys = await surveyNodes({ to, signal: limit.signal, allowance }, nodes, options.podSelector);
-    plans = surveys.map((survey) => planDrain(survey, options));
+    plans = planDrains(surveys, options);
     for (const { node } of surveys) if (node.spec.unschedulable) cordoned.add(node.metadata.name);
     if (plans.some(({ pods }) => pods.some(({ action }) => action === 'block'))) return result('blocked');
 

@@ -56,31 +56,43 @@ type Verdict = Pick<PlannedPod, 'action' | 'reasons'> & Partial<PlannedPod>;
 
 const CAUTIOUS = { force: false, deleteEmptyDirData: false, pipelinePods: 'wait' } as const;
 
-export const hasRoomIn =
+const hasRoomIn =
   (elsewhere?: readonly Node[]) =>
   (pod?: Pod): boolean =>
     elsewhere?.some((node) => takes(node, pod)) ?? true;
 
-export function planDrain(survey: Survey, options: DrainOptions): Plan {
-  const node = survey.node.metadata.name;
-  const judged = survey.pods.map((pod) => {
-    const unseen = options.shown?.has(pod.metadata.uid) === false;
-    return { pod, verdict: judge(pod, survey, unseen ? { ...options, ...CAUTIOUS } : options) };
-  });
-  const leaving = judged.filter(({ verdict }) => /evict|block/.test(verdict.action)).map(({ pod }) => pod);
-  const refusals = foresee(survey.facts.budgets, { pods: leaving, hasRoom: hasRoomIn(survey.elsewhere) });
+/** A plan for each node. They are made together, because one budget can cover pods on several. */
+export function planDrains(surveys: Survey[], options: DrainOptions): Plan[] {
+  const judged = surveys.map((survey) =>
+    survey.pods.map((pod) => {
+      const unseen = options.shown?.has(pod.metadata.uid) === false;
+      return { pod, verdict: judge(pod, survey, unseen ? { ...options, ...CAUTIOUS } : options) };
+    }),
+  );
+  const leaving = judged.flat().flatMap(({ pod, verdict }) => (/evict|block/.test(verdict.action) ? pod : []));
+  const read = surveys.map(({ facts }) => facts.budgets);
+  const budgets = new Map(read.flatMap((one) => one.budgets).map((budget) => [budget.metadata.uid, budget]));
+  const refusals = foresee(
+    { budgets: [...budgets.values()], members: new Map(read.flatMap(({ members }) => [...members])) },
+    { pods: leaving, hasRoom: hasRoomIn(surveys[0]?.elsewhere) },
+  );
 
-  const pods = judged.map(({ pod: { metadata }, verdict }): PlannedPod => {
-    const { namespace, name, uid } = metadata;
-    const refusal = refusals.get(uid);
-    const reasons = [...verdict.reasons, ...(refusal ? [refusal.reason] : [])];
-    if (verdict.action !== 'skip' && survey.facts.denied.has(namespace)) {
-      reasons.push(`You may not create pods/eviction in namespace "${namespace}", so it will stay.`);
-    }
-    return { node, namespace, name, uid, needs: [], ...verdict, reasons, ...(refusal && { refusal }) };
+  return surveys.map((survey, index) => {
+    const node = survey.node.metadata.name;
+    const pods = judged[index]!.map(({ pod: { metadata }, verdict }): PlannedPod => {
+      const { namespace, name, uid } = metadata;
+      const refusal = refusals.get(uid);
+      const reasons = [...verdict.reasons, ...(refusal ? [refusal.reason] : [])];
+      if (verdict.action !== 'skip' && survey.facts.denied.has(namespace)) {
+        reasons.push(`You may not create pods/eviction in namespace "${namespace}", so it will stay.`);
+      }
+      return { node, namespace, name, uid, needs: [], ...verdict, reasons, ...(refusal && { refusal }) };
+    });
+    return { node, pods, warnings: warningsFor(survey, pods, options) };
   });
-  return { node, pods, warnings: warningsFor(survey, pods, options) };
 }
+
+export const planDrain = (survey: Survey, options: DrainOptions): Plan => planDrains([survey], options)[0]!;
 
 /** Follows kubectl's filters in their order, but goes on past one that blocks, so as to give every reason. */
 function judge(pod: Pod, survey: Survey, options: DrainOptions): Verdict {
