@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from 'esbuild';
 
@@ -10,7 +10,7 @@ const results = await Promise.all([
     entryPoints: {
       extension: 'client/src/extension.ts',
       headroom: 'server/src/cli/main.ts',
-      ...(existsSync('client/src/commands/index.ts') && { cluster: 'client/src/commands/index.ts' }),
+      cluster: 'client/src/commands/index.ts',
     },
     platform: 'node',
     target: 'node20',
@@ -20,10 +20,9 @@ const results = await Promise.all([
   }),
   build({
     ...shared,
-    entryPoints: ['client/webview/*/main.ts', 'client/webview/*/style.css'],
+    entryPoints: ['client/webview/**/main.ts', 'client/webview/**/style.css'],
     outbase: 'client',
     target: 'es2022',
-    logOverride: { 'empty-glob': 'silent' },
   }),
 ]);
 

@@ -151,7 +151,12 @@ function clocksOver(holder: Placement, ways: Way[]): Clock[] {
       .filter(isKnownLimit)
       .map((limit) => ({ limit, holder: node, spent: start - spent, preceded: false })),
   );
-  return [...holder.clocks.map((clock) => ({ ...clock, spent: clock.spent + start })), ...inner];
+  const outer = holder.clocks.flatMap((clock) =>
+    [clock.limit, clock.holder.work.verdict]
+      .filter(isKnownLimit)
+      .map((limit) => ({ ...clock, limit, spent: clock.spent + start })),
+  );
+  return [...outer, ...inner];
 }
 
 function consequence(isRun: boolean, holder: Placement, ways: Way[], isExact: boolean, isVerdict: boolean): string {
