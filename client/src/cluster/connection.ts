@@ -36,6 +36,8 @@ export interface Connection {
   text(target: Target | string, call?: Call): Promise<string>;
   /** The caller must iterate the result, or fire its signal, to release the socket. */
   stream(target: Target | string, call?: Call): Promise<AsyncIterable<Buffer>>;
+  /** Reads the credentials again, also when a login program is still waiting for someone. */
+  logInAgain(): void;
   close(): void;
 }
 
@@ -104,6 +106,10 @@ class PooledConnection implements Connection {
       limit.end();
       throw failure;
     }
+  }
+
+  logInAgain(): void {
+    this.renew(this.config);
   }
 
   close(): void {

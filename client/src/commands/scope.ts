@@ -36,7 +36,7 @@ export const registerScope: Feature = (session) => {
   session.command('headroom.selectContext', async (args): Promise<Scope> => {
     const context =
       optionalText(args, 'context') ?? (mayPrompt(args) ? await pickContext(session) : missing('context'));
-    session.select(session.defaultScope(context));
+    session.select(context);
     return session.current();
   });
 
@@ -46,7 +46,7 @@ export const registerScope: Feature = (session) => {
       optionalText(args, 'namespace') ??
       (mayPrompt(args) ? await answer(pickNamespace(session, scope)) : missing('namespace'));
     if (!NAMESPACE.test(namespace)) throw new Error(`"${namespace}" is not a valid name for a namespace.`);
-    session.select({ context: scope.context, namespace });
+    session.select(scope.context, namespace);
     return session.current();
   });
 };

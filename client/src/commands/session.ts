@@ -23,7 +23,7 @@ export class Session {
   private readonly changed = new vscode.EventEmitter<void>();
   private chosen?: Scope;
 
-  /** The context or namespace in the status bar has changed, or the user asked to reconnect. */
+  /** The context or namespace in the status bar has changed. */
   readonly onDidChange = this.changed.event;
 
   /** The runs started, opened or stopped here, until they are dismissed. */
@@ -61,15 +61,15 @@ export class Session {
     return this.chosen;
   }
 
-  /** With no scope, only tells the views to start afresh. */
-  select(scope = this.chosen): void {
-    this.chosen = scope;
-    if (scope) void this.host.context.workspaceState.update(`${CHOICE}.${scope.context}`, scope.namespace);
+  /** Takes the namespace last chosen for that context, unless one is given. */
+  select(context: string, namespace?: string): void {
+    if (namespace) void this.host.context.workspaceState.update(`${CHOICE}.${context}`, namespace);
+    this.chosen = namespace ? { context, namespace } : this.defaultScope(context);
     this.changed.fire();
   }
 
   /** A context with the namespace last chosen for it in this workspace, or else its own. */
-  defaultScope(context?: string): Scope {
+  private defaultScope(context?: string): Scope {
     const { name, namespace } = findContext(readKubeconfig(), context);
     return { context: name, namespace: this.host.context.workspaceState.get(`${CHOICE}.${name}`, namespace) };
   }

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { JsonObject } from '../../../../server/src/protocol';
 import { create, find, slim } from '../api';
 import type { Connection } from '../connection';
-import { hasStatus, isProblem } from '../errors';
+import { ClusterError, hasStatus, isProblem } from '../errors';
 import { argo, tekton, type KubeObject, type Resource } from '../resources';
 import type { RunObject } from '../runs/objects';
 import { argoRun } from './argo';
@@ -80,6 +80,10 @@ export async function submit({ to, namespace, signal }: Destination, run: JsonOb
   try {
     return await post(run);
   } catch (error) {
+    // Trying again blindly could deploy twice.
+    if (isProblem(error, 'timeout') || (isProblem(error, 'unreachable') && error.message.includes('was cut'))) {
+      throw new ClusterError(error.problem, `${error.message} The run may have been created all the same.`);
+    }
     const name = nameOf(run);
     if (!name || !hasStatus(error, 409) || error.body?.reason !== 'AlreadyExists') throw error;
     return post({ ...run, metadata: { ...without(run.metadata, /^name$/), generateName: `${name}-` } });

@@ -2,6 +2,7 @@
 import * as vscode from 'vscode';
 import type { Json, JsonObject } from '../../../../server/src/protocol';
 import { messageOf } from '../../cluster/errors';
+import { enumerate } from '../../cluster/runs/words';
 import { isSecret, parseValue, showValue, type Parameter } from '../../cluster/submit/parameters';
 import { newClaim, showBinding, type Workspace } from '../../cluster/submit/workspaces';
 import { answer } from '../progress';
@@ -9,6 +10,8 @@ import { noIcons, plain } from '../text';
 
 export interface Form {
   title: string;
+  /** The definitions from the workspace that go into the run. */
+  local: string[];
   parameters: Parameter[];
   workspaces: Workspace[];
 }
@@ -31,7 +34,7 @@ interface Remembered {
 
 /** Adds to `answers`. Throws a `CancellationError` if the user backs out. */
 export async function review(form: Form, answers: Answers, memory?: Memory): Promise<void> {
-  const { title, parameters, workspaces } = form;
+  const { title, local, parameters, workspaces } = form;
   const recalled = recall(form, answers, memory?.store.get<Remembered>(memory.key));
   const editParameter = async (parameter: Parameter): Promise<void> => {
     const current = answers.parameters.get(parameter.name) ?? parameter.value;
@@ -52,7 +55,7 @@ export async function review(form: Form, answers: Answers, memory?: Memory): Pro
       edit,
     });
     const choices: Choice[] = [
-      { label: '$(play) Run' },
+      { label: '$(play) Run', detail: local.length ? noIcons(`With the workspace's ${enumerate(local)}`) : undefined },
       { label: 'Parameters', kind: vscode.QuickPickItemKind.Separator },
       ...parameters.map((one) =>
         row(one, display(one, answers.parameters.get(one.name) ?? one.value), () => editParameter(one)),

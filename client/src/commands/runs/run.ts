@@ -30,6 +30,7 @@ interface Launch {
   /** What is being run, such as `Pipeline build`. */
   subject: string;
   uri?: string;
+  local: string[];
   /** Whether to start from the answers given last time, and remember these. */
   remember: boolean;
   draft: (signal: AbortSignal) => Promise<Draft>;
@@ -50,6 +51,7 @@ export function registerRun(services: Services): void {
       to,
       namespace,
       uri,
+      local: runnable.definitions.map(({ kind, title }) => `${kind} ${title}`),
       remember: true,
       subject: `${runnable.kind} ${runnable.title}`,
       draft: (signal) => draftRun({ to, namespace, signal }, runnable.object, definitions),
@@ -64,6 +66,7 @@ export function registerRun(services: Services): void {
       to,
       namespace,
       uri: session.watched.get(uid)?.uri,
+      local: [],
       remember: false,
       subject: `${kind} ${name} again`,
       draft: (signal) => declarationsOf({ to, namespace, signal }, again),
@@ -126,7 +129,7 @@ function mappingOf(args: Arguments, key: string): JsonObject {
 async function launch(
   services: Services,
   args: Arguments,
-  { to, namespace, subject, uri, remember, draft }: Launch,
+  { to, namespace, subject, uri, local, remember, draft }: Launch,
 ): Promise<Started> {
   const { session, tree } = services;
   const place = `${to.context} / ${namespace}`;
@@ -141,7 +144,7 @@ async function launch(
   if (mayPrompt(args)) {
     const memory = { store: session.host.context.workspaceState, key: `headroom.answers.${place}/${uri}/${subject}` };
     await review(
-      { title: `Run ${subject} on ${place}`, parameters, workspaces },
+      { title: `Run ${subject} on ${place}`, local, parameters, workspaces },
       answers,
       remember ? memory : undefined,
     );

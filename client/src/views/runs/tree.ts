@@ -1,7 +1,8 @@
 // Shows the rows, and redraws only those that have changed.
 import * as vscode from 'vscode';
-import { messageOf } from '../../cluster/errors';
+import { isProblem, messageOf } from '../../cluster/errors';
 import type { Allowances } from '../../cluster/runs/allowances';
+import { RUN_KINDS } from '../../cluster/runs/kinds';
 import type { RunStore } from '../../cluster/runs/store';
 import type { Session } from '../../commands/session';
 import { plain } from '../../commands/text';
@@ -92,9 +93,12 @@ export class RunsTree implements vscode.TreeDataProvider<Row> {
   }
 
   reconnect(): void {
-    const stores = [this.bound, ...this.session.watched.all()].flatMap((holder) => holder?.store ?? []);
-    new Set(stores).forEach((store) => store.restart());
     this.bind();
+    const stores = [this.bound, ...this.session.watched.all()].flatMap((holder) => holder?.store ?? []);
+    for (const store of new Set(stores)) {
+      if (RUN_KINDS.some((kind) => isProblem(store.fault(kind), 'timeout'))) store.connection.logInAgain();
+      store.restart();
+    }
   }
 
   dispose(): void {

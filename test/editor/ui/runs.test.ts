@@ -1,0 +1,152 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { beforeAll, expect, it } from 'vitest';
+import type { Connection } from '../../../client/src/cluster/connection';
+import { refOf } from '../../../client/src/cluster/runs/kinds';
+import { listRuns } from '../../../client/src/cluster/runs/lookup';
+import type { RunObject } from '../../../client/src/cluster/runs/objects';
+import { getRun } from '../../../client/src/cluster/runs/stop';
+import { finalObjects, markRunning, markStopped, replayInto, startPod, startRun } from '../../support/cluster-runs';
+import { describeEditorOnCluster } from './cluster';
+
+const PIPELINE = `apiVersion: tekton.dev/v1
+kind: Pipeline
+metadata: { name: greet }
+spec:
+  params: [{ name: target }, { name: api-token }]
+  workspaces: [{ name: scratch }]
+  tasks: [{ name: hello, taskRef: { name: remote } }]
+  finally: [{ name: release-lock, taskRef: { name: remote } }]
+`;
+
+describeEditorOnCluster('runs', {}, (editor, cluster) => {
+  let to: Connection;
+  let namespace: string;
+  beforeAll(async () => {
+    [to, namespace] = [cluster().connect(), await cluster().namespace('ui')];
+    writeFileSync(join(editor().folder, 'greet.yaml'), PIPELINE);
+  });
+
+  const prompt = (text: string) => editor().page.locator('.quick-input-widget', { hasText: text });
+  async function type(asked: string, text: string): Promise<void> {
+    await prompt(asked).waitFor();
+    await editor().input.fill(text);
+    await editor().input.press('Enter');
+  }
+  async function pressRun(): Promise<RunObject> {
+    const known = (await listRuns(to, namespace)).map(({ metadata }) => metadata.uid);
+    const started = async () => (await listRuns(to, namespace)).find(({ metadata }) => !known.includes(metadata.uid));
+    await editor().pick(/^\s*Run$/);
+    await expect.poll(started).toBeDefined();
+    return markRunning(to, (await started())!);
+  }
+  async function stopFromPalette({ metadata }: RunObject, mode: string): Promise<void> {
+    await editor().command('Headroom: Stop Run');
+    await editor().pick(metadata.name);
+    await prompt('release-lock').waitFor();
+    await editor().screenshot('stop-modes');
+    await editor().pick(mode);
+  }
+  const specOf = (run: RunObject) => expect.poll(async () => (await getRun(to, refOf(run))).spec);
+
+  it('chooses a namespace, and shows it in the status bar', async () => {
+    await editor().showView('Headroom');
+    await editor().page.getByText('There are no runs in this namespace').waitFor();
+    await editor().command('Headroom: Select Namespace');
+    await editor().pick(namespace);
+    await editor()
+      .page.locator('.statusbar-item', { hasText: `${cluster().context} / ${namespace}` })
+      .waitFor();
+    await editor().page.getByText('There are no runs in this namespace').waitFor();
+  });
+
+  it('runs from the palette, then from the lens with all answers but the secret remembered', async () => {
+    await editor().open('greet.yaml');
+    await editor().page.keyboard.press('F1');
+    await editor().input.fill('>Headroom: Run');
+    await editor().pick(/^Headroom: Run(?! Again)/);
+    await type('Parameter target', 'prod');
+    await type('Parameter api-token', 'hunter2');
+    await editor().pick('An empty folder');
+    await prompt('••••••').waitFor();
+    const first = await pressRun();
+    expect(first.spec).toMatchObject({
+      params: [{ value: 'prod' }, { value: 'hunter2' }],
+      workspaces: [{ name: 'scratch', emptyDir: {} }],
+    });
+    await editor()
+      .treeItem(new RegExp(`^${first.metadata.name}, .* used, .* left`))
+      .waitFor();
+
+    await editor().page.locator('.codelens-decoration a', { hasText: 'Run' }).first().click();
+    await type('Parameter api-token', 'other');
+    await prompt('prod (as last time)').waitFor();
+    await editor().screenshot('run-review');
+    expect((await pressRun()).spec).toMatchObject({ params: [{ value: 'prod' }, { value: 'other' }] });
+  });
+
+  it.each([
+    ['PipelineRun', 'Let running tasks end, then clean up', { status: 'StoppedRunFinally' }],
+    ['PipelineRun', 'Stop now, then clean up', { status: 'CancelledRunFinally' }],
+    ['PipelineRun', 'Stop now, skip cleanup', { status: 'Cancelled' }],
+    ['Workflow', 'Stop now, then clean up', { shutdown: 'Stop' }],
+    ['Workflow', 'Stop now, skip cleanup', { shutdown: 'Terminate' }],
+  ] as const)('stops a %s from the palette: %s', async (kind, mode, change) => {
+    const run = await startRun(to, namespace, kind);
+    await stopFromPalette(run, mode);
+    await specOf(run).toMatchObject(change);
+    await markStopped(to, run);
+    await editor().toast(`${run.metadata.name} has stopped, and no pod`).waitFor();
+    await editor().command('Notifications: Clear All Notifications');
+  });
+
+  it('says when a stop did nothing, and offers the next mode', async () => {
+    const run = await startRun(to, namespace, 'Workflow');
+    const pod = await startPod(to, run);
+    // A key binding is the way to pass a short wait.
+    const binding = { key: 'f9', command: 'headroom.stop', args: { name: run.metadata.name, timeoutSeconds: 1 } };
+    await editor().command('Preferences: Open Keyboard Shortcuts (JSON)');
+    await editor().line('Place your key bindings').click();
+    await editor().page.keyboard.press('ControlOrMeta+A');
+    await editor().page.keyboard.insertText(JSON.stringify([binding]));
+    await editor().page.keyboard.press('ControlOrMeta+S');
+    await editor().command('View: Close All Editors');
+    await expect
+      .poll(async () => (await editor().page.keyboard.press('F9'), prompt('release-lock').isVisible()), {
+        interval: 1500,
+      })
+      .toBe(true);
+    await editor().pick('Stop now, then clean up');
+
+    const warning = editor().toast(`has not stopped after 1s: its pod ${pod} is still alive`);
+    await warning.getByRole('button', { name: 'Inspect Pod' }).waitFor();
+    await editor().screenshot('stop-ignored');
+    await warning.getByRole('button', { name: 'Stop now, skip cleanup' }).click();
+    const dialog = editor().page.locator('.monaco-dialog-box', { hasText: 'Skips the exit handler release-lock' });
+    await dialog.getByRole('button', { name: 'Stop now, skip cleanup' }).click();
+    await specOf(run).toMatchObject({ shutdown: 'Terminate' });
+  });
+
+  it('shows why a recorded run ended, and draws it over its budget', async () => {
+    const replay = replayInto(to, namespace);
+    for (const object of finalObjects('retries-overrun')) await replay(object);
+    await editor().command('Notifications: Clear All Notifications');
+    await editor().page.locator('.pane-header', { hasText: 'Nodes' }).click();
+    await editor()
+      .treeItem(/^retries-overrun, out of time: timeouts.tasks \(38s\)/)
+      .click();
+    await editor().treeItem('attempt 3 of 4, cut by the budget · 8s').waitFor();
+    await editor().command('Headroom: Show Timeline of Run');
+    await editor().pick('retries-overrun');
+    await editor().webview.getByText('hang').first().waitFor();
+    await editor().screenshot('runs-view');
+
+    await editor()
+      .treeItem(/^Out of time/)
+      .click();
+    const dialog = editor().page.locator('.monaco-dialog-box');
+    await expect.poll(() => dialog.innerText()).toMatch(/attempt 3 of 4 was cut after 8s[^]*Cleanup ran: cleanup/);
+    await editor().screenshot('run-account');
+    await editor().page.keyboard.press('Escape');
+  });
+});
