@@ -19,7 +19,7 @@ spec:
   finally: [{ name: release-lock, taskRef: { name: remote } }]
 `;
 
-describeEditorOnCluster('runs', {}, (editor, cluster) => {
+describeEditorOnCluster('runs', { settings: { 'headroom.stopWaitSeconds': 5 } }, (editor, cluster) => {
   let to: Connection;
   let namespace: string;
   beforeAll(async () => {
@@ -103,22 +103,9 @@ describeEditorOnCluster('runs', {}, (editor, cluster) => {
   it('says when a stop did nothing, and offers the next mode', async () => {
     const run = await startRun(to, namespace, 'Workflow');
     const pod = await startPod(to, run);
-    // A key binding is the way to pass a short wait.
-    const binding = { key: 'f9', command: 'headroom.stop', args: { name: run.metadata.name, timeoutSeconds: 1 } };
-    await editor().command('Preferences: Open Keyboard Shortcuts (JSON)');
-    await editor().line('Place your key bindings').click();
-    await editor().page.keyboard.press('ControlOrMeta+A');
-    await editor().page.keyboard.insertText(JSON.stringify([binding]));
-    await editor().page.keyboard.press('ControlOrMeta+S');
-    await editor().command('View: Close All Editors');
-    await expect
-      .poll(async () => (await editor().page.keyboard.press('F9'), prompt('release-lock').isVisible()), {
-        interval: 1500,
-      })
-      .toBe(true);
-    await editor().pick('Stop now, then clean up');
+    await stopFromPalette(run, 'Stop now, then clean up');
 
-    const warning = editor().toast(`has not stopped after 1s: its pod ${pod} is still alive`);
+    const warning = editor().toast(`has not stopped after 5s: its pod ${pod} is still alive`);
     await warning.getByRole('button', { name: 'Inspect Pod' }).waitFor();
     await editor().screenshot('stop-ignored');
     await warning.getByRole('button', { name: 'Stop now, skip cleanup' }).click();

@@ -1,10 +1,6 @@
-import zlib from 'node:zlib';
+import { unpackNodes } from '../../../../server/src/workspace/compressed-nodes';
 import { messageOf } from '../errors';
 import type { Workflow, WorkflowNode } from './objects';
-
-type Inflate = (packed: Buffer, options: { maxOutputLength: number }) => Buffer;
-
-const MAX_BYTES = 128 * 2 ** 20;
 
 /** A workflow's nodes, or the reason why they cannot be had. */
 export function nodesOf({ status }: Workflow): WorkflowNode[] | string {
@@ -12,24 +8,11 @@ export function nodesOf({ status }: Workflow): WorkflowNode[] | string {
     return "Its steps are offloaded to Argo's database, which only Argo Server can read.";
   }
   if (!status?.compressedNodes) return listOf(status?.nodes ?? {});
-
-  const packed = Buffer.from(status.compressedNodes, 'base64');
-  const inflate = inflaterFor(packed);
-  if (!inflate) return 'Its steps are compressed with zstd, which needs an editor built on Node 22.15 or later.';
   try {
-    const text = inflate(packed, { maxOutputLength: MAX_BYTES }).toString();
-    return listOf(JSON.parse(text) as Record<string, WorkflowNode>);
+    return listOf(unpackNodes(status.compressedNodes) as Record<string, WorkflowNode>);
   } catch (error) {
     return `Its compressed steps cannot be read: ${messageOf(error)}`;
   }
-}
-
-function inflaterFor(packed: Buffer): Inflate | undefined {
-  const magic = packed.toString('hex', 0, 4);
-  if (magic.startsWith('1f8b')) return zlib.gunzipSync;
-  if (magic === '28b52ffd') return (zlib as { zstdDecompressSync?: Inflate }).zstdDecompressSync;
-  // Brotli has no magic number.
-  return zlib.brotliDecompressSync;
 }
 
 /** The key is what other nodes refer to. */

@@ -19,12 +19,17 @@ const READ_LOGS_MS = 5000;
 export function registerStop(services: Services): void {
   services.session.command('headroom.stop', async (args): Promise<StopResult> => {
     const given = optionalChoice(args, 'mode', STOP_MODES);
-    const seconds = optionalSeconds(args, 'timeoutSeconds') ?? DEFAULT_WAIT_SECONDS;
+    const seconds = optionalSeconds(args, 'timeoutSeconds') ?? configuredWait();
     const found = await findRun(services.session, args, { purpose: 'stop', only: 'active' });
     if (!mayPrompt(args)) return stop(services, found, given ?? 'cleanup', seconds);
     const mode = isFinished(found.run.object) ? 'cleanup' : await chooseMode(found, given);
     return stopAndTell(services, found, mode, seconds);
   });
+}
+
+function configuredWait(): number {
+  const stopWaitSeconds = vscode.workspace.getConfiguration('headroom').get('stopWaitSeconds');
+  return optionalSeconds({ stopWaitSeconds }, 'stopWaitSeconds') ?? DEFAULT_WAIT_SECONDS;
 }
 
 async function chooseMode({ to, run: { state } }: Found, given?: StopMode): Promise<StopMode> {
