@@ -160,6 +160,7 @@ describe('the guard on exec', () => {
       { container: limited({ memory: '8Mi' }), history: [used(5, 5)] },
       'near-limit',
     ],
+    ['a while after a spike', { history: [used(22, 10), used(20, 60)] }, 'unmeasured'],
     ['with no reading', {}, 'unmeasured'],
     ['with an old reading', { history: [used(120, 10)] }, 'unmeasured'],
     ['with a reading from its first moment', { since: NOW - 10_000, history: [used(10, 1)] }, 'unmeasured'],

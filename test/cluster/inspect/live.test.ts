@@ -168,7 +168,7 @@ describeCluster('inspecting a pod', { nodes: 'shared' }, (cluster) => {
   );
 
   it.concurrent('falls back to the status, and names each missing right', async ({ expect }) => {
-    const { containers, notes } = await settled('throttled', 'viewer', 'unmeasured');
+    const { containers, notes } = await settled('throttled', 'viewer');
     expect(containers[0]).toMatchObject({
       source: 'status',
       memoryLimitBytes: 64 * MIB,

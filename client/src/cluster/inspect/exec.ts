@@ -1,6 +1,7 @@
 // Reads files inside a container, with one short-lived process.
 import { Writable } from 'node:stream';
 import { Exec, type V1Status } from '@kubernetes/client-node';
+import { create } from '../api';
 import type { Connection } from '../connection';
 import { brief, ClusterError } from '../errors';
 import { abortable, deadline } from '../time';
@@ -43,6 +44,29 @@ export async function readFiles(
     throw new Error(brief(status.message ?? 'its output was not that of cat', 200));
   }
   return Object.fromEntries(Object.keys(paths).map((key, index) => [key, parts[index] || undefined]));
+}
+
+/** Undefined when the cluster will not say. */
+export async function mayExec(
+  to: Connection,
+  { namespace, pod }: ExecTarget,
+  signal: AbortSignal,
+): Promise<boolean | undefined> {
+  const resource = { group: 'authorization.k8s.io', version: 'v1', plural: 'selfsubjectaccessreviews' };
+  // A WebSocket begins with a GET.
+  const spec = { resourceAttributes: { namespace, name: pod, verb: 'get', resource: 'pods', subresource: 'exec' } };
+  try {
+    const review = await create<{ status?: { allowed?: boolean } }>(
+      to,
+      { resource },
+      { spec },
+      { signal, timeoutMs: TIME_LIMIT },
+    );
+    return review.status?.allowed;
+  } catch {
+    signal.throwIfAborted();
+    return undefined;
+  }
 }
 
 async function run(

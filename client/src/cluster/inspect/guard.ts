@@ -12,6 +12,8 @@ const EXEC_BYTES = 4 * 2 ** 20;
 const EXEC_TASKS = 8;
 /** For its first minute, the pns executor can take a process that was exec'd for the container's own. */
 const PNS_SEARCH = 75_000;
+/** How long growth between two readings is taken to have gone on. After that, nothing is known either way. */
+const TREND = 15_000;
 
 export interface Hold {
   /** `unmeasured` is the only one that a person can overrule. */
@@ -68,7 +70,8 @@ export function holdOn({ container, history, since, now, pod, pns }: Circumstanc
   const before = measured.findLast(({ at }) => at >= since + SETTLING && at <= last.at - 1000);
   const growth = before ? (last.workingSet! - before.workingSet!) / (last.at - before.at) : 0;
   if (last.workingSet! + growth * (now - last.at) <= ceiling) return undefined;
-  return { kind: 'near-limit', reason: 'at the rate its memory is growing, it may be at its limit by now' };
+  const kind = now - last.at > TREND ? 'unmeasured' : 'near-limit';
+  return { kind, reason: 'at the rate its memory is growing, it may be at its limit by now' };
 }
 
 /** Long enough that looking takes no more than a tenth of the container's CPU quota. */

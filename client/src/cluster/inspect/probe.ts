@@ -3,12 +3,13 @@ import type { Connection } from '../connection';
 import { isProblem, messageOf } from '../errors';
 import { parseCgroup } from './cgroup';
 import { locateFiles, parseFiles, type Layout } from './cgroup-files';
-import { MissingTool, readFiles, TOOLS, type ExecTarget, type Tool } from './exec';
+import { mayExec, MissingTool, readFiles, TOOLS, type ExecTarget, type Tool } from './exec';
 import { execInterval } from './guard';
 import type { Container } from './pod';
 import type { Sample } from './reading';
 
 const RETRY = 15_000;
+const NO_RIGHT = 'you lack `get` and `create` on `pods/exec`';
 const HIDDEN = 'the container cannot see its own cgroup files';
 
 export class Probe {
@@ -19,6 +20,7 @@ export class Probe {
   private tools: Tool[] = [...TOOLS];
   private layout?: Layout;
   private mismatches = 0;
+  private asked = false;
   private due = 0;
 
   constructor(
@@ -43,13 +45,20 @@ export class Probe {
       return sample;
     } catch (error) {
       signal.throwIfAborted();
-      if (isProblem(error, 'forbidden'))
-        return this.giveUp('you lack `get` and `create` on `pods/exec`, or a policy refuses it');
+      if (isProblem(error, 'forbidden')) return this.giveUp(`${NO_RIGHT}, or a policy refuses it`);
       if (error instanceof MissingTool) return this.giveUp('the image has neither `cat` nor a shell');
       this.failure = `it failed: ${messageOf(error)}`;
       this.due = Date.now() + RETRY;
       return undefined;
     }
+  }
+
+  /** Finds out without an exec whether one would be refused, so that nobody is offered what they cannot have. */
+  async checkRight(signal: AbortSignal): Promise<void> {
+    if (this.asked) return;
+    const allowed = await mayExec(this.to, this.target, signal);
+    this.asked = true;
+    if (allowed === false) this.giveUp(NO_RIGHT);
   }
 
   private async measure(container: Container, signal: AbortSignal): Promise<Sample | undefined> {

@@ -86,8 +86,10 @@ export class Sampler {
           pns: searched(container),
         });
         const wanted = policy !== 'never' && !container.queued;
+        const blind = hold?.kind === 'unmeasured' && this.schedule.failed(CADVISOR);
+        if (wanted && blind) await probe.checkRight(signal);
         // With the kubelet to ask, a figure is only moments away.
-        const waived = hold?.kind === 'unmeasured' && policy === 'unmeasured' && this.schedule.failed(CADVISOR);
+        const waived = blind && policy === 'unmeasured';
         own.hold = wanted && !waived && !probe.ended ? hold : undefined;
         const sample = wanted && !own.hold ? await probe.read(container, signal) : undefined;
         if (sample) this.add(container, 'exec', sample);
