@@ -57,7 +57,9 @@ export class InspectPanel {
         const inspection = await inspector.refresh(signal);
         signal.throwIfAborted();
         this.show(inspectionView(inspection));
-        over = inspection.gone || (hasEnded(inspection.pod) && !inspection.stale);
+        const { pod, gone, stale } = inspection;
+        // A pod that is being deleted ends a moment before it goes.
+        over = gone || (hasEnded(pod) && !pod.metadata.deletionTimestamp && !stale);
         await sleep(Math.max(INTERVAL / 4, began + INTERVAL - Date.now()), signal);
       }
     };
