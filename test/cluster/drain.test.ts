@@ -512,7 +512,7 @@ describeCluster('a drain', { nodes: 'exclusive' }, (cluster) => {
       const { expect } = context;
       const scene = await open(context);
       await heldPod(scene);
-      const reads = [rule('nodes', 'get', 'patch'), rule('pods', 'get', 'list')];
+      const reads = [rule('nodes', 'get', 'patch'), rule('pods', 'list')];
       const as = async (...rules: Rule[]) => cluster().connect(await cluster().user(scene.namespace, rules, reads));
 
       const refused = await start(scene, {}, await as()).done;

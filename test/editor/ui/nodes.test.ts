@@ -103,7 +103,8 @@ describeEditorOnCluster('nodes', { nodes: 'exclusive' }, (editor, cluster) => {
     await press(/nothing will replace.*Gone for good/s, 'Evict Anyway');
     await press('emptyDir data lost', 'Cancel');
     expect((await spec()).unschedulable).toBeUndefined();
-    expect(await scene.names()).toHaveLength(9);
+    const staying = (await scene.pods()).filter((pod) => pod.spec.nodeName === NODE && !pod.metadata.deletionTimestamp);
+    expect(staying).toHaveLength(8);
   });
 
   it('drains with live blockers, is cancelled, and finishes when run again', async () => {
