@@ -1,6 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { parseCadvisor } from '../../../client/src/cluster/inspect/cadvisor';
 import { locateFiles, parseFiles } from '../../../client/src/cluster/inspect/cgroup-files';
+import { lacksProgram } from '../../../client/src/cluster/inspect/exec';
 import { execInterval, holdOn, type Circumstances } from '../../../client/src/cluster/inspect/guard';
 import { containersOf, parseQuantity } from '../../../client/src/cluster/inspect/pod';
 import { figuresOf, pointsOf, record, type Reading } from '../../../client/src/cluster/inspect/reading';
@@ -178,4 +179,10 @@ describe('the guard on exec', () => {
   it('looks less often under a small CPU quota', () => {
     expect(['10m', '1'].map((cpu) => execInterval(limited({ cpu })))).toEqual([10_000, 2000]);
   });
+});
+
+it('tells a missing program from a missing container or file', () => {
+  const program = ['exec: "cat": executable file not found in $PATH', 'executable file `cat` not found in $PATH'];
+  const other = ['container not found ("main")', 'task a1 not found', 'cat: /proc/version: No such file or directory'];
+  expect([...program, ...other].filter(lacksProgram)).toEqual(program);
 });

@@ -1,6 +1,6 @@
 // Reads files inside a container, with one short-lived process.
 import { Writable } from 'node:stream';
-import { Exec, type V1Status } from '@kubernetes/client-node';
+import { Exec } from '@kubernetes/client-node';
 import { create } from '../api';
 import type { Connection } from '../connection';
 import { brief, ClusterError } from '../errors';
@@ -18,12 +18,22 @@ export type Tool = (typeof TOOLS)[number];
 
 export class MissingTool extends Error {}
 
+interface Outcome {
+  output: string;
+  /** Why it failed, if it did. */
+  complaint: string;
+}
+
 const TIME_LIMIT = 10_000;
 const LONGEST_OUTPUT = 2 ** 21;
 /** `cat` marks no boundaries, so this file of one line goes before each of the others. */
 const DIVIDER = '/proc/version';
 /** Built-ins only, so that nothing is forked. */
 const SHELL_CAT = 'for f; do while IFS= read -r l; do printf "%s\\n" "$l"; done <"$f"; done';
+
+/** A container that has just gone is also "not found". */
+export const lacksProgram = (said: string): boolean =>
+  /executable (file )?(\S+ )?(not found|in PATH)|exit code:? 12[67]\b/i.test(said);
 
 /** The text of each file that could be read, under the same key as its path. */
 export async function readFiles(
@@ -35,13 +45,12 @@ export async function readFiles(
 ): Promise<Record<string, string | undefined>> {
   const files = Object.values(paths).flatMap((path) => [DIVIDER, path]);
   const command = tool === 'cat' ? ['cat', ...files] : ['sh', '-c', SHELL_CAT, 'sh', ...files];
-  const { output, status } = await run(to, target, command, signal);
-  if (!output && /not found|no such file|permission denied|exit code:? 12[67]\b/i.test(status.message ?? '')) {
-    throw new MissingTool();
-  }
+  const { output, complaint } = await run(to, target, command, signal);
   const parts = output.split(output.slice(0, output.indexOf('\n') + 1)).slice(1);
   if (!output.includes('\n') || parts.length * 2 !== files.length) {
-    throw new Error(brief(status.message ?? 'its output was not that of cat', 200));
+    // Each runtime says it in its own words, and on a stream of its own choice.
+    if (lacksProgram(`${complaint} ${output}`)) throw new MissingTool();
+    throw new Error(brief(complaint || 'its output was not that of cat', 200));
   }
   return Object.fromEntries(Object.keys(paths).map((key, index) => [key, parts[index] || undefined]));
 }
@@ -74,19 +83,22 @@ async function run(
   { namespace, pod, container }: ExecTarget,
   command: string[],
   outer: AbortSignal,
-): Promise<{ output: string; status: V1Status }> {
+): Promise<Outcome> {
   outer.throwIfAborted();
   const limit = deadline(TIME_LIMIT, outer);
-  const finished = new Promise<{ output: string; status: V1Status }>((resolve, reject) => {
-    let output = '';
-    const stdout = new Writable({
-      write(chunk: Buffer, _encoding, done): void {
-        output += chunk.toString('latin1');
-        done(output.length > LONGEST_OUTPUT ? new Error('it printed too much') : undefined);
-      },
-    }).on('error', reject);
+  const finished = new Promise<Outcome>((resolve, reject) => {
+    const streams = { output: '', errors: '' };
+    const into = (name: keyof typeof streams): Writable =>
+      new Writable({
+        write(chunk: Buffer, _encoding, done): void {
+          streams[name] += chunk.toString('latin1');
+          done(streams[name].length > LONGEST_OUTPUT ? new Error('it printed too much') : undefined);
+        },
+      }).on('error', reject);
+    const ended = ({ message = '' }): void =>
+      resolve({ output: streams.output, complaint: `${message} ${streams.errors}`.trim() });
     new Exec(to.kubeConfig())
-      .exec(namespace, pod, container, command, stdout, null, null, false, (status) => resolve({ output, status }))
+      .exec(namespace, pod, container, command, into('output'), into('errors'), null, false, ended)
       .then((opened: unknown) => {
         const socket = opened as { terminate(): void; on(event: 'close', listener: () => void): void };
         socket.on('close', () => reject(new Error('the connection was cut')));
