@@ -36,7 +36,7 @@ export default defineConfig(
   mayImport('server/src/protocol.ts'),
   mayImport('server/src/common/**', local),
   mayImport('server/src/core/*.ts', local, common, protocol),
-  mayImport('server/src/core/yaml/**', local, 'yaml'),
+  mayImport('server/src/core/yaml/**', local, 'yaml', 'js-yaml'),
   mayImport('server/src/core/budget/**', local, common, core('yaml')),
   mayImport(
     'server/src/core/script/**',

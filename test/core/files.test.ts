@@ -4,8 +4,9 @@ import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
 import { formatDuration, parseGoDuration } from '../../server/src/common/duration';
+import { definitionsAt } from '../../server/src/core';
 import { exercise, mutations } from '../support/mutation';
-import { lint, loud, projectOf } from '../support/project';
+import { findingsIn, lint, loud, offsetOf, projectOf, task, tekton } from '../support/project';
 
 const clean = readFileSync('examples/tekton/retries-overrun.yaml', 'utf8');
 const summary = (text: string) => lint(text).map(({ message, text }) => ({ message, text }));
@@ -108,4 +109,24 @@ it('survives seeded damage to real files, in every feature', () => {
     for (const text of mutations(readFileSync(path, 'utf8'), 25)) findings += exercise(projectOf({ 'run.yaml': text }));
   }
   expect(findings).toBeGreaterThan(300);
+});
+
+it('gives true positions in files that it first only skims', () => {
+  const pipeline = tekton('Pipeline', { tasks: [{ name: 'a', taskRef: { name: 'plain' } }], finally: [task('z')] });
+  const files = {
+    'run.yaml': tekton('PipelineRun', { pipelineRef: { name: 'sample' } }),
+    'p.yaml': pipeline,
+    't.yaml': tekton('Task', task('a').taskSpec, { name: 'plain' }),
+  };
+  const project = projectOf(files);
+  expect(project.documents().map(({ isSkimmed }) => isSkimmed)).toEqual([true, true, true]);
+
+  const [{ text, related }] = findingsIn(project);
+  const textOf = ({ file, start, end }) => project.documentOf(file)!.text.slice(start, end);
+  expect([text, textOf(related[0].span)]).toEqual(['sample', 'finally']);
+  expect(
+    definitionsAt(projectOf(files), '/repo/p.yaml', offsetOf(project, 'plain', '/repo/p.yaml')).map(({ to }) =>
+      textOf(to),
+    ),
+  ).toEqual(['plain']);
 });

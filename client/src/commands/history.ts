@@ -32,8 +32,13 @@ export const registerHistory: Feature = (session) => {
     const runs = await withCancel(`Loading run history from ${namespace} in ${context}`, async (signal, report) => {
       const objects: KubeObject[] = [];
       for (const { plural, labelSelector } of queries) {
-        report(`${plural}, after ${objects.length} objects`);
-        const { items } = await list(connection, { resource: RESOURCES[plural], namespace, labelSelector }, { signal });
+        const onPage = (count: number): void => report(`${count} ${plural}`);
+        onPage(0);
+        const { items } = await list(
+          connection,
+          { resource: RESOURCES[plural], namespace, labelSelector },
+          { signal, onPage },
+        );
         for (const item of items) objects.push(item);
       }
       signal.throwIfAborted();

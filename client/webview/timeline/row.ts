@@ -40,7 +40,7 @@ export function drawRow(row: Row, scale: TimeScale, attempts: ActualAttempt[]): 
     'div',
     'figure',
     row.label,
-    ...(fate ? [element('span', 'fate', `${row.label && ', '}${row.cutAt! <= row.start ? fate : 'cut off'}`)] : []),
+    ...(fate ? [row.label && ', ', element('span', 'fate', row.cutAt! <= row.start ? fate : 'cut off')] : []),
   );
   const drawn = element(
     'div',

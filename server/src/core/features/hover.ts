@@ -14,6 +14,7 @@ const MOST_USES = 3;
 
 export function hoverAt(project: Project, path: string, offset: number): Hover | undefined {
   const isHere = (span: Span): boolean => contains(span, path, offset);
+  const all = usesOf(project, path);
   const note = project.documentOf(path)?.notes.find(({ span }) => isHere(span));
   const findings = project.findingsOf(path).filter(({ span }) => isHere(span));
   const link = project
@@ -21,7 +22,6 @@ export function hoverAt(project: Project, path: string, offset: number): Hover |
     .flatMap(({ links }) => links)
     .find(({ reference }) => isHere(reference.span));
 
-  const all = usesOf(project, path);
   const spanIn = ({ placement: { node } }: Use): Span | undefined =>
     node.work.fields.find(isHere) ??
     (node.work.role !== 'phase' && isHere(node.work.span) ? node.work.span : undefined);

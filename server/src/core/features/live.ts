@@ -27,8 +27,9 @@ export function budgetOfObjects(
     ...definitions.map((definition) => ({ ...definition, status: null })),
   ];
   scratch.setFile('run.json', JSON.stringify({ kind: 'List', items }));
-  const subject = scratch.documentOf('run.json')?.resources[0];
-  return budgetsOf(scratch, 'run.json').find(({ analysis }) => analysis.subject === subject);
+  return budgetsOf(scratch, 'run.json').find(
+    ({ analysis }) => analysis.subject === scratch.documentOf('run.json')?.resources[0],
+  );
 }
 
 /** A controller stores what a run refers to in its status, and goes by that from then on. */
@@ -99,6 +100,10 @@ const DEFINED_BY = {
   CronWorkflow: 'workflows.argoproj.io/cron-workflow',
 };
 
+/** Asking for a file's budgets may read it again, which gives new objects. */
+const isSame = (a: Resource, b: Resource): boolean =>
+  a.kind === b.kind && a.title === b.title && a.span.file === b.span.file;
+
 /** Where the workspace defines a part of a run. `file` is the one that it was started from, if that is known. */
 export function locateInWorkspace(project: Project, run: JsonObject, names: string[], file?: string): Span | undefined {
   const { name, generateName } = objectAt(run, 'metadata') ?? {};
@@ -116,7 +121,7 @@ export function locateInWorkspace(project: Project, run: JsonObject, names: stri
   const candidates = project.documents().flatMap(({ resources }) => resources.filter(score));
   for (const subject of candidates.sort((a, b) => score(b) - score(a))) {
     const roots = budgetsOf(project, subject.span.file)
-      .filter(({ analysis }) => analysis.subject === subject)
+      .filter(({ analysis }) => isSame(analysis.subject, subject))
       .map(({ root }) => root);
     let found: Derived | undefined;
     for (const wanted of names) {
@@ -127,7 +132,11 @@ export function locateInWorkspace(project: Project, run: JsonObject, names: stri
       if (!next) break;
       found = next;
     }
-    if (found || !names.length || !roots.length) return found?.work.span ?? subject.nameSpan;
+    if (found || !names.length || !roots.length)
+      return (
+        found?.work.span ??
+        project.documentOf(subject.span.file)?.resources.find((other) => isSame(other, subject))?.nameSpan
+      );
   }
   return undefined;
 }

@@ -17,6 +17,7 @@ import {
   itemsAt,
   readYaml,
   scalarsIn,
+  skimYaml,
   textAt,
   type Duplicate,
   type Lines,
@@ -37,14 +38,24 @@ export interface Document {
   sites: Site[];
   suppressions: Suppressions;
   kustomization?: Kustomization;
+  /** It was read without positions. The project reads it again before any span of it is shown. */
+  isSkimmed?: boolean;
 }
 
 const OUR_GROUPS = /tekton\.dev\\?\/|argoproj\.io\\?\//;
 /** A JSON patch names no API, so it is known by its paths. */
 const TIMING_PATCH = /\bpath["']?:\s*["']?\/spec\/\S*(timeout|retr|deadline)/i;
 
+/** Without one of these, no value's type or place bears on what is found. Few real files have any. */
+const NEEDS_CARE = /timeout|retr(y|ies)|backoff|deadline|onError|sleep|taint|argoproj|headroom:|\{\{-|\{%/i;
+
 /** Undefined for a file that has nothing to do with us, which is then never parsed. */
-export function readDocument(path: string, text: string, parseShell: ParseShell): Document | undefined {
+export function readDocument(
+  path: string,
+  text: string,
+  parseShell: ParseShell,
+  maySkim = false,
+): Document | undefined {
   let lines: Lines | undefined;
   const document: Document = {
     path,
@@ -67,7 +78,9 @@ export function readDocument(path: string, text: string, parseShell: ParseShell)
   }
   if (!OUR_GROUPS.test(text)) return TIMING_PATCH.test(text) ? document : undefined;
 
-  const { documents, duplicates, errors, isTemplate } = readYaml(path, text);
+  const skimmed = maySkim && !NEEDS_CARE.test(text) ? skimYaml(path, text) : undefined;
+  const { documents, duplicates, errors, isTemplate } = skimmed ?? readYaml(path, text);
+  document.isSkimmed = skimmed !== undefined;
   const reader: Reader = {
     parseShell,
     report: (found) => document.findings.push(found),

@@ -11,10 +11,11 @@ export function join(folder: string, relative: string): string {
   return segments.join('/');
 }
 
-/** Higher is nearer: the same file, then the most folders in common, and the same folder before one below it. */
+/** Higher is nearer: the same file, then the most folders in common, and a file in the last of those before one below it. */
 export function nearness(from: string, to: string): number {
   if (from === to) return Infinity;
-  const [a, b] = [folderOf(from).split('/'), folderOf(to).split('/')];
-  const common = a.findIndex((segment, index) => segment !== b[index]);
-  return common < 0 ? 2 * a.length + Number(a.length === b.length) : 2 * common;
+  let lastCommonSlash = 0;
+  for (let index = 0; index < from.length && from[index] === to[index]; index++)
+    if (from[index] === '/') lastCommonSlash = index;
+  return 2 * lastCommonSlash + Number(!to.includes('/', lastCommonSlash + 1));
 }

@@ -2,11 +2,12 @@
 import { NO_HISTORY, type History } from '../history';
 import type { Finding, Resource, Settings } from '../model';
 import type { ParseShell } from '../script';
+import type { Span } from '../yaml';
 import { analyse, type Analysis, type Claim, type Judge } from './analysis';
 import { readDocument, type Document } from './document';
 import { combineOverlays, type Overlays } from './kustomize';
 import { multimap } from './multimap';
-import { reportFile } from './report';
+import { reportFile, showsIn } from './report';
 import { resolve, type Index, type Repository } from './resolve';
 import { isSuppressed } from './suppression';
 
@@ -39,6 +40,13 @@ export interface Project {
 }
 
 const nameKey = (kind: string, name: string | undefined): string => `${kind} ${name}`;
+
+const spansOf = ({ span, related }: Finding): Span[] => [span, ...related.map((other) => other.span)];
+
+const resourcesOf = ({ subject, links }: Analysis): Resource[] => [
+  subject,
+  ...links.flatMap(({ resolution }) => resolution.target ?? resolution.candidates ?? []),
+];
 
 export function createProject(host: Host, judge: Judge): Project {
   const documents = new Map<string, Document>();
@@ -80,7 +88,10 @@ export function createProject(host: Host, judge: Judge): Project {
   function setFile(path: string, text: string | undefined): void {
     if (text !== undefined && documents.get(path)?.text === text) return;
     if (failures.delete(path)) changed.add(path);
-    install(path, text === undefined ? undefined : guarded(path, () => readDocument(path, text, host.parseShell)));
+    install(
+      path,
+      text === undefined ? undefined : guarded(path, () => readDocument(path, text, host.parseShell, true)),
+    );
   }
 
   function preview<T>(texts: Map<string, string>, look: () => T): T {
@@ -161,7 +172,41 @@ export function createProject(host: Host, judge: Judge): Project {
     }
   }
 
+  /** Reads again, with positions, those of the files that were only skimmed. Returns whether there were any. */
+  function sharpen(paths: string[]): boolean {
+    const skimmed = [...new Set(paths)]
+      .flatMap((path) => documents.get(path) ?? [])
+      .filter(({ isSkimmed }) => isSkimmed);
+    for (const { path, text } of skimmed)
+      install(
+        path,
+        guarded(path, () => readDocument(path, text, host.parseShell)),
+      );
+    return skimmed.length > 0;
+  }
+
   function analysesOf(path: string): Analysis[] {
+    const found = roughAnalysesOf(path);
+    return sharpen([path, ...found.flatMap(resourcesOf).map(({ span }) => span.file)]) ? analysesOf(path) : found;
+  }
+
+  function findingsOf(path: string): Claim[] {
+    const [analyses, document] = [roughAnalysesOf(path), documents.get(path)];
+    const shown = analyses.filter((analysis) => showsIn(path, analysis));
+    if (!document || (!shown.length && !document.findings.length)) return [];
+    // The resources that matter are all that a finding or its fixes can point into.
+    const places = [
+      ...shown
+        .flatMap(resourcesOf)
+        .filter(({ matters }) => matters)
+        .map(({ span }) => span),
+      ...shown.flatMap(({ findings }) => findings.flatMap(spansOf)),
+    ];
+    if (sharpen([path, ...places.map(({ file }) => file)])) return findingsOf(path);
+    return reportFile({ document, settings: host.settingsFor(path), analyses, isSuppressed: isHidden });
+  }
+
+  function roughAnalysesOf(path: string): Analysis[] {
     refresh();
     const isOwn = ({ span }: Resource): number => Number(span.file === path);
     const subjects = dependants
@@ -204,11 +249,6 @@ export function createProject(host: Host, judge: Judge): Project {
       changed.clear();
       return paths;
     },
-    findingsOf(path) {
-      const document = documents.get(path);
-      return document
-        ? reportFile({ document, settings: host.settingsFor(path), analyses: analysesOf(path), isSuppressed: isHidden })
-        : [];
-    },
+    findingsOf,
   };
 }

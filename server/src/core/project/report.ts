@@ -58,6 +58,9 @@ function coverage(analyses: Analysis[]): (span: Span) => boolean {
   };
 }
 
+export const showsIn = (path: string, analysis: Analysis): boolean =>
+  analysis.findings.some((claim) => copyFor(path, analysis, claim));
+
 function copyFor(path: string, analysis: Analysis, claim: Claim): Copy | undefined {
   const { limit, plan, span, severity } = claim;
   const { subject } = analysis;

@@ -1,0 +1,54 @@
+/** Reading without positions, which is about five times faster. */
+import { FAILSAFE_SCHEMA, loadAll } from 'js-yaml';
+import { isTooLarge, MAX_DEPTH } from './limits';
+import type { Entry, Node, Span } from './node';
+import type { YamlFile } from './read';
+
+/**
+ * Its spans nest and differ as real ones do, but point at nothing, and every scalar but a null is a string.
+ * Undefined for anything but plain, valid YAML: `readYaml` has the last word on the rest.
+ */
+export function skimYaml(file: string, text: string): YamlFile | undefined {
+  const seen = new Set<object>();
+  let offset = 0;
+  const next = (): Span => ({ file, start: (offset += 2), end: offset + 1 });
+
+  function convert(value: unknown, depth: number): Node {
+    const span = next();
+    if (typeof value !== 'object' || value === null) {
+      const scalar = (value ?? '') as string;
+      const type = value === null || scalar === 'null' || scalar === '~' ? 'null' : 'string';
+      return {
+        kind: 'scalar',
+        span,
+        shared: false,
+        type,
+        text: scalar,
+        style: 'plain',
+        source: scalar,
+        sourceStart: span.start,
+      };
+    }
+    // An alias, a merge key, or a template's tag that was read as a key.
+    if (depth >= MAX_DEPTH || seen.has(value) || '<<' in value || '[object Object]' in value)
+      throw new Error('Not plain.');
+    seen.add(value);
+    if (Array.isArray(value)) {
+      const items = value.map((item) => convert(item, depth + 1));
+      return { kind: 'sequence', span: { ...span, end: offset + 1 }, shared: false, open: false, items };
+    }
+    const entries = new Map<string, Entry>();
+    for (const [name, inner] of Object.entries(value))
+      entries.set(name, { name, key: next(), value: convert(inner, depth + 1) });
+    return { kind: 'mapping', span: { ...span, end: offset + 1 }, shared: false, open: false, flow: false, entries };
+  }
+
+  try {
+    const documents = isTooLarge(text)
+      ? undefined
+      : loadAll(text, null, { schema: FAILSAFE_SCHEMA }).map((root) => convert(root, 0));
+    return documents && { documents, duplicates: [], errors: [], isTemplate: false };
+  } catch {
+    return undefined;
+  }
+}
