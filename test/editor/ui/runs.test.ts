@@ -36,7 +36,7 @@ describeEditorOnCluster('runs', { settings: { 'headroom.stopWaitSeconds': 5 } },
   async function pressRun(): Promise<RunObject> {
     const known = (await listRuns(to, namespace)).map(({ metadata }) => metadata.uid);
     const started = async () => (await listRuns(to, namespace)).find(({ metadata }) => !known.includes(metadata.uid));
-    await editor().pick(/^\s*Run$/);
+    await editor().input.press('Enter');
     await expect.poll(started).toBeDefined();
     return markRunning(to, (await started())!);
   }

@@ -49,10 +49,10 @@ export function pageOf({ store, watched, allowances, expanded, limit, now }: Sou
     })),
   ];
 
-  const rows = entries.map(({ uid, run, stale, store: home }) => {
+  const rows = entries.map(({ uid, run, stale, store: home }): Row => {
     const { context } = home.connection;
     const same = context === store.connection.context;
-    return runRow({
+    const row = runRow({
       run: run.state,
       allowance: !isFinished(run.object) || expanded.has(uid) ? allowances.peek(run) : undefined,
       now,
@@ -61,6 +61,7 @@ export function pageOf({ store, watched, allowances, expanded, limit, now }: Sou
       stale,
       elsewhere: same ? (home.namespace === store.namespace ? '' : home.namespace) : `${context} / ${home.namespace}`,
     });
+    return { ...row, expanded: expanded.has(uid) };
   });
   const rest = listed.length - shown.length;
   if (rest) rows.push({ ...actionRow('Show more', 'headroom.showMoreRuns'), description: `${rest} older` });

@@ -82,6 +82,8 @@ export class RunsTree implements vscode.TreeDataProvider<Row> {
   }
 
   async reveal(uid: string): Promise<void> {
+    // A redraw at the same moment can lose the request to expand, so a new row is also drawn open.
+    this.expanded.add(uid);
     this.bind();
     const row = this.page.rows.find(({ id }) => id === uid);
     if (row) await this.view.reveal(row, { expand: true });
