@@ -3,6 +3,7 @@ import { LanguageClient, TransportKind } from 'vscode-languageclient/node';
 import type { Host } from './host';
 import { registerCluster } from './lazy';
 import { trackActiveFile } from './views/active-file';
+import { registerExample } from './views/example';
 import { registerSuggestions } from './views/suggestions';
 import { openLiveTimeline, registerTimeline } from './views/timeline';
 
@@ -29,6 +30,7 @@ export async function activate(context: ExtensionContext): Promise<void> {
   trackActiveFile(context);
   registerTimeline(host);
   registerSuggestions(host);
+  registerExample(host);
   registerCluster(host);
   await server.start();
 }

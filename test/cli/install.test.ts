@@ -42,6 +42,11 @@ function installAndLint(spec: string): void {
   expect(readdirSync(join(folder, 'node_modules')).filter((name) => !name.startsWith('.'))).toEqual([
     'pipeline-headroom',
   ]);
+  expect(readdirSync(join(folder, 'node_modules/pipeline-headroom/dist')).sort()).toEqual([
+    'THIRD-PARTY.txt',
+    'extension.js',
+    'headroom.js',
+  ]);
   const output = run(
     folder,
     join(folder, 'node_modules/.bin/headroom'),
@@ -60,7 +65,7 @@ describe('headroom lint works', { timeout: 400_000 }, () => {
   it('from npm pack', () => {
     const folder = temporaryFolder();
     // Other test files are running dist/, so it is packed as it stands.
-    for (const name of ['package.json', 'dist']) cpSync(name, join(folder, name), { recursive: true });
+    for (const name of ['package.json', '.npmignore', 'dist']) cpSync(name, join(folder, name), { recursive: true });
     run(folder, 'npm', 'pkg', 'delete', 'scripts');
     run(folder, 'npm', 'pack');
     installAndLint(

@@ -149,7 +149,8 @@ describe('the timeline', () => {
     const row = (name: string) => chart.rows.find((candidate) => candidate.name === name)!;
     expect(row('hang').segments.map(({ start }) => start)).toEqual([0, 15, 30, 45]);
     expect(row('hang')).toMatchObject({ cutAt: 38, isOnLongestPath: true });
-    expect(row('cleanup').start).toBe(38);
+    expect(row('cleanup')).toMatchObject({ start: 38, label: '1h (default)' });
+    expect(chart.end).toBe(130);
     expect(chart.lines.map(({ at }) => at)).toEqual([70, 38, 68]);
   });
 

@@ -8,8 +8,6 @@ export function trackActiveFile(context: vscode.ExtensionContext): void {
   let wasPipeline: boolean | undefined;
   const update = (): void => {
     const document = vscode.window.activeTextEditor?.document;
-    // With a webview in focus there is no text editor, and the buttons of the one beside it should stay.
-    if (!document && vscode.window.visibleTextEditors.length) return;
     const text = document && ['yaml', 'helm', 'json'].includes(document.languageId) ? document.getText() : '';
     const isPipeline = OUR_API.test(text) && OUR_KIND.test(text);
     if (isPipeline !== wasPipeline)

@@ -27,6 +27,9 @@ export function registerSuggestions(host: Host): void {
         );
       }
     }
+    // The preview shows an edit's label only when it is grouped by type, and starts with nothing ticked.
+    if (confirm)
+      void vscode.window.showInformationMessage(`${result.title}. Tick them in the preview, then choose Apply.`);
     return vscode.workspace.applyEdit(edit, { isRefactoring: true });
   }
 

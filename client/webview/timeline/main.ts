@@ -69,7 +69,7 @@ function draw(): void {
   if (!timeline || !planned) return document.body.replaceChildren(...notices);
 
   const chart = { ...planned, end: Math.max(planned.end, ...attempts.map(({ end }) => end)) };
-  const scale = timeScale(chart, choices.compress);
+  const scale = timeScale({ ...chart, rows: [...chart.rows, ...attempts] }, choices.compress);
   const controls = [
     ...select('run', 'Run', picture.choices?.map(({ id, label }) => [id, label]) ?? [], picture.id, (id) =>
       editor.postMessage({ type: 'choose', id }),

@@ -15,7 +15,7 @@ export interface TimeScale {
 }
 
 /** On a linear axis, a bar below this share of it could not be seen. */
-const SMALLEST_SHARE = 1 / 200;
+const SMALLEST_SHARE = 1 / 60;
 
 /**
  * Linear, unless that would hide a bar or `compress` says otherwise. Then the stretch between two neighbouring events

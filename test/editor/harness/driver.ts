@@ -71,9 +71,21 @@ export class Editor {
 
   /** Runs a command by its title in the palette. */
   async command(title: string): Promise<void> {
-    await this.page.keyboard.press('F1');
-    await this.input.fill(`>${title}`);
-    await this.pick(title);
+    // The palette lists what was enabled when it opened, and a new window enables commands a little late.
+    for (let tries = 1; ; tries++) {
+      await this.page.keyboard.press('F1');
+      await this.input.fill(`>${title}`);
+      const row = this.page.locator('.quick-input-list .monaco-list-row', { hasText: title }).first();
+      if (
+        tries > 5 ||
+        (await row.waitFor({ timeout: 4000 }).then(
+          () => true,
+          () => false,
+        ))
+      )
+        return row.click();
+      await this.page.keyboard.press('Escape');
+    }
   }
 
   /** Clicks a row of the open quick pick. */

@@ -38,8 +38,11 @@ function attemptOf(node: Derived, basis: Basis): [length: Nanos, isOpen: boolean
   return [node.writtenAttempt, !node.isTimed];
 }
 
-/** Work of unknown length gets `padding`, so that its order shows. */
-function shaper(basis: Basis, padding: Nanos): (node: Derived) => Shape {
+/**
+ * Work of unknown length gets `padding`, so that its order shows. A default that is longer than the whole `budget`
+ * only means that the work may use all of it, and is drawn no longer than that.
+ */
+function shaper(basis: Basis, padding: Nanos, budget: Nanos | undefined): (node: Derived) => Shape {
   const shapes = new Map<Derived, Shape>();
   const shapeOf = (node: Derived): Shape => {
     const known = shapes.get(node);
@@ -48,7 +51,8 @@ function shaper(basis: Basis, padding: Nanos): (node: Derived) => Shape {
     const inner = schedule(parts, (part) => shapeOf(part.node).length * BigInt(wavesOf(part)));
     const holdsWork = isGroup(node) && (parts.length > 0 || work.rest === 0n);
     const [own, isOpen] = holdsWork ? [max(inner.length, node.floor), work.rest !== 0n] : attemptOf(node, basis);
-    const wanted = own + (isOpen && !holdsWork ? padding : 0n);
+    const isImplied = basis === 'ceilings' && !holdsWork && !node.isTimed && budget !== undefined;
+    const wanted = (isImplied ? min(own, max(budget, node.floor)) : own) + (isOpen && !holdsWork ? padding : 0n);
     if (basis === 'observed' && !holdsWork)
       return { series: { retries: 0, attempt: wanted }, length: wanted, inner, isOpen, unknowns: BigInt(isOpen) };
     const attempt = isKnown(work.limit?.amount) ? min(wanted, work.limit.amount) : wanted;
@@ -75,8 +79,9 @@ function shaper(basis: Basis, padding: Nanos): (node: Derived) => Shape {
 
 /** The padding is small enough that it never pushes anything past a budget: a cut in the picture is always real. */
 export function layOut(root: Derived, basis: Basis): { shapeOf: (node: Derived) => Shape; isToScale: boolean } {
-  const bare = shaper(basis, 0n);
   const holders = [root, ...root.parts.map(({ node }) => node).filter(({ work }) => work.role === 'phase')];
+  const budget = isGroup(root) ? holders.map(({ work }) => work.limit?.amount).find(isKnown) : undefined;
+  const bare = shaper(basis, 0n, budget);
   const rooms = holders.flatMap((holder) => {
     const limit = holder.work.limit?.amount;
     const { inner, unknowns } = bare(holder);
@@ -85,7 +90,7 @@ export function layOut(root: Derived, basis: Basis): { shapeOf: (node: Derived) 
   const { length, unknowns } = bare(root);
   const usual = length ? length / max(unknowns, 4n) : (rooms[0] ?? MINUTE);
   return {
-    shapeOf: shaper(basis, rooms.reduce(min, usual)),
+    shapeOf: shaper(basis, rooms.reduce(min, usual), budget),
     isToScale: length > 0n || holders.some(({ work }) => isKnown(work.limit?.amount)),
   };
 }

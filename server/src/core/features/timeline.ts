@@ -175,12 +175,13 @@ function labelOf({ node }: Placement, { series, isOpen, unknowns }: Shape, basis
         : 'no timeout';
     return [length, attempts].filter(Boolean).join(', ');
   }
-  const source = limit?.origin === 'assumed' || limit?.origin === 'configured' ? ' (default)' : '';
-  return (
-    (series.retries ? seriesSum(series) : time(series.attempt)) +
-    (isGroup(node) ? '' : source) +
-    (isOpen && attempts && !series.retries ? `, ${attempts}` : '')
-  );
+  const isDefault = !isGroup(node) && (limit?.origin === 'assumed' || limit?.origin === 'configured');
+  const allowed =
+    basis === 'ceilings' && !isGroup(node) && isKnown(node.attemptCeiling)
+      ? { ...series, attempt: node.attemptCeiling }
+      : series;
+  const length = (allowed.retries ? seriesSum(allowed) : time(allowed.attempt)) + (isDefault ? ' (default)' : '');
+  return isOpen && attempts && !allowed.retries ? `${length}, ${attempts}` : length;
 }
 
 function segmentsOf(series: Shape['series'], start: Nanos, floor: Nanos): Row['segments'] {

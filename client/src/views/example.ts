@@ -1,0 +1,15 @@
+import * as vscode from 'vscode';
+import type { Host } from '../host';
+
+/** For the walkthrough. The example opens as a new, unsaved file, so that it can be edited and run. */
+export function registerExample({ context }: Host): void {
+  const open = async (): Promise<void> => {
+    const bytes = await vscode.workspace.fs.readFile(
+      vscode.Uri.joinPath(context.extensionUri, 'examples/tekton/retries-overrun.yaml'),
+    );
+    await vscode.window.showTextDocument(
+      await vscode.workspace.openTextDocument({ language: 'yaml', content: new TextDecoder().decode(bytes) }),
+    );
+  };
+  context.subscriptions.push(vscode.commands.registerCommand('headroom.openExample', open));
+}

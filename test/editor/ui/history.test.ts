@@ -1,0 +1,70 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, it } from 'vitest';
+import { create, patch } from '../../../client/src/cluster/api';
+import { PIPELINE_RUNS, TASK_RUNS } from '../../../client/src/cluster/resources';
+import { tektonHistory, times } from '../../support/history';
+import { run, task, toYaml } from '../../support/project';
+import { describeEditorOnCluster } from './cluster';
+
+describeEditorOnCluster(
+  'getting started, and budgets from past runs',
+  { viewport: { width: 1500, height: 900 } },
+  (editor, cluster) => {
+    it('opens a working example from the walkthrough', async () => {
+      const { page } = editor();
+      await editor().command('Welcome: Open Walkthrough');
+      await editor().pick('Get started with Headroom');
+      const button = page.getByRole('button', { name: 'Open an Example', exact: true });
+      await button.waitFor();
+      await editor().webview.getByText('A timeout is a ceiling').waitFor();
+      await editor().screenshot('walkthrough');
+      await button.click();
+      await editor().squiggles('warning').waitFor();
+      await editor().command('View: Revert and Close Editor');
+      await editor().command('View: Close All Editors');
+    });
+
+    it('loads history when asked, warns of a tight timeout, and applies the suggestion after a preview', async () => {
+      const { page } = editor();
+      const to = cluster().connect();
+      for (const object of times(20, (index) =>
+        tektonHistory('sample', index, { compile: 41 + (index % 10), docs: 9 }),
+      ) as { kind: string; metadata: { name: string }; status: object }[]) {
+        const target = { resource: object.kind === 'TaskRun' ? TASK_RUNS : PIPELINE_RUNS, namespace: 'default' };
+        await create(to, target, object);
+        await patch(to, { ...target, name: object.metadata.name, subresource: 'status' }, { status: object.status });
+      }
+      const tasks = [
+        task('compile', 'make', { timeout: '45m' }),
+        task('docs', 'make', { timeout: '30m', runAfter: ['compile'] }),
+      ];
+      writeFileSync(join(editor().folder, 'nightly.yaml'), toYaml(run({ pipeline: '80m' }, tasks)));
+      await editor().open('nightly.yaml');
+      await page.locator('.codelens-decoration a', { hasText: 'Worst' }).click();
+      await editor().webview.getByRole('option', { name: 'compile' }).waitFor();
+      expect(await editor().squiggles('warning').count()).toBe(0);
+
+      await editor().command('Headroom: Load Run History');
+      await editor()
+        .line(/compile.*p95\s50m\sin\s20\ssamples/)
+        .waitFor();
+      await editor().webview.getByText('past runs: median to 95th percentile').waitFor();
+      const hover = await editor().hoverSquiggle('warning');
+      await expect.poll(() => hover.innerText()).toContain('it would have cut 10 of 20 past runs');
+      await editor().screenshot('history');
+
+      await editor().command('Headroom: Suggest Timeouts');
+      const preview = page.locator('.bulk-edit-panel');
+      await editor().toast('1.5 × the 95th percentile').waitFor();
+      await preview.getByRole('checkbox').first().check();
+      await editor().screenshot('suggestion');
+      await preview.getByRole('button', { name: 'Apply' }).click();
+      await editor().open('nightly.yaml');
+      await editor()
+        .line(/timeout:\s1h15m/)
+        .waitFor();
+      await expect.poll(() => editor().squiggles('warning').count()).toBe(0);
+    });
+  },
+);
