@@ -79,6 +79,45 @@ describe('a plan', () => {
     expect(planDrains(surveys, defaults).map(({ pods }) => pods[0]!.refusal?.outlook)).toEqual(['opens', 'opens']);
   });
 
+  it('does not promise that a budget opens when a pod that nothing replaces can use it up', () => {
+    const pods = [pod('bare', { ownerReferences: [] }), pod('a'), pod('b')];
+    const refusalWith = (disruptionsAllowed: number) => {
+      const metadata = { name: 'web', namespace: 'ci', uid: 'w' };
+      const budgets = [{ metadata, spec: { selector: {} }, status: { disruptionsAllowed } }];
+      return plan(pods, {}, {}, { budgets: { budgets, members: new Map(), unreadable: [] } }).pods[1]!.refusal;
+    };
+    expect(refusalWith(1)).toEqual({
+      outlook: 'stuck',
+      reason: expect.stringContaining('no controller replaces 1 of them'),
+    });
+    expect(refusalWith(2)?.outlook).toBe('opens');
+  });
+
+  it.each([
+    ['wait', 'wait'],
+    ['stop', 'evict'],
+    ['evict', 'evict'],
+  ] as const)(
+    'neither stops the run of a pod whose task is over, nor promises a retry (%s)',
+    (pipelinePods, action) => {
+      const sidecar = pod('p', {
+        labels: { 'tekton.dev/pipelineRun': 'ci' },
+        ...ownedBy('tekton.dev/v1', 'TaskRun', 'a'),
+      });
+      const status = { conditions: [{ type: 'Succeeded', status: 'True' }] };
+      const runs = new Map([
+        ['p', { run: { kind: 'PipelineRun' }, taskRun: { kind: 'TaskRun', spec: { retries: 1 }, status } }],
+      ]);
+      expect(plan([sidecar], { pipelinePods }, {}, { runs }).pods[0]).toMatchObject({
+        action,
+        reasons: [
+          'Its work for PipelineRun "ci" is over, but the pod has not ended.',
+          expect.not.stringMatching(/retried/),
+        ],
+      });
+    },
+  );
+
   it('blocks on a DaemonSet that it may not read, whatever was agreed', () => {
     const facts = { daemonSets: new Map([['ci/logs', 'You may not get daemonsets.']]) };
     const [planned] = plan([pod('a', ownedBy('apps/v1', 'DaemonSet', 'logs'))], { force: true }, {}, facts).pods;

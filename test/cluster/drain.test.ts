@@ -1,14 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { afterAll, afterEach, beforeAll, describe, it, type TestContext } from 'vitest';
-import { get } from '../../client/src/cluster/api';
+import { afterAll, afterEach, beforeAll, beforeEach, describe, it, type TestContext } from 'vitest';
+import { create, get } from '../../client/src/cluster/api';
 import type { Connection } from '../../client/src/cluster/connection';
+import { ClusterError } from '../../client/src/cluster/errors';
 import type { PodReport } from '../../client/src/cluster/nodes/departure';
 import { drain, type DrainResult, type DrainState } from '../../client/src/cluster/nodes/drain';
 import { BUDGETS, nodeTarget, type Node, type Pod } from '../../client/src/cluster/nodes/objects';
 import { planDrain, type DrainOptions } from '../../client/src/cluster/nodes/plan';
 import { surveyNodes } from '../../client/src/cluster/nodes/survey';
 import { cordon, uncordon } from '../../client/src/cluster/nodes/update';
-import { core, PIPELINE_RUNS, PODS, WORKFLOWS } from '../../client/src/cluster/resources';
+import { core, NODES, PIPELINE_RUNS, PODS, WORKFLOWS } from '../../client/src/cluster/resources';
 import type { Rule } from '../support/cluster';
 import { startRelay } from '../support/cluster-relay';
 import { describeCluster } from '../support/cluster-vitest';
@@ -45,6 +46,12 @@ describeCluster('a drain', { nodes: 'exclusive' }, (cluster) => {
     const [survey] = await surveyNodes({ to: admin, signal: new AbortController().signal }, nodes, scene.selector);
     const { pods, warnings } = planDrain(survey!, scene.options(options));
     return { pods, warnings, of: (name: string) => pods.find((pod) => pod.name.startsWith(name))! };
+  }
+
+  /** A user who may neither cordon nor read runs. */
+  async function mereEvictor(scene: Scene): Promise<Connection> {
+    const rights = [rule('nodes', 'get'), rule('pods', 'get', 'list'), rule('pods/eviction', 'create')];
+    return cluster().connect(await cluster().user(scene.namespace, [], rights));
   }
 
   /** One Ready pod, `held`, that its budget never lets go. */
@@ -157,7 +164,7 @@ describeCluster('a drain', { nodes: 'exclusive' }, (cluster) => {
       });
 
       const result = await start(scene).done;
-      expect(result.summary).toBe('Drained node-1: 3 pods evicted, 1 skipped. node-1 is still cordoned.');
+      expect(result.summary).toMatch(/^Drained node-1: 3 pods evicted, 1 skipped. .*node-1 is still cordoned.$/);
       const after = await scene.pods();
       const on = (pods: Pod[], node: string) =>
         pods.flatMap(({ spec, metadata }) => (spec.nodeName === node ? metadata.name : []));
@@ -187,8 +194,7 @@ describeCluster('a drain', { nodes: 'exclusive' }, (cluster) => {
     it('evicts nothing if it may not cordon', async (context) => {
       const scene = await open(context);
       await scene.pod('stays');
-      const rights = [rule('nodes', 'get'), rule('pods', 'get', 'list'), rule('pods/eviction', 'create')];
-      const to = cluster().connect(await cluster().user(scene.namespace, [], rights));
+      const to = await mereEvictor(scene);
       await context.expect(start(scene, {}, to).done).rejects.toThrow(/nothing was evicted. You may not patch nodes/);
       context.expect(await scene.names()).toEqual(['stays']);
     });
@@ -207,7 +213,14 @@ describeCluster('a drain', { nodes: 'exclusive' }, (cluster) => {
       context.expect(summary).toMatch(/nothing was evicted. Cannot reach .* node-1 may be cordoned.$/);
       context.expect(await scene.names()).toEqual(['stays']);
     });
+  });
 
+  // These share one cordoned node, and each drains only its own pods.
+  describe.concurrent('of a cordoned node', { timeout }, () => {
+    beforeAll(() => cordon(admin, 'node-1').then(() => undefined));
+    afterAll(release);
+
+    // First and on the other node, so that the tests which mostly wait run beside it.
     it('frees 100 refused pods by evicting the ones listed after them', async (context) => {
       const { expect } = context;
       const scene = await open(context, 'node-2');
@@ -220,12 +233,6 @@ describeCluster('a drain', { nodes: 'exclusive' }, (cluster) => {
       expect(result.pods.map(({ name }) => name[0]).join('')).toBe(`${'a'.repeat(100)}zz`);
       expect(await scene.pods()).toEqual([]);
     });
-  });
-
-  // These share one cordoned node, and each drains only its own pods.
-  describe.concurrent('of a cordoned node', { timeout }, () => {
-    beforeAll(() => cordon(admin, 'node-1').then(() => undefined));
-    afterAll(release);
 
     it('waits for a pipeline pod and for its result, while the rest leave', async (context) => {
       const { expect } = context;
@@ -257,8 +264,7 @@ describeCluster('a drain', { nodes: 'exclusive' }, (cluster) => {
       const scene = await open(context);
       await scene.pipeline('secret');
       await scene.started(1);
-      const rights = [rule('nodes', 'get'), rule('pods', 'get', 'list'), rule('pods/eviction', 'create')];
-      const to = cluster().connect(await cluster().user(scene.namespace, [], rights));
+      const to = await mereEvictor(scene);
       const { pods } = await start(scene, { pipelinePods: 'stop' }, to).done;
       expect(pods).toMatchObject([
         { outcome: 'remaining', blocker: expect.stringMatching(/could not be stopped. You may not/) },
@@ -538,6 +544,63 @@ describeCluster('a drain', { nodes: 'exclusive' }, (cluster) => {
       await sees('held', /Cannot reach context/);
       relay.restore();
       context.expect(outcomes(await done)).toEqual({ held: 'evicted', unheard: 'evicted' });
+    });
+  });
+
+  describe('of a node with no kubelet', () => {
+    const spare = ['spare'];
+    const finished = (ago: number) => {
+      const state = { terminated: { exitCode: 0, finishedAt: new Date(Date.now() - ago).toISOString() } };
+      return { phase: 'Succeeded', containerStatuses: [{ name: 'main', state }] };
+    };
+    beforeEach(() => create(admin, { resource: NODES }, { metadata: { name: 'spare' } }).then(() => undefined));
+    afterEach(() => admin.json(nodeTarget('spare'), { method: 'DELETE' }));
+
+    it('ends on time with a pod that stays Terminating, and finishes with no grace period', async (context) => {
+      const { expect } = context;
+      const scene = await open(context, 'spare');
+      await scene.pod('stays');
+      const first = start(scene, {}, admin, spare);
+      await first.sees('stays', /terminating, but the node is not Ready/);
+      const lateness = async (done: Promise<DrainResult>, due: number) => {
+        expect(outcomes(await done)).toEqual({ stays: 'remaining' });
+        return Date.now() - due;
+      };
+      expect(await lateness(first.cancel(), Date.now())).toBeLessThan(1000);
+      expect(await lateness(start(scene, { timeoutSeconds: 2 }, admin, spare).done, Date.now() + 2000)).toBeLessThan(
+        1000,
+      );
+      expect(outcomes(await start(scene, { gracePeriodSeconds: 0 }, admin, spare).done)).toEqual({ stays: 'evicted' });
+    });
+
+    it('says what its selector has left', async (context) => {
+      const scene = await open(context, 'spare');
+      await scene.pod('stays');
+      const { summary } = await start(scene, { podSelector: 'app=typo' }, admin, spare).done;
+      context.expect(summary).toContain('0 pods evicted, 0 skipped. The selector left 1 other pod in place.');
+    });
+
+    it('holds back a pod that has only just finished, when it may not read the run', async (context) => {
+      const scene = await open(context, 'spare');
+      await Promise.all([scene.pipeline('old'), scene.pipeline('new')]);
+      const to = await mereEvictor(scene);
+      await scene.setPodStatus('old-build-pod', finished(60_000));
+      await scene.setPodStatus('new-build-pod', finished(0));
+      await cordon(admin, 'spare');
+      const { sees, state, cancel } = start(scene, {}, to, spare);
+      await sees('new', /has yet to record/);
+      await until('the old pod to go', () => state()?.pods.some(({ stage }) => stage === 'gone'));
+      context.expect(outcomes(await cancel())).toEqual({ 'new-build-pod': 'remaining', 'old-build-pod': 'evicted' });
+    });
+
+    it('says that the node may be cordoned when the server fails after the write', async (context) => {
+      const to = intercept(admin, async (_target, { method }, send) => {
+        const answer = await send();
+        if (method === 'PATCH') throw new ClusterError('refused', 'The request timed out.', 504);
+        return answer;
+      });
+      const result = await start(await open(context, 'spare'), {}, to, spare).done;
+      context.expect(result).toMatchObject({ ending: 'failed', cordoned: spare });
     });
   });
 });

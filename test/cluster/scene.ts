@@ -172,6 +172,11 @@ export class Scene {
     return this.pod(podName, { script: UNTIL_TOLD, ...shape, owner, spec, labels: { ...labels, ...shape.labels } });
   }
 
+  /** For a node with no kubelet. */
+  async setPodStatus(name: string, status: object): Promise<void> {
+    await patch(this.to, { resource: PODS, namespace: this.namespace, name, subresource: 'status' }, { status });
+  }
+
   async finish(pod: string): Promise<void> {
     // The container can end before the exec has reported back.
     await this.cluster.kubectl(['exec', '-n', this.namespace, pod, '--', 'touch', '/tmp/done']).catch((error) => {

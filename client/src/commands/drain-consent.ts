@@ -112,7 +112,8 @@ function outline(pods: PlannedPod[], { timeoutSeconds, gracePeriodSeconds }: Dra
 /** What cannot be undone, and what is waited for so that it need not be. */
 export function lossesOf(pods: PlannedPod[]): string[] {
   const needing = (consent: Consent): string[] => pods.filter(({ needs }) => needs.includes(consent)).map(fullName);
-  const runs = (action: PlannedPod['action']): string[] => runsOf(pods.filter((pod) => pod.action === action));
+  const runs = (action: PlannedPod['action']): string[] =>
+    runsOf(pods.filter((pod) => pod.action === action && !(pod.leftOver && action === 'evict')));
   return [
     ...listed(CONSENTS.force.loss, needing('force')),
     ...listed(CONSENTS.deleteEmptyDirData.loss, needing('deleteEmptyDirData')),

@@ -92,13 +92,18 @@ function overlap(budgets: Budget[]): Refusal {
 function rationed(budget: Budget, pods: Pod[], exodus: Exodus): Refusal {
   const allowed = allowedBy(budget);
   const share = `it lets ${allowed} of these ${pods.length} pods go`;
-  // Each pod that is not replaced uses up a disruption for good, and the last to leave needs one too.
+  // Each pod that is not replaced uses up a disruption for good, and those pods may well be the first to go.
   const unmanaged = pods.filter((pod) => !controllerOf(pod));
   const lost = pods.filter((pod) => !controllerOf(pod) || !exodus.hasRoom(pod));
-  if (lost.length <= allowed) return opens(budget, `${share} at a time, and the rest as replacements become Ready`);
-  return unmanaged.length > allowed
-    ? stuck(budget, `${share}, and no controller replaces them`, 'Start their replacements, or relax the budget.')
-    : stuck(budget, `${share}, and no other node takes their replacements`, 'Uncordon or add a node.');
+  if (lost.length < allowed) return opens(budget, `${share} at a time, and the rest as replacements become Ready`);
+  const which = ({ length }: Pod[]): string => (length < pods.length ? `${length} of them` : 'them');
+  return unmanaged.length >= allowed
+    ? stuck(
+        budget,
+        `${share}, and no controller replaces ${which(unmanaged)}`,
+        'Start replacements, or relax the budget.',
+      )
+    : stuck(budget, `${share}, and no other node takes replacements for ${which(lost)}`, 'Uncordon or add a node.');
 }
 
 /** A budget that would refuse even if all of its pods were healthy. */

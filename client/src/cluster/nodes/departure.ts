@@ -6,7 +6,7 @@ import { enumerate } from '../runs/words';
 import { deadline, sleep, type Deadline } from '../time';
 import type { Refusal } from './budgets';
 import { evict, setbackOf, type Setback } from './eviction';
-import { isFinished, isReady, isTerminating, podTarget, type Node, type Pod } from './objects';
+import { endOf, isFinished, isReady, isTerminating, podTarget, type Node, type Pod } from './objects';
 import { awaitsResult, runName, runOf } from './pipeline';
 import { isOverdue, overdueReason, type DrainOptions, type PlannedPod } from './plan';
 import { readRuns, type Reach } from './survey';
@@ -134,10 +134,11 @@ export class Departure {
     if (stage === 'stopping') {
       const slow = now - this.stoppedAt > SLOW_STOP;
       const state = slow
-        ? `${span((now - this.stoppedAt) / 1000)} ago, but the pod still runs`
-        : 'and the pod is ending';
-      return reportOf(current, stage, `${run} was asked to stop ${state}.`, slow);
+        ? ` ${span((now - this.stoppedAt) / 1000)} ago, but the pod still runs`
+        : ', and the pod has yet to end';
+      return reportOf(current, stage, `${run} was asked to stop${state}.`, slow);
     }
+    if (planned.leftOver) return reportOf(current, stage, planned.reasons[0], now - this.began > SLOW_STOP);
     const left = (planned.secondsLeft ?? NaN) - (now - this.began) / 1000;
     const time = Number.isNaN(left) ? '' : left > 0 ? `, for at most ${span(left)} more` : ', past its time limit';
     const state = this.pod.status?.phase === 'Running' ? 'is still working' : 'has yet to start working';
@@ -187,12 +188,12 @@ export class Departure {
   /** The engine's controller may be slow, or may itself have been evicted. A finished pod does no harm by staying. */
   private async awaitResult(): Promise<void> {
     const end = Date.now() + RESULT_LIMIT;
+    // With no right to look, time is all there is to go by. A pod found finished may have finished a moment ago.
+    const blindEnd = this.planned.action === 'evict' ? Math.min(end, endOf(this.pod) + RESULT_LIMIT) : end;
     const run = runName(runOf(this.pod)!);
     for (let tries = 0; !isTerminating(this.pod); tries++) {
       const result = await this.around.pace(() => this.readResult());
-      if (result === 'recorded') return;
-      // With no right to look, time is all there is to go by.
-      if (result === 'hidden' && (this.planned.action === 'evict' || Date.now() > end)) return;
+      if (result === 'recorded' || (result === 'hidden' && Date.now() > blindEnd)) return;
       const note = `It has finished, but is left in place because ${run} has not recorded its result.`;
       if (Date.now() > end) this.settle('skipped', note);
       this.enter('waiting', `It has finished, and ${run} has yet to record its result.`);

@@ -76,8 +76,9 @@ export async function drain(
     // All of them first, so that no pod is moved to a node that it must leave again.
     for (const node of nodes) {
       await cordon(to, node, limit.signal).catch((error: unknown) => {
-        // Without an answer, the request may have been carried out.
-        if (!cordoned.has(node) && !(error instanceof ClusterError && error.status)) doubtful = node;
+        // Only a refusal shows that nothing was written. A server's error may come after the write.
+        const refused = error instanceof ClusterError && (error.status ?? 500) < 500;
+        if (!cordoned.has(node) && !refused) doubtful = node;
         throw new Error(`Could not cordon ${node}, so nothing was evicted. ${messageOf(error)}`, { cause: error });
       });
       cordoned.add(node);
@@ -95,7 +96,9 @@ export async function drain(
       if (ending !== 'drained') return result(ending);
       emptied.push(node);
     }
-    return result('drained');
+    const unselected = surveys.flatMap((survey) => survey.unselected).length;
+    // "Drained" alone would pass for "safe to switch off", even after a selector that matched nothing.
+    return result('drained', unselected ? `The selector left ${count(unselected, 'other pod')} in place.` : undefined);
   } catch (error) {
     if (limit.signal.aborted) return result(limit.expired() ? 'timeout' : 'cancelled');
     if (!cordoned.size && !doubtful) throw error;

@@ -120,3 +120,7 @@ export const containersOf = ({ status }: Pod): ContainerStatus[] => [
   ...(status?.initContainerStatuses ?? []),
   ...(status?.containerStatuses ?? []),
 ];
+
+/** When its last container ended, or -Infinity if none says. */
+export const endOf = (pod: Pod): number =>
+  Math.max(...containersOf(pod).map(({ state }) => Date.parse(state?.terminated?.finishedAt ?? '') || -Infinity));

@@ -87,6 +87,9 @@ export function timeLeft(pod: Pod, { run, taskRun, allowance }: RunFacts, now: n
   return limits.every(([, length]) => length === 'unlimited') ? 'unlimited' : 'unknown';
 }
 
+/** Whether the engine is done with the pod's work. The pod may still run: a sidecar, or a step that ignored a stop. */
+export const isLeftOver = ({ run, taskRun }: RunFacts): boolean => [run, taskRun].some((one) => one && hasEnded(one));
+
 /** Ends the sentence "If evicted, it …". */
 export function retryOutlook(pod: Pod, { run, taskRun }: RunFacts): string {
   if (run?.kind === 'Workflow') return argoRetry(pod, run);

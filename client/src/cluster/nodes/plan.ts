@@ -4,7 +4,7 @@ import { enumerate } from '../runs/words';
 import { foresee, type Refusal } from './budgets';
 import { controllerOf, daemonSetOf, isFinished, isMirror, isReady, isTerminating } from './objects';
 import type { Node, Pod } from './objects';
-import { isAffinityAssistant, isCleanup, retryOutlook, runName, runOf, timeLeft } from './pipeline';
+import { isAffinityAssistant, isCleanup, isLeftOver, retryOutlook, runName, runOf, timeLeft } from './pipeline';
 import type { Survey } from './survey';
 import { takes, toleratesCordon } from './taints';
 import { count, fullName, span } from './words';
@@ -43,6 +43,8 @@ export interface PlannedPod {
   /** For a pipeline pod that has not finished. */
   run?: RunRef;
   secondsLeft?: number;
+  /** It has outlived its work for that run. */
+  leftOver?: boolean;
 }
 
 export interface Plan {
@@ -168,6 +170,7 @@ function lingering(pod: Pod): string[] {
 // The choice for pipeline pods covers their emptyDirs, which every one of them has.
 function judgePipelinePod(pod: Pod, run: RunRef, { facts, now }: Survey, options: DrainOptions): Verdict {
   const known = facts.runs.get(pod.metadata.uid) ?? {};
+  if (isLeftOver(known)) return judgeLeftOver(pod, run, options);
   const left = timeLeft(pod, known, now);
   const words = { unlimited: 'has no time limit', unknown: 'its time left is not known' };
   const time = typeof left === 'number' ? `has at most ${span(left)} left` : words[left];
@@ -179,7 +182,7 @@ function judgePipelinePod(pod: Pod, run: RunRef, { facts, now }: Survey, options
   const verdict = { run, ...(typeof left === 'number' && { secondsLeft: Math.round(left) }) };
 
   if (options.pipelinePods === 'evict') {
-    const { action, reasons, needs } = withConsent(new Map(controllerOf(pod) ? [] : [['force', UNMANAGED]]), options);
+    const { action, reasons, needs } = withOwnerOrConsent(pod, options);
     const loss = 'Evicting it loses its work so far and its emptyDir data.';
     return { ...verdict, action, needs, reasons: [...about, loss, ...reasons, ...lingering(pod)] };
   }
@@ -187,7 +190,22 @@ function judgePipelinePod(pod: Pod, run: RunRef, { facts, now }: Survey, options
     const loss = `The whole run is stopped, on every node${run.kind === 'TaskRun' ? '' : ', and its cleanup runs'}.`;
     return { ...verdict, action: 'stop', reasons: [...about, loss] };
   }
-  return { ...verdict, action: 'wait', reasons: [...about, 'It is left to finish, then removed with its logs.'] };
+  const fate = isTerminating(pod) ? lingering(pod) : ['It is left to finish, then removed with its logs.'];
+  return { ...verdict, action: 'wait', reasons: [...about, ...fate] };
+}
+
+const withOwnerOrConsent = (pod: Pod, options: DrainOptions): Verdict =>
+  withConsent(new Map(controllerOf(pod) ? [] : [['force', UNMANAGED]]), options);
+
+// A stop would not move this pod, and would cost its run the tasks that are still working.
+function judgeLeftOver(pod: Pod, run: RunRef, options: DrainOptions): Verdict {
+  const about = `Its work for ${runName(run)} is over, but the pod has not ended.`;
+  if (options.pipelinePods === 'wait') {
+    return { run, leftOver: true, action: 'wait', reasons: [about, 'If it lingers, choose to evict pipeline pods.'] };
+  }
+  const { action, reasons, needs } = withOwnerOrConsent(pod, options);
+  const loss = 'Evicting it deletes its logs and its emptyDir data.';
+  return { run, leftOver: true, action, needs, reasons: [about, loss, ...reasons, ...lingering(pod)] };
 }
 
 function warningsFor(
