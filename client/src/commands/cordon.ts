@@ -1,7 +1,7 @@
 import * as vscode from 'vscode';
 import { get, list } from '../cluster/api';
 import type { Connection } from '../cluster/connection';
-import { isProblem } from '../cluster/errors';
+import { isProblem, messageOf } from '../cluster/errors';
 import { isOpenControlPlane } from '../cluster/nodes/health';
 import { nodeTarget, podsOn, type Node, type Pod } from '../cluster/nodes/objects';
 import { isAffinityAssistant } from '../cluster/nodes/pipeline';
@@ -23,7 +23,7 @@ export function registerCordon(session: Session): void {
       const effect = 'No new pods will be scheduled there. The pods that are there keep running.';
       await confirm(question('Cordon', to, nodes), [effect, ...(await assistantsOn(to, nodes))], 'Cordon');
     }
-    await changeEach('Cordoning', to, nodes, cordon);
+    await changeEach('Cordoning', 'Cordoned', to, nodes, cordon);
     if (mayPrompt(args)) tell(`Cordoned ${enumerate(nodes)}.`);
     return { nodes, cordoned: true };
   });
@@ -39,7 +39,7 @@ export function registerCordon(session: Session): void {
         return vscode.commands.executeCommand('headroom.taintAndUncordon', { context: to.context, node: nodes[0] });
       }
     }
-    await changeEach('Uncordoning', to, nodes, uncordon);
+    await changeEach('Uncordoning', 'Uncordoned', to, nodes, uncordon);
     if (mayPrompt(args)) tell(`Uncordoned ${enumerate(nodes)}.`);
     return { nodes, cordoned: false };
   });
@@ -48,9 +48,21 @@ export function registerCordon(session: Session): void {
 const question = (verb: string, to: Connection, nodes: string[]): string =>
   `${verb} ${enumerate(nodes)} on context "${to.context}"?`;
 
-const changeEach = (doing: string, to: Connection, nodes: string[], change: typeof cordon): Promise<void> =>
+const changeEach = (
+  doing: string,
+  done: string,
+  to: Connection,
+  nodes: string[],
+  change: typeof cordon,
+): Promise<void> =>
   briefly(`${doing} ${enumerate(nodes)}`, async (signal) => {
-    for (const node of nodes) await change(to, node, signal);
+    for (const [index, node] of nodes.entries()) {
+      await change(to, node, signal).catch((error: unknown) => {
+        if (!index) throw error;
+        const changed = `${done} ${enumerate(nodes.slice(0, index))}, then stopped at ${node}.`;
+        throw new Error(signal.aborted ? changed : `${changed} ${messageOf(error)}`, { cause: error });
+      });
+    }
   });
 
 async function assistantsOn(to: Connection, nodes: string[]): Promise<string[]> {

@@ -3,7 +3,19 @@ import { PIPELINE_CHOICES, type DrainOptions } from '../cluster/nodes/plan';
 import { secondsOf } from '../cluster/runs/words';
 import { optionalChoice, optionalSeconds, optionalText, type Arguments } from './arguments';
 
+/** Names from kubectl, and slips. To ignore one would evict pods that the caller meant to spare or to give time. */
+const MISTAKEN: [written: RegExp, meant: string][] = [
+  [/selector/i, 'podSelector'],
+  [/^grace/i, 'gracePeriodSeconds'],
+  [/^timeout/i, 'timeoutSeconds'],
+  [/^dry.?run$/i, 'headroom.planDrain'],
+];
+
 export function drainOptionsOf(args: Arguments): DrainOptions {
+  for (const key of Object.keys(args)) {
+    const [, meant = key] = MISTAKEN.find(([written]) => written.test(key)) ?? [];
+    if (meant !== key) throw new Error(`A drain has no option "${key}". Use ${meant}.`);
+  }
   const timeoutSeconds = optionalSeconds(args, 'timeoutSeconds') ?? configuredTimeout();
   if (!timeoutSeconds) throw new Error('"timeoutSeconds" must be more than 0: a drain always has a time limit.');
   // As for kubectl, -1 stands for each pod's own.

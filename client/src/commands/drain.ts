@@ -49,7 +49,7 @@ export function registerDrain(session: Session, panels: DrainPanels): void {
     if (mayPrompt(args)) {
       // The plan would take the place of that drain's page.
       refuseIfRunning(subject);
-      panels.show(subject, planPage(subject, plans, true), {
+      panels.show(subject, planPage(subject, plans), {
         drain: again('headroom.drain', args, subject),
         replan: again('headroom.planDrain', args, subject),
       });
@@ -67,7 +67,7 @@ export function registerDrain(session: Session, panels: DrainPanels): void {
       const surveys = await survey(session, to, nodes, options.podSelector);
       const buttons = { drain: retry, replan: again('headroom.planDrain', args, subject) };
       options = await agreeOnDrain(subject, surveys, args, options, (plans) =>
-        panels.show(subject, planPage(subject, plans, true), buttons),
+        panels.show(subject, planPage(subject, plans), buttons),
       );
       refuseIfRunning(subject);
     }

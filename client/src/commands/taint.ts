@@ -46,8 +46,9 @@ const VARIANTS: Record<string, Variant> = {
     only: CORDONED,
     parse: (text) => {
       const changes = parseChanges(text);
-      const adds = 'error' in changes || changes.some(({ action }) => action === 'add');
-      return adds ? changes : { error: 'This only removes a taint. Add one, as key=value:Effect or key:Effect.' };
+      // A taint that Kubernetes manages would pass the read-back, and be gone a moment after the uncordon.
+      const lasts = 'error' in changes || changes.some((change) => change.action === 'add' && !isManaged(change));
+      return lasts ? changes : { error: 'This adds no taint that stays. Add one, as key=value:Effect or key:Effect.' };
     },
     ask: typeTaint,
     write: taintAndUncordon,

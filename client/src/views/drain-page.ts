@@ -85,7 +85,7 @@ function noticesOf(plans: Plan[], empty: string): DrainPage['notices'] {
   return plans.some(({ pods }) => pods.length) ? notices : [{ text: empty, tone: 'good' }, ...notices];
 }
 
-export function planPage(subject: Subject, plans: Plan[], buttons: boolean): DrainPage {
+export function planPage(subject: Subject, plans: Plan[]): DrainPage {
   const pods = plans.flatMap((plan) => plan.pods);
   const keyOf = ({ action, refusal }: PlannedPod): keyof typeof PLANNED =>
     action === 'evict' && refusal ? refusal.outlook : action;
@@ -93,12 +93,10 @@ export function planPage(subject: Subject, plans: Plan[], buttons: boolean): Dra
     title: `Plan to drain ${enumerate(subject.nodes)}`,
     subtitle: `Context ${subject.context}, as of ${new Date().toLocaleTimeString()}. Nothing has been changed.`,
     notices: noticesOf(plans, 'There are no pods to move.'),
-    buttons: buttons
-      ? [
-          { id: 'drain', label: 'Drain…' },
-          { id: 'replan', label: 'Plan Again' },
-        ]
-      : [],
+    buttons: [
+      { id: 'drain', label: 'Drain…' },
+      { id: 'replan', label: 'Plan Again' },
+    ],
     groups: grouped(subject, PLANNED, pods, keyOf, plannedLines),
   };
 }

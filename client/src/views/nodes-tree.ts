@@ -76,7 +76,8 @@ export class NodesTree implements vscode.TreeDataProvider<NodeRow> {
     if (!this.inventory) return;
     const { inventory } = this;
     const { nodes, fault, to } = inventory;
-    this.view.message = fault && `${nodes ? 'This is out of date. ' : ''}${fault.message}`;
+    const empty = nodes?.length === 0 ? 'This cluster has no nodes.' : undefined;
+    this.view.message = fault ? `${nodes ? 'This is out of date. ' : ''}${fault.message}` : empty;
     const rows = (nodes ?? []).map((node, _, all) =>
       nodeRow(to.context, node, all.length, inventory.podsOn(node.metadata.name)),
     );

@@ -23,6 +23,8 @@ describeCluster('the node commands, with no prompts', { nodes: true }, (cluster)
     const own = ({ taints }: Result) => taints.filter(({ key }) => key === 'team');
     await call('cordon');
     await assert.rejects(call('taintAndUncordon', { taint: 'team=a' }), /needs an effect/);
+    for (const taint of ['team-', 'node.kubernetes.io/unschedulable:NoSchedule'])
+      await assert.rejects(call('taintAndUncordon', { taint }), /adds no taint that stays/);
     assert.equal(await cordoned(), 'true');
 
     const taint = 'team=a:PreferNoSchedule';
@@ -31,6 +33,10 @@ describeCluster('the node commands, with no prompts', { nodes: true }, (cluster)
     assert.equal(await cordoned(), '');
     assert.deepEqual(own(await call('removeTaint', { taint })), []);
     assert.deepEqual(own(await call('taint', { taint: 'team-' })), []);
+    await assert.rejects(
+      call('cordon', { node: [node, 'nowhere'] }),
+      /Cordoned node-2, then stopped at nowhere. .*not found/,
+    );
     await call('uncordon');
   });
 
@@ -38,6 +44,8 @@ describeCluster('the node commands, with no prompts', { nodes: true }, (cluster)
     const bad = { node: undefined, force: 'false', pipelinePods: 'kill', timeoutSeconds: 0, gracePeriodSeconds: 1.5 };
     for (const [key, value] of Object.entries(bad))
       await assert.rejects(call('drain', { [key]: value }), RegExp(`"${key}"`));
+    for (const key of ['dryRun', 'dry-run', 'selector', 'podselector', 'gracePeriod', 'timeout'])
+      await assert.rejects(call('drain', { [key]: 1 }), RegExp(`no option "${key}". Use `));
     await assert.rejects(call('drain', { node: 'nowhere' }), /"nowhere" not found/);
     await assert.rejects(call('drain', { podSelector: '=' }), /"podSelector" is not a label selector/);
     assert.equal(await cordoned(), '');
