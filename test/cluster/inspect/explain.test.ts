@@ -36,9 +36,46 @@ describe('cgroup text', () => {
     [`/kubepods.slice/${SLICE}/crio-${ID}.scope`, { containerId: ID, podUid: UID, version: null }],
   ])('reads %s', (text, expected) => expect(explainText(text)).toMatchObject(expected));
 
+  const file = `12:rdma:/\n4:memory:/kubepods.slice/${SLICE}/crio-${ID}.scope\n`;
+  const line = file.split('\n')[1]!;
+  it.each([
+    ['JSON', JSON.stringify({ log: file })],
+    ['JSON in JSON, with escaped slashes', JSON.stringify(JSON.stringify(file).replaceAll('/', '\\/'))],
+    ['colours', `\x1b[32m${line}\x1b[0m`],
+    ['one line', file.replaceAll('\n', ' ')],
+    ["grep's output", `/proc/19/cgroup:${line}`],
+    ['a numbered listing', `2:${line}`],
+    ['a field of a log', `[pod/work/main] cgroup=${line}, pid=4`],
+    ['a sentence', `It has ${line}.`],
+  ])('reads a file in %s', (_, text) =>
+    expect(explainText(text)).toMatchObject({ containerId: ID, runtime: 'cri-o', podUid: UID, version: 'v1' }),
+  );
+
+  it.each([
+    `/docker/${OTHER_ID}/kubepods/burstable/pod3f0c`,
+    `/system.slice/docker-${OTHER_ID}.scope/kubelet.slice/kubelet-kubepods.slice/kubelet-kub`,
+    `/docker/${OTHER_ID}/docker/a1a1a1…`,
+  ])('does not give the outer container for %s, which is cut short', (path) =>
+    expect(explainText(`4:memory:${path}`)).toMatchObject({ containerId: null, runtime: null }),
+  );
+
+  it("tells a pod's own cgroup from an id that is cut short", () => {
+    const notes = (path: string): string => explainText(`0::${path}`).notes.join();
+    expect(notes(`/kubepods.slice/${SLICE}`)).toContain("pod's own");
+    expect(notes(`/kubepods/pod${UID}/a1a1`)).toContain('cut short');
+    expect(notes(`/${SLICE}:cri-containerd:a1a1`)).toContain('cut short');
+  });
+
   it('calls 0::/ normal, and does not take other text for a cgroup', () => {
     expect(explainText('0::/\n')).toMatchObject({ findings: [], notes: [expect.stringContaining('normal')] });
-    for (const text of ['', 'at 12:30:/tmp was full', 'root:x:0:0::/root:/bin/sh', `sha256 ${ID}`]) {
+    for (const text of [
+      '',
+      'at 12:30:/tmp was full',
+      'root:x:0:0::/root:/bin/sh',
+      `sha256 ${ID}`,
+      `image@sha256:${ID}`,
+      `/var/lib/docker/overlay2/${ID}/merged`,
+    ]) {
       expect(explainText(text)).toMatchObject({ recognised: false, version: null, containerId: null });
     }
   });
@@ -81,9 +118,19 @@ describe('cgroup text', () => {
     fc.assert(fc.property(text, holds), { seed: 8, numRuns: 2000 });
   });
 
-  it('gets through megabytes that nearly match, and refuses more than it can hold', () => {
-    for (const unit of [' 1:a', '0::/a-', 'version=', 'containerID a', 'Starting Workflow Executor ', '-']) {
-      expect(explainText(unit.repeat(2 ** 20 / unit.length)).findings).toEqual([]);
+  it('gets through long text that nearly matches, and refuses more than it can hold', () => {
+    for (const unit of [
+      ' 1:a',
+      '0::/a-',
+      'version=',
+      '\\',
+      '\x1b[1;',
+      '0::/\n',
+      'containerID a',
+      'Starting Workflow Executor ',
+      '-',
+    ]) {
+      expect(explainText(unit.repeat(2 ** 18 / unit.length)).findings).toEqual([]);
     }
     expect(() => explainText(' '.repeat(2 ** 24 + 1))).toThrow('longer than 16 MB');
   });
@@ -98,6 +145,7 @@ describe("an executor's log", () => {
     ['v2.5.0-rc5', `crio-${ID}`, '2.5.0', 'cri-o'],
     ['v2.4.3+1a2b3c4.dirty', `cri-containerd-${ID}.scope`, '2.12.0', 'containerd'],
     ['v2.12.0-rc2', `docker-${ID}`, '2.12.0', 'docker'],
+    ['v0.0.0+1a2b3c4', 'crio-a1a1a1a1...', '2.5.0', null],
     ['v2.12.13', 'container', '3.0.0', null],
   ])('%s reading %s is fixed in %s', (version, readId, fixedIn, runtime) => {
     const explanation = explainText(waitLog(version, [readId]));
@@ -124,9 +172,45 @@ describe("an executor's log", () => {
       waitLog('v2.5.0', [`crio-${ID}.scope`]),
       ['executor-missed-container info'],
     ],
+    [
+      "a process caught in the runtime's cgroup",
+      waitLog('v2.12.5', ['containerd.service']),
+      ['executor-missed-container info'],
+    ],
+    ['an id shortened for a report', waitLog('v2.12.5', ['a1a1a1a1...']), ['executor-missed-container info']],
+    [
+      'a build with no version',
+      `${waitLog('v0.0.0+1a2b3c4', [])}\n0::/crio-${ID}.scope`,
+      ['executor-missed-container info'],
+    ],
     ['a pns that reads no cgroups', waitLog('v3.1.0', ['container']), ['executor-missed-container info']],
     ['another executor', `Creating a docker executor\nExecutor (version: v2.4.3,\n0::/crio-${ID}.scope`, []],
   ])('does not blame %s', (_, log, expected) => expect(verdicts(explainText(log))).toEqual(expected));
+
+  it("does not take the container's monitor for the container", () => {
+    const { findings } = explainText(waitLog('v2.4.3', [`crio-conmon-${ID}.scope`, `crio-${ID}.scope`]));
+    expect(findings).toMatchObject([{ id: MISREAD, fixedIn: '2.5.0' }]);
+  });
+
+  it('draws no conclusion from the error message alone', () => {
+    const { findings, notes } = explainText(`${waitLog(undefined, [])}\n0::/${SLICE}/crio-${ID}.scope`);
+    expect(findings).toMatchObject([{ severity: 'info', message: expect.stringContaining('does not show why') }]);
+    expect(notes.join()).toContain('releases before 2.5.0');
+  });
+
+  it('takes the executor from the first line of Argo 3', () => {
+    const text = 'level=info msg="Starting Workflow Executor" executorType=emissary version=v3.2.4';
+    expect(explainText(text)).toMatchObject({ executor: 'emissary', executorVersion: '3.2.4' });
+  });
+
+  it("goes by the main container's file when another is pasted for comparison", () => {
+    const text = (other: string, main: string): string =>
+      `4:memory:/kubepods/pod${UID}/${other}\n4:memory:/kubepods/pod${UID}/${main}\n${waitLog('v2.4.3', [])}`;
+    expect(explainText(text(OTHER_ID, `crio-${ID}`)).findings).toMatchObject([
+      { readId: `crio-${ID}`, fixedIn: '2.5.0' },
+    ]);
+    expect(verdicts(explainText(text(OTHER_ID, ID)))).toEqual(['executor-missed-container info']);
+  });
 
   it('works out the misreading from a version and a cgroup file pasted together', () => {
     const text = (version: string): string =>

@@ -21,6 +21,7 @@ export interface CgroupIdentity extends PathIdentity {
 }
 
 export interface CgroupLine {
+  text: string;
   unified: boolean;
   controllers: string[];
   path: string;
@@ -36,7 +37,8 @@ export const NO_IDENTITY: PathIdentity = {
 };
 
 // Only two colons are separators: the path may hold more. A log or a quotation may put something in front.
-const LINE = /(?:^|[\s>"'`])(\d{1,3}):((?:[a-z][\w=.,-]{0,200})?):((?:\/|\.\.\/)[^\s"'`]*)/;
+const LINE =
+  /(?<=^|[\s>"'`=|([\]]|^\d{1,6}:|cgroup:)(\d{1,3}):((?:[a-z][\w=.,-]{0,200})?):((?:\/|\.\.\/)[^\s"'`,;)\]]*)/gm;
 const POD = /(?:^|-)pod([\da-f]{8}(?:[-_][\da-f]{4}){3}[-_][\da-f]{12}|[\da-f]{32})(?:\.slice)?$/;
 const CONTAINER = /^(?:(.*)[-:])?([\da-f]{64})(?:\.scope)?$/;
 const LONGEST_NAME = 255;
@@ -57,11 +59,12 @@ const CLASSES = new Map<string, Qos>([
 ]);
 
 export function cgroupLines(text: string): CgroupLine[] {
-  return text.split(/\r\n?|\n/).flatMap((line) => {
-    const [, hierarchy, controllers = '', path] = LINE.exec(line) ?? [];
+  return [...text.matchAll(LINE)].flatMap(([line, hierarchy, controllers = '', path = '']) => {
     // The unified hierarchy is the only one without a name, and the only one numbered 0.
-    if (path === undefined || (hierarchy === '0') !== (controllers === '')) return [];
-    return [{ unified: hierarchy === '0', controllers: controllers.split(','), path }];
+    if ((hierarchy === '0') !== (controllers === '')) return [];
+    // A full stop ends the sentence around it.
+    const bare = path.replace(/(?<=\w)\.$/, '');
+    return [{ text: line, unified: hierarchy === '0', controllers: controllers.split(','), path: bare }];
   });
 }
 
@@ -92,11 +95,16 @@ export function parsePath(path: string): PathIdentity {
   return found;
 }
 
+const isCutShort = (segment: string, parent: string): boolean =>
+  /^(docker|crio|cri-containerd|libpod)-[\da-f]+[.…]*$/.test(parent === 'docker' ? `docker-${segment}` : segment);
+
 function descend(outer: PathIdentity, segment: string, parent: string): PathIdentity {
   const [slice = '', ...rest] = segment.split(':');
   const pod = POD.exec(slice);
+  // Where a path is cut short, the container that holds the node must not stand in for the one inside it.
+  const above = /(^|-)kubepods\b/.test(slice) ? NO_IDENTITY : outer;
   const within: PathIdentity = !pod
-    ? outer
+    ? above
     : {
         ...NO_IDENTITY,
         podUid: pod[1]!.replaceAll('_', '-'),
@@ -105,8 +113,9 @@ function descend(outer: PathIdentity, segment: string, parent: string): PathIden
       };
   if (segment === 'conmon' && parent === 'libpod_parent') return { ...within, runtime: 'podman', monitor: true };
 
-  const [, prefix = '', id] = CONTAINER.exec(rest.length ? rest.join(':') : segment) ?? [];
-  if (!id) return within;
+  // With one colon, it is a digest.
+  const [, prefix = '', id] = CONTAINER.exec(rest.length > 1 ? rest.join(':') : rest.length ? '' : segment) ?? [];
+  if (!id) return isCutShort(segment, parent) ? { ...within, containerId: null, runtime: null } : within;
   const monitor = prefix.endsWith('-conmon');
   const named = prefix ? prefix.replace(/-conmon$/, '') : parent === 'docker' ? parent : '';
   return {

@@ -2,7 +2,7 @@
 import { parsePath } from './cgroup';
 import { known, type Finding } from './finding';
 import { misreadFinding, readName, readsCgroups, type Misreading } from './pns';
-import { isBefore, parseRelease, type Release } from './release';
+import { isBefore, ofArgo, parseRelease, type Release } from './release';
 
 export type ArgoExecutor = 'emissary' | 'pns' | 'docker' | 'kubelet' | 'k8sapi';
 
@@ -27,6 +27,12 @@ const RELEASES = [
   /Starting Workflow Executor.{0,300}?\bversion\\?"?[=:] ?\\?"?([\w.+-]+)/,
   /\bversion"?[=:] ?"?([\w.+-]+).{0,300}?Starting Workflow Executor/,
 ];
+const NAMED = [
+  /Creating (?:an? )?(pns|docker|kubelet|k8sapi|emissary) executor/i,
+  /\bexecutorType"?[=:] ?"?(pns|docker|kubelet|k8sapi|emissary)\b/,
+];
+/** A process caught while it was still in the runtime's own cgroup, or an id that whoever pasted it shortened. */
+const NO_MISREADING = /\.service$|(^|-)conmon(-|$)|^[\da-f]+\.*$/;
 const LOST = /Failed to determine pid for containerID ([\da-f]{64})\b/;
 const LOST_BY_NAME = /no PID known - maybe short running|pid unknown - maybe short running|No PID for container named/;
 const isId = (text: string): boolean => /^[\da-f]{64}$/.test(text);
@@ -35,8 +41,8 @@ export function parseExecutorLog(text: string): ExecutorLog {
   const mapped = [...text.matchAll(/containerID ([\w.:@=-]{1,255}) mapped to pid \d/g)].map((match) => match[1]!);
   const lost = /Failed to determine pid for containerID/.test(text) || LOST_BY_NAME.test(text);
   const unidentified = text.includes('Failed to identify containerID for process');
-  const created = /Creating (?:an? )?(pns|docker|kubelet|k8sapi|emissary) executor/i.exec(text)?.[1]?.toLowerCase();
-  const release = RELEASES.map((pattern) => parseRelease(pattern.exec(text)?.[1] ?? '')).find(Boolean);
+  const created = NAMED.map((pattern) => pattern.exec(text)?.[1]?.toLowerCase()).find(Boolean);
+  const release = RELEASES.map((pattern) => ofArgo(parseRelease(pattern.exec(text)?.[1] ?? ''))).find(Boolean);
   const onlyOne = release && !isBefore(release, '3.4.0-rc1') ? 'emissary' : undefined;
   return {
     executor: (created as ArgoExecutor | undefined) ?? (mapped.length || lost || unidentified ? 'pns' : onlyOne),
@@ -59,7 +65,7 @@ export const showsSuccess = (log: ExecutorLog, mainId = log.mainId): boolean =>
 export function loggedMisreading(log: ExecutorLog, release = log.release, mainId = log.mainId): Misreading | undefined {
   if (log.executor !== 'pns' || (release && !readsCgroups(release)) || showsSuccess(log, mainId)) return undefined;
   // A name that this release reads well cannot have come from it.
-  const wrong = log.mapped.filter((name) => !isId(name) && !(release && isId(readName(release, name)!)));
+  const wrong = log.mapped.filter((name) => !NO_MISREADING.test(name) && !(release && isId(readName(release, name)!)));
   // A stray name beside well-read ids is a process caught while it was still being moved into its container.
   const read =
     wrong.find((name) => mainId && name.includes(mainId)) ??
@@ -90,7 +96,9 @@ export function lostContainer(log: ExecutorLog, release = log.release): Finding 
     message: `Argo's pns executor found no process for a container. ${
       log.unidentified && !cleared
         ? 'It saw a process, but could not get any name from its cgroup file.'
-        : 'Nothing here shows a misread id: the container probably ended before the executor looked.'
+        : cleared || release
+          ? 'Nothing here shows a misread id: the container probably ended before the executor looked.'
+          : 'The text does not show why: a quick exit and a misread id both end in this message.'
     }`,
     evidence: known(
       byName && `Release ${release.text} finds containers by name, and reads no cgroups.`,

@@ -2,7 +2,7 @@
 import { timeOf } from '../runs/state';
 import type { ArgoExecutor, ExecutorLog } from './executor-log';
 import { containersOf, envOf, type Container, type Pod } from './pod';
-import { isBefore, releaseOfImage, type Release } from './release';
+import { isBefore, ofArgo, releaseOfImage, type Release } from './release';
 
 export interface Executor {
   engine: 'tekton' | 'argo';
@@ -51,9 +51,7 @@ export function executorOf(pod: Pod, log?: ExecutorLog): Executor | undefined {
   const marked = labels['workflows.argoproj.io/workflow'] ?? configured;
   if (!marked && !containers.some(isArgoexec) && !wait?.spec.image?.includes('argoexec')) return undefined;
 
-  // A tag is anyone's to choose, and no executor was ever numbered below 2.
-  const tagged = releaseOfImage(own?.spec.image);
-  const release = log?.release ?? (tagged && !isBefore(tagged, '2.0.0') ? tagged : undefined);
+  const release = log?.release ?? ofArgo(releaseOfImage(own?.spec.image));
   const name = containers.some(isEmissary)
     ? 'emissary'
     : (ARGO_EXECUTORS.find((executor) => executor === configured) ?? log?.executor ?? defaultOf(release));

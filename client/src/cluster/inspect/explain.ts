@@ -2,6 +2,7 @@
 import { cgroupLines, parseCgroup, parsePath, type CgroupIdentity } from './cgroup';
 import { logFindings, parseExecutorLog, showsSuccess, type ArgoExecutor, type ExecutorLog } from './executor-log';
 import { known, worstFirst, type Finding } from './finding';
+import { cgroupFileIn, unwrapped } from './pasted';
 import { firstName, firstToRead, misreadFinding, predictMisreading } from './pns';
 import { mixedDrivers } from './verdicts/identity';
 
@@ -16,13 +17,15 @@ export interface Explanation extends CgroupIdentity {
 
 const LONGEST_TEXT = 2 ** 24;
 
-export function explainText(text: string): Explanation {
-  if (text.length > LONGEST_TEXT) throw new Error('The text is longer than 16 MB. Select the start of the log.');
+export function explainText(pasted: string): Explanation {
+  if (pasted.length > LONGEST_TEXT) throw new Error('The text is longer than 16 MB. Select the start of the log.');
+  const text = unwrapped(pasted);
   const log = parseExecutorLog(text);
-  const file = parseCgroup(text);
+  const fileText = cgroupFileIn(text, log.mainId);
+  const file = parseCgroup(fileText);
   const identity = identityOf(text, file, log);
   const recognised = !!(file.version ?? identity.containerId ?? identity.podUid ?? log.executor ?? log.release);
-  const name = firstName(text);
+  const name = firstName(fileText);
 
   const logged = logFindings(log);
   const predicted =
@@ -38,7 +41,7 @@ export function explainText(text: string): Explanation {
     executorVersion: log.release?.text ?? null,
     findings: worstFirst(findings),
     notes: recognised
-      ? notesOn(text, file, log)
+      ? notesOn(fileText, file, log)
       : ["This is neither the text of /proc/PID/cgroup nor the log of an Argo pod's `wait` container."],
   };
 }
@@ -53,7 +56,11 @@ function identityOf(text: string, file: CgroupIdentity, log: ExecutorLog): Cgrou
   }
   // A path alone, as cAdvisor, systemd and error messages give it.
   const path = text.trim();
-  return file.version || /\s/.test(path) ? file : { ...parsePath(path), version: null };
+  if (file.version || /\s/.test(path)) return file;
+  const alone = parsePath(path);
+  // An image's layer has a name of the same kind, with folders below it.
+  const proved = alone.podUid ?? alone.runtime ?? (alone.containerId && path.endsWith(alone.containerId));
+  return proved ? { ...alone, version: null } : file;
 }
 
 function notesOn(text: string, file: CgroupIdentity, log: ExecutorLog): string[] {
@@ -61,17 +68,28 @@ function notesOn(text: string, file: CgroupIdentity, log: ExecutorLog): string[]
   const atRoot = lines.length > 0 && lines.every(({ path }) => path === '/');
   const name = firstName(text);
   const since = name && file.podUid && file.containerId ? firstToRead(name, file.containerId) : undefined;
+  const endsAtPod = lines.some(({ path }) => {
+    const last = parsePath(path.slice(path.lastIndexOf('/')));
+    return last.podUid && !path.includes('.slice:');
+  });
+  // Where the log has a version or a name that it read, there is a verdict instead.
+  const undecided = !log.executor || (log.executor === 'pns' && !log.release && !log.mapped.length && !log.foundMain);
   return known(
     atRoot &&
       "A path of / is normal: the container has its own cgroup namespace, which hides its id. The pod's status has the id.",
     file.monitor && "This process is the container's monitor, conmon, which runs outside the container.",
-    !file.containerId && !file.monitor && !!file.podUid && "This is the pod's own cgroup, above its containers.",
+    !file.containerId &&
+      !file.monitor &&
+      !!file.podUid &&
+      (endsAtPod
+        ? "This is the pod's own cgroup, above its containers."
+        : 'The name below the pod is not a whole container id. The text may be cut short.'),
     lines.length && !atRoot && !file.containerId && !file.podUid && !file.monitor && 'These paths name no container.',
     lines.some(({ path }) => /(^|\/)\.\.\//.test(path)) &&
       'The path is relative to the cgroup namespace of whoever read it, so its outer part is hidden.',
     file.version === 'hybrid' &&
       `Both versions are mounted. The limits are in the ${lines.some(({ controllers }) => controllers.includes('memory')) ? 'v1' : 'v2'} files.`,
-    !log.executor &&
+    undecided &&
       since &&
       since !== '2.3.0' &&
       `Only if this is an Argo pod with the pns executor: releases before ${since} misread this form.`,

@@ -1,5 +1,5 @@
 // How Argo's pns executor got a container's id from its cgroup. No other executor, and no pns since 3.0, does so.
-import { cgroupLines, parsePath } from './cgroup';
+import { cgroupLines } from './cgroup';
 import type { Finding } from './finding';
 import { isBefore, type Release } from './release';
 
@@ -42,7 +42,7 @@ export const firstName = (cgroupText: string): string | undefined =>
     .find(Boolean);
 
 /** The first release that finds the container `id` in a cgroup of this name. */
-export const firstToRead = (name: string, id: string | undefined): string =>
+export const firstToRead = (name: string, id: string): string =>
   READERS.find((reader) => reader.read(name) === id)?.released ?? STOPS_READING;
 
 export interface Misreading {
@@ -77,8 +77,8 @@ export function predictMisreading(
 }
 
 export function misreadFinding({ read, trueId, release, evidence }: Misreading): MisreadFinding {
-  // `read` may be a neighbour's name, which has the same shape around another id.
-  const fixedIn = firstToRead(read, parsePath(read).containerId ?? trueId);
+  // Only the shape counts: `read` may have a neighbour's id in it, or a shortened one.
+  const fixedIn = firstToRead(read.replace(/(?<=[-:])[\da-f]{8,64}(?:\.{3})?(?=(?:\.scope)?$)/, 'ID'), 'ID');
   const fix = fixedIn === STOPS_READING ? 'which no longer reads cgroups' : 'which reads this form of cgroup';
   return {
     id: 'executor-misreads-cgroup',

@@ -18,6 +18,10 @@ export function isBefore({ order }: Release, other: string): boolean {
   return index >= 0 && order[index]! < limit[index]!;
 }
 
+/** A tag is anyone's to choose and an untagged build says 0.0.0, but no Argo executor was ever numbered below 2. */
+export const ofArgo = (release: Release | undefined): Release | undefined =>
+  release && !isBefore(release, '2.0.0') ? release : undefined;
+
 export function releaseOfImage(image = ''): Release | undefined {
   const tag = /:([^:/]+)$/.exec(image.split('@')[0]!)?.[1];
   return tag === undefined ? undefined : parseRelease(tag);
