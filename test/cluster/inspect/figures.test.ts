@@ -22,6 +22,12 @@ describe('finding the files', () => {
     ['a privileged container', `0::${SCOPE}`, v2Mount('/'), `/sys/fs/cgroup${SCOPE}`],
     ["a privileged container in crun's child cgroup", `0::${SCOPE}/container`, v2Mount('/'), `/sys/fs/cgroup${SCOPE}`],
     ["the node's tree mounted over its own", '0::/', `${v2Mount('/')}\n${v2Mount('/../../..')}`, undefined],
+    [
+      'a privileged container whose cgroup has no id in its name',
+      `0::/kubepods/pod${UID}/work`,
+      v2Mount('/'),
+      undefined,
+    ],
     ['no mount', '0::/', '', undefined],
   ])('on v2, for %s', (_, cgroup, mounts, folder) => {
     expect(locateFiles(cgroup, mounts)?.['memory.current']).toBe(folder && `${folder}/memory.current`);
@@ -88,6 +94,7 @@ describe('reading the files', () => {
       line('memory_working_set_bytes', `/kubepods.slice/${SLICE}`, 1003),
       line('threads_max', `/kubepods.slice/${SLICE}`, 4096),
       line('spec_memory_limit_bytes', SCOPE, 0),
+      line('oom_events_total', SCOPE, 0),
       line('cpu_usage_seconds_total', SCOPE, 1.5, 'cpu="cpu00",'),
       line('cpu_usage_seconds_total', SCOPE, 2, 'cpu="cpu01",'),
       line('pressure_cpu_waiting_seconds_total', SCOPE, 4),

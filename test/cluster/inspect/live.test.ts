@@ -129,9 +129,10 @@ describeCluster('inspecting a pod', { nodes: 'shared' }, (cluster) => {
     const { inspector, id } = await open('throttled', user);
     const result = resultOf(await inspector.settle(signal));
     expect(result.containers[0]).toMatchObject({
-      ...{ source, containerId: id, runtime: 'containerd', cgroupDriver: 'cgroupfs', processes: 1, oomKills: 0 },
+      ...{ source, containerId: id, runtime: 'containerd', cgroupDriver: 'cgroupfs', processes: 1 },
       ...{ memoryLimitBytes: 64 * MIB, cpuLimitCores: 0.1, cgroupVersion: expect.stringMatching(version!) },
     });
+    expect(result.containers[0]!.oomKills).toBe(source === 'exec' ? 0 : null);
     expect(result.containers[0]!.throttledRatio).toBeGreaterThan(0.3);
     expect(result.containers[0]!.cpuCores).toBeLessThan(0.15);
     expect(result.findings).toMatchObject([
@@ -224,6 +225,12 @@ describeCluster('inspecting a pod', { nodes: 'shared' }, (cluster) => {
       await open('bereaved')
     ).until((seen) => says('oom-killed')(seen) && seen.containers[0]!.direct);
     expect(resultOf(inspection)).toMatchObject({ findings: [{ severity: 'warning' }], containers: [{ oomKills: 1 }] });
+  });
+
+  it.concurrent('never counts zero kills from the kubelet where there was one', async ({ expect }) => {
+    await (await open('bereaved')).until(says('oom-killed'));
+    const { containers } = await settled('bereaved', 'kubelet');
+    expect([1, null]).toContain(containers[0]!.oomKills);
   });
 
   it.concurrent('names a missing image, and a volume that will not mount', async ({ expect }) => {

@@ -78,7 +78,8 @@ function sampleOf(path: string, { clock, values }: Series): CadvisorSample {
     activeFile: values.get('memory_total_active_file_bytes'),
     memoryPeak: values.get('memory_max_usage_bytes') || undefined,
     memoryLimit: limit('spec_memory_limit_bytes'),
-    oomKills: values.get('oom_events_total'),
+    // It counts lines of the kernel's log, and says 0 when it has missed them or cannot read that log.
+    oomKills: values.get('oom_events_total') || undefined,
     cpuLimit: period ? (quota ? quota / period : Infinity) : undefined,
     cpuSeconds: values.get('cpu_usage_seconds_total'),
     periods: values.get('cpu_cfs_periods_total'),

@@ -66,9 +66,10 @@ const unescapeField = (field: string): string =>
   field.replace(/\\([0-7]{3})/g, (_, octal: string) => String.fromCharCode(parseInt(octal, 8)));
 
 function folderIn({ root, point }: Mount, { path }: CgroupLine): string | undefined {
-  const { containerId } = parsePath(path);
+  const { containerId, podUid } = parsePath(path);
   // In a cgroup namespace the root is the container, even for a process that was moved below it.
-  if (!containerId) return root === '/' || root === path ? point : undefined;
+  // A path that names a pod is the node's, and so is that root.
+  if (!containerId) return (root === '/' && !podUid) || root === path ? point : undefined;
   if (parsePath(root).containerId === containerId) return point;
 
   // The mount shows more than this container, as it does to a privileged one.
