@@ -68,7 +68,10 @@ export function inspectionView(inspection: Inspection): View {
       Executing:
         turn?.since !== undefined && `step \`${stepName(turn.container.name)}\`, for ${span(now - turn.since)}`,
       Time: clocks.map((clock) => timeLeft(clock, now)).join('; '),
-      'Pod processes': taskLimit < Infinity && !hasEnded(pod) && `${tasks} of ${taskLimit}`,
+      'Pod processes':
+        taskLimit < Infinity &&
+        !hasEnded(pod) &&
+        (tasks === undefined ? `unavailable, limit ${taskLimit}` : `${tasks} of ${taskLimit}`),
       'Runtime class': pod.spec.runtimeClassName,
     }),
     notes: notesOf(inspection),

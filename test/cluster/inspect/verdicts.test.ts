@@ -150,6 +150,12 @@ describe('memory', () => {
     ['a child killed', { state: exited(0, 'OOMKilled') }, ['oom-killed warning'], 1],
     ['a restart since', { lastState: exited(137, 'OOMKilled') }, ['oom-killed warning'], 1],
     [
+      'a second try that succeeded',
+      { state: exited(0, 'Completed'), lastState: exited(137, 'OOMKilled') },
+      ['oom-killed warning'],
+      1,
+    ],
+    [
       'a restart loop',
       { state: { waiting: { reason: 'CrashLoopBackOff' } }, lastState: exited(137, 'OOMKilled') },
       ['oom-killed error'],
@@ -216,6 +222,30 @@ describe('time', () => {
       { id: 'unschedulable', message: expect.stringContaining("4m50s is left of the template's timeout") },
     ]);
   });
+});
+
+describe('a Pending pod', () => {
+  it.each<[string, Partial<Member>, string]>([
+    ['is running', { state: running() }, '`setup` is still running'],
+    ['keeps failing', { state: { waiting: { reason: 'CrashLoopBackOff' } } }, '`setup` has failed'],
+    ['is a sidecar that has started', { state: running(), restartPolicy: 'Always', started: true }, 'still preparing'],
+  ])('whose init container %s', (_, member, words) => {
+    const inits = [{ name: 'setup', ...member }];
+    const pod = podOf([{ name: 'main', state: { waiting: { reason: 'PodInitializing' } } }], {
+      spec: { initContainers: inits },
+      status: { phase: 'Pending', initContainerStatuses: inits },
+    });
+    expect(inspect(pod).findings).toMatchObject([{ id: 'still-pending', message: expect.stringContaining(words) }]);
+  });
+});
+
+it('says in the result that a pod was deleted, or could not be read again', () => {
+  const notes = (change: object): string => resultOf({ ...inspect(podOf([{ name: 'main' }])), ...change }).notes.join();
+  expect([notes({}), notes({ gone: true }), notes({ stale: 'No answer.' })]).toEqual([
+    '',
+    expect.stringContaining('deleted'),
+    'Not current: No answer.',
+  ]);
 });
 
 describe('ending', () => {
@@ -292,6 +322,28 @@ describe('the report', () => {
     expect(report).toContain('| Memory | unavailable | limit 100 MiB |');
     expect(report).toContain('registry.test/blob');
     expect(report).not.toContain('hunter2');
+  });
+
+  it.each([
+    ['a command line', 'exec: "mysql -phunter2": executable file not found'],
+    ["a Secret's value under a small name", 'invalid environment variable "db_password=hunter2"'],
+    ["a Secret's value with quotes in it", 'invalid environment variable "KEY={\\"key\\":\\"hunter2\\"}"'],
+    ['a value of several lines', 'bad value "first\\nhunter2"'],
+    ['an address at the end of a long message', `${'x'.repeat(578)} https://me:hunter2hunter2@registry.test`],
+  ])('does not repeat %s from the runtime', (_, message) => {
+    const member = { name: 'main', command: ['mysql -phunter2'], env: [{ name: 'PEM', value: 'first\nhunter2' }] };
+    const waiting = { ...member, state: { waiting: { reason: 'RunContainerError', message } } };
+    for (const inspection of [inspect(podOf([waiting])), inspect(podOf([member]), { execFailure: message })]) {
+      const report = reportOf(inspectionView(inspection));
+      expect(report).toContain(message.slice(0, 4));
+      expect(report).not.toContain('hunter2');
+    }
+  });
+
+  it("shows a pod's process count as unavailable when only its limit is known", () => {
+    const podCgroup = { path: '/', clock: NOW, taskLimit: 4096 };
+    const report = reportOf(inspectionView(inspect(podOf([{ name: 'main' }]), {}, { podCgroup })));
+    expect(report).toContain('Pod processes: unavailable, limit 4096');
   });
 
   it("keeps a cluster's words from becoming links, markup or table cells", () => {

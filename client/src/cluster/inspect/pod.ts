@@ -1,5 +1,4 @@
 // The parts of a pod that an inspection reads.
-import { brief } from '../errors';
 import type { KubeObject } from '../resources';
 
 interface Resources {
@@ -14,6 +13,8 @@ export interface ContainerSpec {
   args?: string[];
   env?: { name: string; value?: string }[];
   resources?: Resources;
+  /** `Always` makes an init container a sidecar. */
+  restartPolicy?: string;
 }
 
 export interface Termination {
@@ -34,6 +35,7 @@ export interface ContainerState {
 export interface ContainerStatus {
   name: string;
   containerID?: string;
+  started?: boolean;
   ready?: boolean;
   restartCount?: number;
   state?: ContainerState;
@@ -122,18 +124,3 @@ export const envOf = (pod: Pod, name: string): string | undefined =>
   containersOf(pod)
     .flatMap(({ spec }) => spec.env ?? [])
     .find((variable) => variable.name === name && variable.value)?.value;
-
-const SHORTEST_SECRET = 6;
-
-/** A message of the kubelet or the runtime, which can quote the environment or a signed address. */
-export function withoutSecrets(pod: Pod, message: string): string {
-  const values = containersOf(pod)
-    .flatMap(({ spec }) => spec.env ?? [])
-    .map(({ value = '' }) => value)
-    .filter((value) => value.length >= SHORTEST_SECRET)
-    .sort((a, b) => b.length - a.length);
-  return brief(values.reduce((text, value) => text.replaceAll(value, '…'), message))
-    .replace(/(:\/\/)[^\s/@]+@/g, '$1…@')
-    .replace(/(:\/\/[^\s?"]+\?)[^\s"]+/g, '$1…')
-    .replace(/\b([A-Z][A-Z\d_]+=)[^"]+/g, '$1…');
-}

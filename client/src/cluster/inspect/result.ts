@@ -3,6 +3,7 @@ import type { Subject } from './evidence';
 import { known, type Finding } from './finding';
 import type { Inspection } from './inspector';
 import type { Source } from './reading';
+import { withoutSecrets } from './secrets';
 import { oomKills } from './verdicts/memory';
 import { quoted } from './words';
 
@@ -42,7 +43,7 @@ const figure = (value: number | undefined): number | null => (Number.isFinite(va
 export const stepName = (container: string): string => container.replace(/^step-/, '');
 
 export function resultOf(inspection: Inspection): InspectionResult {
-  const { pod, executor, turn, findings, containers } = inspection;
+  const { pod, executor, turn, findings, containers, gone, stale } = inspection;
   return {
     namespace: pod.metadata.namespace ?? '',
     name: pod.metadata.name,
@@ -52,7 +53,11 @@ export function resultOf(inspection: Inspection): InspectionResult {
     executingStep: turn?.since ? stepName(turn.container.name) : null,
     findings,
     containers: containers.map(containerResult),
-    notes: notesOf(inspection),
+    notes: known(
+      gone && 'The pod has been deleted. This is how it was last seen.',
+      stale && `Not current: ${stale}`,
+      ...notesOf(inspection),
+    ),
   };
 }
 
@@ -77,10 +82,10 @@ function containerResult(container: Subject): ContainerResult {
   };
 }
 
-export function notesOf({ containers, gaps, executor }: Inspection): string[] {
+export function notesOf({ pod, containers, gaps, executor }: Inspection): string[] {
   const byReason = new Map<string, string[]>();
   for (const { name, state, hold, execFailure } of containers) {
-    const reason = state.running && (hold?.reason ?? execFailure);
+    const reason = state.running && (hold?.reason ?? (execFailure && withoutSecrets(pod, execFailure)));
     if (reason) byReason.set(reason, [...(byReason.get(reason) ?? []), name]);
   }
   return known(

@@ -1,7 +1,8 @@
 // Why a pod has not ended when it should have, or was ended from outside.
 import type { Situation } from '../evidence';
 import { known, type Finding } from '../finding';
-import { graceOf, hasEnded, withoutSecrets } from '../pod';
+import { graceOf, hasEnded } from '../pod';
+import { withoutSecrets } from '../secrets';
 import { bytes, cores, percent, quoted, span } from '../words';
 
 /** For a controller to notice, and for the kubelet to report. */

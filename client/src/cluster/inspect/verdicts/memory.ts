@@ -48,7 +48,7 @@ export function killed(container: Subject, situation: Situation): Finding[] {
   return [
     {
       id: 'oom-killed',
-      severity: survived || state.running ? 'warning' : 'error',
+      severity: survived || state.running || state.terminated?.exitCode === 0 ? 'warning' : 'error',
       container: name,
       message: what + limit,
       evidence: known(

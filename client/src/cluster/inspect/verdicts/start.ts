@@ -2,7 +2,8 @@
 import { timeLeft } from '../clocks';
 import type { Situation } from '../evidence';
 import { known, type Finding } from '../finding';
-import { hasEnded, withoutSecrets } from '../pod';
+import { hasEnded } from '../pod';
+import { withoutSecrets } from '../secrets';
 import { quoted, span } from '../words';
 
 const PULL = /^(ErrImagePull|ImagePullBackOff|RegistryUnavailable|SignatureValidationFailed|ImageInspectError)$/;
@@ -72,23 +73,30 @@ function cannotCreate(situation: Situation): Finding[] {
 function slowStart(situation: Situation): Finding[] {
   const { pod, containers, warning } = situation;
   if (pod.status?.phase !== 'Pending') return [];
-  const init = containers.find(({ init, state }) => init && state.running);
+  // A native sidecar that has started holds nothing up.
+  const inits = containers.filter(({ init, spec, status }) => init && !(spec.restartPolicy && status?.started));
+  const init = inits.find(({ state }) => state.running);
+  const failing = inits.find(({ state }) => state.waiting?.reason === 'CrashLoopBackOff' || state.terminated?.exitCode);
   const where = !pod.spec.nodeName
     ? 'no scheduler has placed it'
-    : init && !warning
-      ? `init container \`${init.name}\` is still running`
-      : 'the node is still preparing its volumes, network or images';
+    : failing
+      ? `init container \`${failing.name}\` has failed, and is to be tried again`
+      : init && !warning
+        ? `init container \`${init.name}\` is still running`
+        : 'the node is still preparing its volumes, network or images';
   const slow = ageOf(situation) > PATIENCE;
   return [
     {
       id: 'still-pending',
-      severity: slow && warning ? 'warning' : 'info',
+      severity: slow && (warning || failing) ? 'warning' : 'info',
       routine: !slow,
       message: `The pod has been Pending for ${span(ageOf(situation))}: ${where}.${meanwhile(situation)}`,
       evidence: known(warning && `The latest warning about it: ${withoutSecrets(pod, warning)}`),
-      remedy: warning
-        ? 'Mend what the warning names.'
-        : "If it stays so, read the pod's events and the log of any init container.",
+      remedy: failing
+        ? `Read the log of \`${failing.name}\`.`
+        : warning
+          ? 'Mend what the warning names.'
+          : "If it stays so, read the pod's events and the log of any init container.",
     },
   ];
 }
