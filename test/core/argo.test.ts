@@ -9,6 +9,7 @@ import {
   pod,
   projectOf,
   settingsOf,
+  toYaml,
   verdicts,
   workflow,
 } from '../support/project';
@@ -225,4 +226,62 @@ it('works out a shared template once, however often it is called', () => {
   const project = projectOf({ 'run.yaml': workflow(minute, ...levels, pod('t30', 'sleep 1')) });
   expect(project.analysesOf(FILE)[0].budgets[0].root.floor).toBe(2n ** 30n * 1_000_000_000n);
   expect(loud(findingsIn(project))).toEqual(ERROR);
+});
+
+it.each([
+  [
+    'suspends, which take no slot',
+    [
+      { ...steps([call('a', 'wait', { withItems: [1, 2, 3] })]), parallelism: 1 },
+      { name: 'wait', suspend: { duration: '40' } },
+    ],
+  ],
+  [
+    'a loop whose `when` may pick one item',
+    [{ ...steps([a({ withItems: [1, 2, 3], when: '{{item}} == 2' })]), parallelism: 1 }, nap],
+  ],
+  [
+    'a deadline that a patch replaces',
+    [pod('main', 'sleep 40', { activeDeadlineSeconds: 10, podSpecPatch: '{"activeDeadlineSeconds": 50}' })],
+  ],
+  [
+    'a command that a patch replaces',
+    [pod('main', 'sleep 90', { podSpecPatch: 'containers: [{name: main, command: [make]}]' })],
+  ],
+  [
+    'a native sidecar',
+    [
+      pod('main', 'make', {
+        initContainers: [{ name: 'proxy', restartPolicy: 'Always', command: ['sleep', 'infinity'] }],
+      }),
+    ],
+  ],
+  [
+    'a source that the shell never runs',
+    [{ name: 'main', script: { command: ['bash', '-c', 'echo hi'], source: 'sleep 90' } }],
+  ],
+])('proves nothing from %s', (_, templates) => {
+  expect(loud(lint(workflow(minute, ...templates)))).toEqual([]);
+});
+
+it('gives up on a parameter that doubles at each level', () => {
+  const doubled = { arguments: params({ p: '{{inputs.parameters.p}}{{inputs.parameters.p}}' }) };
+  const levels = Array.from({ length: 40 }, (_, level) => ({
+    name: level ? `t${level}` : 'main',
+    inputs: params({ p: 'x' }),
+    steps: [[call('a', `t${level + 1}`, doubled)]],
+  }));
+  expect(loud(lint(workflow(minute, ...levels, pod('t40', 'sleep 90'))))).toEqual(ERROR);
+});
+
+it.each([
+  '["{{ "{{" }}inputs.parameters.m{{ "}}" }}"]',
+  '[{{ printf "{{inputs.parameters.m}}" | quote }}]',
+  '["{{`{{inputs.parameters.m}}`}}"]',
+])('reads a chart that writes %s', (args) => {
+  const chart = toYaml(workflow({}, { name: 'main', timeout: '1d', container: { args: 'ARGS' } })).replace(
+    'ARGS',
+    args,
+  );
+  expect(verdicts(lint(chart))).toEqual(['error invalid-duration']);
 });

@@ -145,7 +145,8 @@ describe('completion', () => {
 
 describe('the timeline', () => {
   it('shows the recorded overrun as it happened', () => {
-    const [chart] = timeline(read('test/fixtures/tekton-runs/retries-overrun/input.yaml')).charts;
+    const [written, chart] = timeline(read('test/fixtures/tekton-runs/retries-overrun/input.yaml')).charts;
+    expect(written.rows.filter(({ cutAt }) => cutAt).map(({ name }) => name)).toEqual(['hang', 'after']);
     const row = (name: string) => chart.rows.find((candidate) => candidate.name === name)!;
     expect(row('hang').segments.map(({ start }) => start)).toEqual([0, 15, 30, 45]);
     expect(row('hang')).toMatchObject({ cutAt: 38, isOnLongestPath: true });

@@ -143,6 +143,20 @@ describe('safe fixes', () => {
     ]);
   });
 
+  it('mend several values on one line, and keep the comments around a field that moves', () => {
+    const backoff = toYaml(workflow({}, pod('main', 'make', { retryStrategy: { limit: 1, backoff: 'X' } }))).replace(
+      'X',
+      '{duration: 10, maxDuration: 1d}',
+    );
+    expect(fixed(backoff)).toContain('+backoff: {duration: 10s, maxDuration: 24h}');
+    const flow =
+      'apiVersion: tekton.dev/v1\nkind: PipelineRun\nspec: {\n  pipelineRef: {name: x}, # which\n  # why\n  timeout: 3h,\n}\n';
+    expect(fixed(flow).join()).toMatch(
+      /^-pipelineRef.*-timeout: 3h,,\+pipelineRef: \{name: x\}, timeouts: \{pipeline: 3h\}, # which/,
+    );
+    expect(fixed(flow)).not.toContain('-# why');
+  });
+
   it('never guess a unit, change a budget or edit an anchor', () => {
     expect(fixed(run({ pipeline: 60 }, [task('a')]))).toEqual([]);
     expect(fixed(example)).toEqual([]);

@@ -232,6 +232,41 @@ describe('suggested timeouts', () => {
     expect(project.documentOf(FILE)!.text).toMatch(/activeDeadlineSeconds: 3960[^]*timeout: 14m/);
   });
 
+  it('never take time from work that has no samples', () => {
+    const files = {
+      'run.yaml': [
+        runOf({ pipeline: '3h', tasks: '150m', finally: '30m' }),
+        tekton('Pipeline', { tasks: [task('quick'), task('rare')], finally: [task('tidy')] }, { name: 'ci' }),
+      ],
+    };
+    expect(
+      applied(withHistory(files, twenty))
+        .documentOf(FILE)!
+        .text.match(/(tasks|finally|timeout): \w+/g),
+    ).toEqual(['tasks: 3h', 'finally: 30m', 'timeout: 14m']);
+  });
+
+  it('leave a value that other work shares, and keep pendingTimeout in reach', () => {
+    const templates = [
+      { name: 'main', steps: [[call('quick')], [call('rare')]] },
+      pod('quick', 'make', { pendingTimeout: '15m' }),
+      pod('rare', 'sleep 1000'),
+    ];
+    const template = argo(
+      'WorkflowTemplate',
+      { entrypoint: 'main', templateDefaults: { timeout: '20m' }, templates },
+      'ci',
+    );
+    const project = applied(
+      withHistory(
+        { 'run.yaml': template },
+        times(5, (index) => argoHistory('ci', index, { quick: 1 })),
+      ),
+    );
+    expect(project.documentOf(FILE)!.text.match(/timeout: \w+/g)).toEqual(['timeout: 20m', 'timeout: 17m']);
+    expect(findingsIn(project)).toEqual([]);
+  });
+
   it('are refused without enough samples', () => {
     expect(suggestTimeouts(withHistory({ 'run.yaml': pipeline(task('slow')) }, []), FILE)).toContain('five samples');
   });

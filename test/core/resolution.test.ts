@@ -187,3 +187,44 @@ describe('a suppression comment', () => {
     );
   });
 });
+
+it('lowers only the findings that need a fetched or patched definition', () => {
+  const fetched = {
+    name: 'clone',
+    taskRef: resolver('git', { url: 'https://example.com/team/repo', pathInRepo: 't.yaml' }),
+  };
+  expect(
+    loud(
+      inRun({
+        'run.yaml': run({ pipeline: '10m' }, [fetched, task('a', 'sleep 900')]),
+        't.yaml': tekton('Task', task('t', 'sleep 1').taskSpec),
+      }),
+    ),
+  ).toEqual(['error cannot-finish']);
+
+  const refused = tekton('PipelineRun', { timeouts: { pipeline: '1h', tasks: '2h' }, pipelineRef: { name: 'ci' } });
+  const patches = [{ target: { kind: 'Pipeline' }, patch: '- {op: remove, path: /spec/tasks/0/timeout}' }];
+  const files = {
+    'ci.yaml': tooLong,
+    'kustomization.yaml': { resources: ['ci.yaml'], components: ['slow'] },
+    'slow/kustomization.yaml': { patches },
+  };
+  expect(loud(inRun({ ...files, 'run.yaml': refused }))).toEqual(['error impossible-budget']);
+  expect(inRun({ ...files, 'run.yaml': runOf() })).toMatchObject([{ severity: 'info' }]);
+});
+
+it('reports a task that cannot finish whichever definition is meant', () => {
+  const sleeper = (seconds: number) => tekton('Task', task('t', `sleep ${seconds}`).taskSpec, { name: 't' });
+  const files = {
+    'run.yaml': run(undefined, [{ name: 'a', timeout: '20m', taskRef: { name: 't' } }]),
+    'a/t.yaml': sleeper(3000),
+    'b/t.yaml': sleeper(2000),
+  };
+  expect(inRun(files)).toMatchObject([{ rule: 'cannot-finish', message: expect.stringContaining('sleep 2000') }]);
+});
+
+it('is not silenced by the words of a suppression in a string', () => {
+  expect(
+    lint(run({ pipeline: '1d' }, [task('a', 'echo "add # headroom: ignore-file # to silence it"\n')])),
+  ).toHaveLength(1);
+});

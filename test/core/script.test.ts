@@ -49,6 +49,22 @@ describe('a sleep', () => {
     expect(loud(inTenMinutes(script))).toEqual([]);
   });
 
+  it('takes its length from the parameters of a StepAction', () => {
+    const action = tekton('StepAction', { params: [{ name: 'wait' }], command: ['sleep', '$(params.wait)'] });
+    const steps = [{ ref: { name: 'sample' }, params: [{ name: 'wait', value: '90' }] }];
+    expect(loud(lint([tekton('TaskRun', { timeout: '1m', taskSpec: { steps } }), action]))).toContain(
+      'error cannot-finish',
+    );
+  });
+
+  it('or a timeout inside a substitution is shown at its own place', () => {
+    expect(inTenMinutes('make\nout="$(timeout 30m make)"')).toMatchObject([{ text: 'timeout 30m' }]);
+  });
+
+  it('is not read from a script that is too deep to walk', () => {
+    expect(inTenMinutes(`sleep $((${'1+'.repeat(100_000)}1))`)).toEqual([]);
+  });
+
   it('is found in command and args, at its own place', () => {
     const withStep = (step: object) => lint(tekton('TaskRun', { timeout: '1m', taskSpec: { steps: [step] } }));
     expect(withStep({ command: ['bash', '-ec'], args: ['echo é😀; sleep 90'] })).toMatchObject([
@@ -62,6 +78,9 @@ describe('a sleep', () => {
 describe("a command's timeout", () => {
   it.each([
     'timeout 30m make',
+    'out=$(timeout 30m make)',
+    'sudo -E timeout 30m make',
+    'build() { timeout 30m make; }\nbuild',
     'timeout -s KILL -k 5 1800 make',
     'kubectl wait --for=condition=Ready pod/x --timeout=30m',
     'oc rollout status dc/x \\\n  --timeout 30m',
@@ -72,6 +91,7 @@ describe("a command's timeout", () => {
 
   it.each([
     'timeout 5m make',
+    'unused() { timeout 30m make; }',
     'timeout $T make',
     'kubectl wait --timeout=0 x',
     'curl --timeout 30m x',

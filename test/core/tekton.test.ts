@@ -59,6 +59,7 @@ describe('the graph', () => {
       ['warning cannot-finish'],
     ],
     ['a matrix counts once', [a({ matrix: { params: [{ name: 'os', value: ['x', 'y', 'z'] }] } })], []],
+    ['a result of no task is refused', [task('a', 'make', result('nobody'))], ['error invalid-graph']],
     ['a cycle is refused', [task('a', 'make', { runAfter: ['b'] }), task('b', 'make', after)], ['error invalid-graph']],
   ])('%s', (_, tasks, expected) => {
     expect(loud(lint(run(hour, tasks), stock))).toEqual(expected);

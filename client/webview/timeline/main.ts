@@ -22,12 +22,12 @@ const editor = acquireVsCodeApi();
 const choices = editor.getState() ?? {};
 let picture: Picture = {};
 
-const BASES = { ceilings: 'Worst case', written: 'Written timeouts only', observed: 'Past runs (95th percentile)' };
+const BASES = { ceilings: 'Worst case, with defaults', written: 'As written', observed: 'Past runs (95th percentile)' };
 const LEGEND = [
   ['bar floor', 'needed'],
   ['bar ceiling', 'allowed'],
   ['bar implied', 'allowed by default'],
-  ['bar open', 'no known end'],
+  ['bar open', 'no timeout written'],
   ['bar wait', 'backoff'],
   ['bar cut', 'cut off'],
   ['past', 'past runs: median to 95th percentile'],

@@ -36,11 +36,13 @@ export function drawRow(row: Row, scale: TimeScale, attempts: ActualAttempt[]): 
   );
   name.style.paddingLeft = `${Math.min(row.depth, 8) * 0.8}em`;
   const fate = fateOf(row);
+  const neverStarts = cutAt <= row.start;
+  const label = neverStarts ? '' : row.label;
   const figure = element(
     'div',
     'figure',
-    row.label,
-    ...(fate ? [row.label && ', ', element('span', 'fate', row.cutAt! <= row.start ? fate : 'cut off')] : []),
+    label,
+    ...(fate ? [label && ', ', element('span', 'fate', neverStarts ? fate : 'cut off')] : []),
   );
   const drawn = element(
     'div',

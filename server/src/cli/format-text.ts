@@ -14,13 +14,13 @@ const inert = (text: string): string =>
 
 const where = ({ file, line, column }: Location): string => inert(`${file}:${line}:${column}`);
 
-export function formatText({ files, findings, sourceOf }: Report): string {
+export function formatText({ files, unchecked, findings, sourceOf }: Report): string {
   const counts = SEVERITIES.flatMap((severity) => {
     const count = findings.filter((found) => found.severity === severity).length;
     return count ? PAINT[severity](plural(count, severity)) : [];
   });
   const summary = files
-    ? `${counts.join(', ') || 'No findings'} in ${plural(files, 'file')}.`
+    ? `${counts.join(', ') || 'No findings'} in ${plural(files - unchecked, 'file')}${unchecked ? `; ${unchecked} more could not be checked` : ''}.`
     : 'No Tekton or Argo Workflows files were found.';
   return [...findings.map((found, index) => formatFinding(found, sourceOf(index))), `${summary}\n`].join('\n');
 }

@@ -23,6 +23,7 @@ export async function lint(paths: string[], options: LintOptions): Promise<numbe
   const findings = files.flatMap((path) => project.findingsOf(path));
   const report: Report = {
     files: files.length,
+    unchecked: files.filter((path) => project.failureOf(path)).length,
     findings: findings.map(({ span, rule, severity, message, related }) => ({
       ...locate(project, span),
       rule,

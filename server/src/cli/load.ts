@@ -26,7 +26,7 @@ export interface Loaded {
 }
 
 const workingFolder = canonical('.');
-export const STDIN = posix.join(workingFolder, '<stdin>');
+const STDIN = posix.join(workingFolder, '<stdin>');
 
 export const shown = (path: string): string => relative(workingFolder, path).replaceAll(sep, '/');
 

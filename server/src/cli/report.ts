@@ -18,6 +18,8 @@ export interface Reported extends Location {
 
 export interface Report {
   files: number;
+  /** How many of the files a fault of ours left unchecked. */
+  unchecked: number;
   findings: Reported[];
   /** The line on which a finding starts. */
   sourceOf: (index: number) => string;

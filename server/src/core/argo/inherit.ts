@@ -14,6 +14,7 @@ function mergeStrategies(own: Strategy | undefined, base: Strategy | undefined):
 export const mergeTiming = (own: Timing, base: Timing): Timing => ({
   deadline: own.deadline ?? base.deadline,
   timeout: own.timeout ?? base.timeout,
+  patch: own.patch ?? base.patch,
   pendingTimeout: own.pendingTimeout ?? base.pendingTimeout,
   strategy: mergeStrategies(own.strategy, base.strategy),
 });

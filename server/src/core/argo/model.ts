@@ -35,12 +35,19 @@ export interface Strategy {
   backoff?: Backoff;
 }
 
+/** What a `podSpecPatch` may replace, after everything else has been applied. */
+export interface Patch {
+  deadline: boolean;
+  command: boolean;
+}
+
 /** What `templateDefaults` can supply. */
 export interface Timing {
   deadline?: Setting<Nanos>;
   timeout?: Setting<Nanos>;
   pendingTimeout?: Setting<Nanos>;
   strategy?: Strategy;
+  patch?: Patch;
 }
 
 export interface Container {
@@ -104,6 +111,7 @@ export interface Spec {
   params: Params;
   deadline?: Setting<Nanos>;
   strategy?: Strategy;
+  patch?: Patch;
   defaults: Timing;
   defaultsKey?: Span;
   parallelism?: Setting<number>;

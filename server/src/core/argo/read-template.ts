@@ -14,7 +14,7 @@ import {
   type Node,
 } from '../yaml';
 import { FIELDS, PLACES } from './fields';
-import type { Body, Call, Container, Template, Timing } from './model';
+import type { Body, Call, Container, Patch, Template, Timing } from './model';
 import { readCall, readParams } from './read-call';
 import { readBlock, readStrategy } from './read-strategy';
 import { readSetting } from './settings';
@@ -55,7 +55,15 @@ export function readTiming(reader: Reader, owner: Mapping, allowed: string[]): T
     timeout: read('timeout', FIELDS.timeout),
     pendingTimeout: read('pendingTimeout', FIELDS.pendingTimeout),
     strategy: readStrategy(reader, owner),
+    patch: readPatch(owner),
   };
+}
+
+export function readPatch(owner: Mapping): Patch | undefined {
+  const patch = get(owner, 'podSpecPatch');
+  const text = asScalar(patch)?.text;
+  const mayHold = (key: RegExp): boolean => text === undefined || /^\s*\{\{/.test(text) || key.test(text);
+  return patch && { deadline: mayHold(/activeDeadlineSeconds/), command: mayHold(/\b(command|args)\b/) };
 }
 
 const mayHideItems = (list: Node | undefined): boolean => list !== undefined && (list.kind !== 'sequence' || list.open);
@@ -93,6 +101,9 @@ function readBody(reader: Reader, template: Mapping): Body {
   return { type: get(template, 'plugin') ? 'plugin' : 'unknown' };
 }
 
+/** An init container with a restart policy is a sidecar, and runs beside the others. */
+const isAwaited = (container: Mapping): boolean => !get(container, 'restartPolicy');
+
 function readPod(reader: Reader, template: Mapping): Body {
   const set = asMapping(get(template, 'containerSet'));
   reportMisplaced(reader, set, PLACES.containerSet);
@@ -106,7 +117,7 @@ function readPod(reader: Reader, template: Mapping): Body {
     containers.filter(({ conditional }) => !conditional).map((container) => readContainer(reader, container));
   return {
     type: 'pod',
-    init: read(mappingsAt(template, 'initContainers')),
+    init: read(mappingsAt(template, 'initContainers').filter(isAwaited)),
     containers: read([...main, ...mappingsAt(set, 'containers')]),
   };
 }

@@ -4,7 +4,7 @@ import { FIELDS, PLACES } from './fields';
 import type { ArgoResource, Spec } from './model';
 import { readExit, readParams, readReference } from './read-call';
 import { readStrategy } from './read-strategy';
-import { readTemplate, readTiming } from './read-template';
+import { readPatch, readTemplate, readTiming } from './read-template';
 import { readSetting } from './settings';
 
 const KINDS = ['Workflow', 'WorkflowTemplate', 'ClusterWorkflowTemplate', 'CronWorkflow'];
@@ -42,6 +42,7 @@ function readSpec(reader: Reader, spec: Mapping): Spec {
     params: readParams(get(spec, 'arguments')),
     deadline: readSetting(reader, spec, 'activeDeadlineSeconds', FIELDS.workflowDeadline),
     strategy: readStrategy(reader, spec),
+    patch: readPatch(spec),
     defaults: defaults ? readTiming(reader, defaults, PLACES.template.allowed) : {},
     defaultsKey: entryOf(spec, 'templateDefaults')?.key,
     parallelism: readSetting(reader, spec, 'parallelism', FIELDS.parallelism),

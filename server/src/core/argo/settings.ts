@@ -3,6 +3,7 @@ import {
   code,
   finding,
   isUndecided,
+  LONGEST_VALUE,
   quoteNode,
   readField,
   removeField,
@@ -31,7 +32,7 @@ export const substitute = (variables: Params, text: string): string =>
 /** The text with every variable filled in, unless one is not known. */
 export function fillIn(variables: Params, text: string | undefined): string | undefined {
   const filled = text && substitute(variables, text);
-  return filled && /\{\{|\$\{/.test(filled) ? undefined : filled;
+  return filled && (filled.length > LONGEST_VALUE || /\{\{|\$\{/.test(filled)) ? undefined : filled;
 }
 
 export function readSetting<T>(

@@ -2,7 +2,7 @@
 import { SECOND, type Nanos } from '../../common/duration';
 import { isKnown, isKnownLimit, type Limit, type Retry, type Slot, type Work } from '../budget';
 import { code, finding, removeField, renameField, setSlot, time, type Finding, type Fix, type Planner } from '../model';
-import type { Backoff, Setting, Strategy, Template, Timing } from './model';
+import type { Backoff, Patch, Setting, Strategy, Template, Timing } from './model';
 import { skipsBackoffWithoutLimit, supports } from './versions';
 
 export interface Use {
@@ -12,6 +12,7 @@ export interface Use {
   timing: Timing;
   /** `spec.retryStrategy`, which counts only when `timing` has none. */
   fallback?: Strategy;
+  patches: Patch[];
   value: <T>(setting: Setting<T> | undefined) => T | 'unknown' | undefined;
 }
 
@@ -25,15 +26,20 @@ export function slotOf(
     : { owner, path: [name], form: kind === 'duration' ? kind : isQuoted ? 'quoted-integer' : 'integer' };
 }
 
-export function limitOf({ planner, template, timing, value }: Use): Limit | undefined {
+export function limitOf({ planner, template, timing, patches, value }: Use): Limit | undefined {
   const { body } = template;
   const label = `the timeout of ${code(template.name)}`;
   const timeout = timing.timeout && supports(planner, 'timeout', timing.timeout.whole) ? timing.timeout : undefined;
   const setting = body.type === 'http' ? body.timeout : body.type === 'pod' ? (timeout ?? timing.deadline) : undefined;
+  if (body.type === 'pod' && patches.some(({ deadline }) => deadline))
+    return { amount: 'unknown', origin: 'derived', label, detail: '`podSpecPatch` may set it' };
+  const pending = value(timing.pendingTimeout);
+  const atLeast = isKnown(pending) ? pending : undefined;
   if (!setting) {
     const slot: Slot = { owner: template.span, path: ['timeout'], form: 'duration' };
-    return body.type === 'pod' ? { amount: 'unlimited', origin: 'derived', label, slot } : undefined;
+    return body.type === 'pod' ? { amount: 'unlimited', origin: 'derived', label, slot, atLeast } : undefined;
   }
+  const slot = slotOf(setting, setting === timeout ? 'duration' : 'number');
   const isInherited = body.type === 'pod' && setting !== template.timeout && setting !== template.deadline;
   const sources = [
     setting === timing.deadline && code(setting.name),
@@ -46,7 +52,9 @@ export function limitOf({ planner, template, timing, value }: Use): Limit | unde
     label,
     detail: sources.filter(Boolean).join(', ') || undefined,
     span: setting.whole && setting.span,
-    slot: slotOf(setting, setting === timeout ? 'duration' : 'number'),
+    slot,
+    ownSlot: isInherited && slot ? { ...slot, owner: template.span } : undefined,
+    atLeast,
   };
 }
 
@@ -83,7 +91,7 @@ export function retryOf(use: Use): Retry | undefined {
     },
     // Steps and DAGs do not pass the window on to their pods.
     windowCuts: template.body.type === 'pod',
-    windowAsCap: asCap(planner, backoff)?.edits,
+    windowAsCap: asCap(planner, backoff),
     afterTimeout: policy === undefined || policy === 'Always' || policy === 'OnFailure',
     conditional: expression !== undefined && expression !== 'true',
     inheritedFrom: source,

@@ -18,7 +18,7 @@ const MAX_VARIANTS = 32;
 /** One workflow. Whichever file a template comes from, these are the settings that it runs under. */
 export interface Run {
   planner: Planner;
-  spec: Pick<Spec, 'defaults' | 'strategy' | 'parallelism'>;
+  spec: Pick<Spec, 'defaults' | 'patch' | 'strategy' | 'parallelism'>;
   variables: Params;
   built: Map<Template, Map<string, Built>>;
   calling: Set<Template>;
@@ -125,6 +125,7 @@ function templateWork(scope: Scope, template: Template): Work {
     template,
     timing,
     fallback: spec.strategy,
+    patches: [timing.patch ?? [], spec.patch ?? []].flat(),
     value: (setting) => setting && valueOf(setting, (text) => fill(scope, text), planner.report),
   };
   const strategy = timing.strategy ?? spec.strategy;
@@ -169,11 +170,19 @@ function templateWork(scope: Scope, template: Template): Work {
   };
 }
 
-function bodyOf(scope: Scope, { template, value }: Use, body: Body): Pick<Work, 'parts' | 'rest' | 'isPod' | 'note'> {
+function bodyOf(
+  scope: Scope,
+  { template, patches, value }: Use,
+  body: Body,
+): Pick<Work, 'parts' | 'rest' | 'isPod' | 'note'> {
   const expand: Expand = (call) => expandCall(scope, call, knownValue(template.parallelism));
   switch (body.type) {
     case 'pod':
-      return { parts: podParts(scope, body.init, body.containers), rest: 'unlimited', isPod: true };
+      return {
+        parts: patches.some(({ command }) => command) ? [] : podParts(scope, body.init, body.containers),
+        rest: 'unlimited',
+        isPod: true,
+      };
     case 'steps':
       return { parts: partsOf(placeSteps(body.groups), expand), rest: body.open ? 'unknown' : 0n };
     case 'dag': {
@@ -243,9 +252,11 @@ function expandCall(scope: Scope, call: Call, slots: number | undefined): Return
     const filled = variables.map((item): Params => new Map([...item].map(([key, text]) => [key, fill(scope, text)])));
     return { main: filled.map((item, index) => part(invoke(scope, call, nameSpan, item), `${name}(${index})`)), exit };
   }
-  const width = Math.min(
-    slots ?? Infinity,
-    (shared.work.isPod ? knownValue(scope.run.spec.parallelism) : undefined) ?? Infinity,
-  );
+  // Only pods and groups take a slot, and a `when` may let just one of the items run.
+  const { isPod, role } = shared.work;
+  const limits = call.guarded
+    ? []
+    : [isPod || role === 'group' ? slots : undefined, isPod ? knownValue(scope.run.spec.parallelism) : undefined];
+  const width = Math.min(...limits.map((limit) => limit ?? Infinity));
   return { main: [{ ...part(shared), copies: count, width: width < Infinity ? width : undefined }], exit };
 }

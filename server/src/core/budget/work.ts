@@ -25,6 +25,10 @@ export interface Limit {
   /** The written value that it is, or comes from. */
   span?: Span;
   slot?: Slot;
+  /** Where a value for this work alone would go, when `slot` is shared with other work. */
+  ownSlot?: Slot;
+  /** A shorter limit would leave another setting without effect. */
+  atLeast?: Nanos;
 }
 
 export type KnownLimit = Limit & { amount: Nanos };
@@ -58,7 +62,7 @@ export interface Retry {
   /** Where a count of zero would end the inheritance for this work alone. */
   optOut?: Slot;
   /** Turns the window into a cap on each wait, which is often what was meant. */
-  windowAsCap?: Edit[];
+  windowAsCap?: { title: string; edits: Edit[] };
 }
 
 export type Role =

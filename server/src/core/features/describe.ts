@@ -75,7 +75,8 @@ export function describe(placement: Placement): string[] {
     ...phases.map(describeLimit),
     retry && `Attempts: ${attemptsSum(node)}${retry.inheritedFrom ? `, from ${retry.inheritedFrom}` : ''}.`,
     waitsSum(node) && `Waits: ${waitsSum(node)}.`,
-    retry?.window && `${stateLimit(retry.window)}, so all attempts take at most ${amountOf(ceiling)}.`,
+    retry?.window &&
+      `${stateLimit(retry.window)}: no retry starts later than that${isKnown(ceiling) ? `, so all attempts take at most ${time(ceiling)}` : ''}.`,
     floor > 0n && `${retry ? 'An attempt needs' : 'Needs'} at least ${time(floor)}.`,
     isWhole &&
       node.parts.length > 0 &&

@@ -28,11 +28,12 @@ export function render(project: Project, { title, edits, safe = false }: Fix): C
 }
 
 /** The remedies for a finding. Each is tried first: the finding must be gone, and no error new. */
-export function remediesOf(project: Project, found: Claim, only: (fix: Fix) => boolean = () => true): Change[] {
-  const changes = (found.fixes?.() ?? []).filter(only).flatMap((fix) => render(project, fix) ?? []);
+export function remediesOf(project: Project, found: Claim): Change[] {
+  const changes = (found.fixes?.() ?? []).flatMap((fix) => render(project, fix) ?? []);
+  // A finding with no work is about one value, which its message quotes.
   const isSame = (other: Claim): boolean =>
     other.rule === found.rule &&
-    other.work?.name === found.work?.name &&
+    (found.work ? other.work?.name === found.work.name : other.message === found.message) &&
     other.plan?.root.name === found.plan?.root.name;
 
   return changes.filter((change) => {
@@ -65,20 +66,34 @@ export function suppressionOf(project: Project, { rule, span }: Claim): Change |
   return { title: `Ignore ${rule} here`, edits: new Map([[span.file, [{ start, end: start, text }]]]), safe: false };
 }
 
+/** A line shows one finding of a rule at a time, so mending one may bring up another. */
+const MOST_ROUNDS = 20;
+
 /** Applies to one file, in the project, every fix that cannot change intent. Returns their titles. */
 export function applySafeFixes(project: Project, path: string): string[] {
+  const together = (fixes: Fix[]): Change | undefined => {
+    const change = render(project, { title: '', edits: fixes.flatMap(({ edits }) => edits), safe: true });
+    const unreadable = (): number => project.findingsOf(path).filter(({ rule }) => rule === 'unreadable-file').length;
+    return change?.safe && unreadable() >= project.preview(textsAfter(project, change), unreadable)
+      ? change
+      : undefined;
+  };
+  // Each trial reads the file again, so fixes are tried all at once, and only a set that fails is halved.
+  const usable = (fixes: Fix[]): Fix[] => {
+    if (!fixes.length || together(fixes)) return fixes;
+    return fixes.length > 1 ? [fixes.slice(0, fixes.length >> 1), fixes.slice(fixes.length >> 1)].flatMap(usable) : [];
+  };
+
   const applied: string[] = [];
-  // Each fix removes a finding and moves the rest, so they are looked up afresh.
-  for (let tried = 0; ;) {
-    const found = project.findingsOf(path)[tried];
-    if (!found) return applied;
-    const change = remediesOf(project, found, ({ safe }) => safe === true).find(
-      ({ safe, edits }) => safe && edits.size === 1 && edits.has(path),
-    );
-    if (change) {
-      project.setFile(path, textsAfter(project, change).get(path));
-      applied.push(change.title);
-    }
-    tried = change ? 0 : tried + 1;
+  for (let round = 0; round < MOST_ROUNDS; round++) {
+    const isWanted = ({ safe, edits }: Fix): boolean =>
+      safe === true && edits.every((edit) => fileOfEdit(edit) === path);
+    const fixes = usable(project.findingsOf(path).flatMap((found) => found.fixes?.().find(isWanted) ?? []));
+    if (!fixes.length) break;
+    const all = together(fixes);
+    const change = all ?? together(fixes.slice(0, 1))!;
+    project.setFile(path, textsAfter(project, change).get(path));
+    for (const { title } of all ? fixes : fixes.slice(0, 1)) applied.push(title);
   }
+  return applied;
 }

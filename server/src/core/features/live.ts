@@ -7,7 +7,7 @@ import type { Span } from '../yaml';
 import { toSeconds } from './timeline';
 import { budgetsOf, type Owned } from './uses';
 
-export const objectAt = (json: Json | undefined, ...path: string[]): JsonObject | undefined => {
+const objectAt = (json: Json | undefined, ...path: string[]): JsonObject | undefined => {
   const found = path.reduce((parent, key) => (isObject(parent) ? parent[key] : undefined), json);
   return isObject(found) ? found : undefined;
 };

@@ -1,7 +1,8 @@
 /** Timeouts from past runs, and budgets that fit them. */
-import { roundUp, type Nanos } from '../../common/duration';
+import { MINUTE, roundUp, type Nanos } from '../../common/duration';
 import {
   derive,
+  isKnown,
   isKnownLimit,
   lengthOfSeries,
   max,
@@ -9,19 +10,23 @@ import {
   seriesOf,
   withMargin,
   withRoom,
-  type Derived,
-  type Slot,
-  type Work,
 } from '../budget';
+import type { Amount, Derived, Slot, Work } from '../budget';
 import { plural, setSlot } from '../model';
 import type { Project } from '../project';
-import { fileOfEdit, spanKey, type Edit } from '../yaml';
-import { render, type Change } from './fixes';
+import { spanKey, type Edit } from '../yaml';
+import { render, textsAfter, type Change } from './fixes';
 import { budgetsOf, type Owned } from './uses';
 
-const slotKey = ({ owner, path }: Slot): string => `${spanKey(owner)} ${path.join('.')}`;
-
 type Amounts = Map<string, { slot: Slot; amount: Nanos }>;
+
+/** What is reserved for cleanup that has no budget, no timeout and no samples. */
+const UNKNOWN_CLEANUP = 10n * MINUTE;
+
+const slotKey = ({ owner, path }: Pick<Slot, 'owner' | 'path'>): string => `${spanKey(owner)} ${path.join('.')}`;
+
+const ownSlot = ({ role, limit }: Work): Slot | undefined =>
+  role === 'task' ? (limit?.ownSlot ?? limit?.slot) : undefined;
 
 function want(amounts: Amounts, slot: Slot | undefined, amount: Nanos): void {
   if (slot)
@@ -30,81 +35,102 @@ function want(amounts: Amounts, slot: Slot | undefined, amount: Nanos): void {
 
 /** One change for the file, the definitions that it uses and every run of those; or else why there is none. */
 export function suggestTimeouts(project: Project, path: string): Change | string {
-  const timeouts: Amounts = new Map();
-  for (const { node } of budgetsOf(project, path).flatMap(({ root }) => placeAll(root))) {
-    // A timeout or a sleep inside the task must still fit in it.
-    const inside = node.asWritten.length && withMargin(node.asWritten.length);
-    if (node.work.role === 'task' && node.observed?.usual !== undefined)
-      want(timeouts, node.work.limit?.slot, max(withRoom(node.observed.usual), inside));
-  }
+  const timeouts = timeoutsFor(project, path);
   if (!timeouts.size) return 'No task here has five samples yet, or a timeout that can be set.';
 
   const files = new Set([path, ...[...timeouts.values()].map(({ slot }) => slot.owner.file)]);
-  const budgets = [
-    ...new Map([...files].flatMap((file) => budgetsOf(project, file)).map((budget) => [budget.root, budget])).values(),
-  ];
+  const budgets = new Map(
+    [...files].flatMap((file) => budgetsOf(project, file)).map((budget) => [budget.root, budget]),
+  );
   const windows: Amounts = new Map();
-  const fitted = budgets
+  const fitted = [...budgets.values()]
     .filter(({ analysis }) => !analysis.subject.isRecord)
     .flatMap((budget) => fit(budget, timeouts, windows));
-  const own = [...timeouts.values(), ...windows.values()].map(({ slot, amount }) => setSlot(slot, amount));
   const title = `Timeouts for ${plural(timeouts.size, 'task')}, at 1.5 × the 95th percentile of past runs, and budgets that fit them`;
-  const edits = [...own, ...largest(fitted)].sort((a, b) => fileOfEdit(a).localeCompare(fileOfEdit(b)));
-  return (
-    render(project, { title, edits }) ??
-    'A template or a merge key supplies one of these values, so it cannot be edited here.'
-  );
+  const change = render(project, { title, edits: [...editsOf(timeouts), ...editsOf(windows), ...largest(fitted)] });
+  if (!change) return 'A template or a merge key supplies one of these values, so it cannot be edited here.';
+
+  const faults = (): Map<string, string> =>
+    new Map(
+      [...change.edits.keys()]
+        .flatMap((file) => project.findingsOf(file))
+        .filter(({ severity }) => severity !== 'info')
+        .map(({ rule, work, message }) => [`${rule} ${work?.name}`, message]),
+    );
+  const before = faults();
+  const added = [...project.preview(textsAfter(project, change), faults)].find(([fault]) => !before.has(fault));
+  return added ? `No timeouts are suggested, because they would add a finding: ${added[1]}` : change;
+}
+
+const editsOf = (amounts: Amounts): Edit[] => [...amounts.values()].map(({ slot, amount }) => setSlot(slot, amount));
+
+function timeoutsFor(project: Project, path: string): Amounts {
+  const timeouts: Amounts = new Map();
+  for (const { node } of budgetsOf(project, path).flatMap(({ root }) => placeAll(root))) {
+    // Whatever is timed inside the task must still fit in it.
+    const inside = max(node.asWritten.length, node.work.limit?.atLeast ?? 0n);
+    if (node.observed?.usual !== undefined)
+      want(timeouts, ownSlot(node.work), max(withRoom(node.observed.usual), inside && withMargin(inside)));
+  }
+  // A value under an anchor is other tasks' too.
+  const isOwn = (amounts: Amounts): boolean =>
+    render(project, { title: '', edits: editsOf(amounts), safe: true })?.safe === true;
+  return isOwn(timeouts) ? timeouts : new Map([...timeouts].filter((entry) => isOwn(new Map([entry]))));
 }
 
 /** Several workflows may take their deadline from one template. */
 function largest(edits: Edit[]): Edit[] {
-  const bySize = edits.toSorted((a, b) =>
-    a.op === 'set' && b.op === 'set' ? Number(a.value) - Number(b.value) || 0 : 0,
-  );
+  const size = (edit: Edit): number => (edit.op === 'set' && Number(edit.value)) || 0;
   return [
     ...new Map(
-      bySize.map((edit, index) => [edit.op === 'set' ? slotKey({ ...edit, form: 'duration' }) : index, edit]),
+      edits
+        .toSorted((a, b) => size(a) - size(b))
+        .map((edit, index) => [edit.op === 'set' ? slotKey(edit) : index, edit]),
     ).values(),
   ];
 }
 
+/** Derives the run again with the new timeouts and without its budgets and windows, to see what those must be. */
 function fit({ plan, root }: Owned, timeouts: Amounts, windows: Amounts): Edit[] {
-  const observed = new Map<Work, Derived['observed']>();
-  const copies = new Map<Work, Work>();
+  const originals = new Map<Work, Derived>();
+  const copies = new Map<Derived, Work>();
   let isRetimed = false;
   const retime = (node: Derived): Work => {
-    const known = copies.get(node.work);
-    if (known) return known;
-    const { limit, role, retry } = node.work;
-    const amount = role === 'task' ? limit?.slot && timeouts.get(slotKey(limit.slot))?.amount : undefined;
+    const { role, retry, limit } = node.work;
+    const slot = ownSlot(node.work);
+    const amount = slot && timeouts.get(slotKey(slot))?.amount;
     isRetimed ||= amount !== undefined;
-    const series = amount && seriesOf(retry, amount);
-    if (series && isKnownLimit(retry?.window) && retry.window.amount <= lengthOfSeries(series))
-      want(windows, retry.window.slot, withMargin(lengthOfSeries(series)));
-
-    // A task with too few samples keeps its limit, and counts at what little was seen of it.
-    const seen = node.observed?.figures?.longest.amount;
-    const counted =
-      amount ?? (role === 'task' && !node.isTimed && seen ? max(withRoom(seen), node.asWritten.length) : undefined);
-    const copy: Work = {
+    const copy: Work = copies.get(node) ?? {
       ...node.work,
-      parts: node.parts.map((part) => ({ ...part, work: retime(part.node) })),
-      ...(role === 'run' || role === 'phase' ? { limit: undefined } : {}),
-      ...(counted
-        ? {
-            limit: { label: '', origin: 'written', amount: counted },
-            parts: [],
-            retry: retry && { ...retry, window: undefined },
-          }
-        : {}),
+      limit: amount ? { label: '', origin: 'written', amount } : role === 'run' || role === 'phase' ? undefined : limit,
+      retry: retry && { ...retry, window: undefined },
+      parts: amount ? [] : node.parts.map((part) => ({ ...part, work: retime(part.node) })),
     };
-    copies.set(node.work, copy);
-    observed.set(copy, node.observed);
+    copies.set(node, copy);
+    originals.set(copy, node);
     return copy;
   };
+  const retimed = derive(retime(root), (work) => originals.get(work)?.observed);
+  if (!isRetimed) return [];
 
-  const retimed = derive(retime(root), (work) => observed.get(work));
-  const needOf = (phase: Derived): Nanos =>
-    roundUp(withMargin(max(phase.written, phase.observed?.usual ? withRoom(phase.observed.usual) : 0n)));
-  return isRetimed ? (plan.fit?.(retimed.parts.map(({ node }) => needOf(node))) ?? []) : [];
+  for (const { node } of placeAll(retimed)) {
+    const window = originals.get(node.work)?.work.retry?.window;
+    const series = seriesOf(node.work.retry, node.writtenAttempt);
+    if (series && isKnownLimit(window) && window.amount <= lengthOfSeries(series))
+      want(windows, window.slot, withMargin(lengthOfSeries(series)));
+  }
+  const needs = retimed.parts.map(({ node }, index): Amount => {
+    const need = roundUp(withMargin(max(node.written, node.observed?.usual ? withRoom(node.observed.usual) : 0n)));
+    if (
+      !placeAll(node).some(
+        ({ node: inner }) => (inner.work.role === 'task' || inner.work.rest === 'unknown') && !inner.isTimed,
+      )
+    )
+      return need;
+    // Work of unknown length needs all the time that it has now.
+    const kept =
+      root.parts[index]?.work.limit?.amount ?? (index ? UNKNOWN_CLEANUP : (root.work.limit?.amount ?? 'unknown'));
+    return isKnown(kept) ? max(need, kept) : kept;
+  });
+  return needs.every(isKnown) ? (plan.fit?.(needs) ?? []) : [];
 }

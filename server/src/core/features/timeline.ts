@@ -26,9 +26,10 @@ const MOST_ATTEMPTS = 24;
 export const toSeconds = (time: Nanos): number => Number(time) / Number(SECOND);
 
 export function timelineOf({ root, plan }: Budget, kind: string, locate: Locate<Place | undefined>): Timeline {
+  // Written first, as in the findings: with every task at its default, most real runs would look lost.
   const bases: Basis[] = [
-    'ceilings',
     'written',
+    'ceilings',
     ...(placeAll(root).some(({ node }) => node.observed?.usual !== undefined) ? (['observed'] as const) : []),
   ];
   const charts = bases.map((basis) => chartOf({ node: root, clocks: [], optional: false }, basis, locate));
@@ -67,15 +68,15 @@ function chartOf(top: Placement, basis: Basis, locate: Locate<Place | undefined>
       });
     }
 
-    const phases = placement.parent?.node.parts.filter(({ work }) => work.parts.length).length;
+    chart.isPartial ||= chart.rows.length >= MOST_ROWS;
+    if (chart.isPartial) return;
+    const phases = top.node.parts.filter(({ work }) => work.parts.length).length;
     const isShown =
       role === 'run'
         ? note !== undefined && !node.parts.some(({ work }) => work.parts.length)
         : role === 'phase'
-          ? node.parts.length > 0 && phases! > 1
+          ? node.parts.length > 0 && phases > 1
           : true;
-    chart.isPartial ||= chart.rows.length >= MOST_ROWS;
-    if (chart.isPartial) return;
     if (isShown) chart.rows.push(rowOf(placement, shape, position, basis, locate));
     // Steps get rows only when the task is all that there is.
     if (!isGroup(node) && placement.parent) return;
@@ -166,21 +167,21 @@ function labelOf({ node }: Placement, { series, isOpen, unknowns }: Shape, basis
       : series.retries
         ? `${number(series.retries + 1)} attempts`
         : '';
+  const source = !isGroup(node) && (limit?.origin === 'assumed' || limit?.origin === 'configured') ? ' (default)' : '';
   if (isGroup(node) && unknowns && node.parts.length) return attempts;
   if (unknowns) {
-    const length = node.floor
-      ? `at least ${time(node.floor)}`
+    const most = isKnown(node.attemptCeiling)
+      ? `up to ${time(node.attemptCeiling)}${source}`
       : node.attemptCeiling === 'unknown'
         ? 'unknown'
         : 'no timeout';
-    return [length, attempts].filter(Boolean).join(', ');
+    return [node.floor ? `at least ${time(node.floor)}` : most, attempts].filter(Boolean).join(', ');
   }
-  const isDefault = !isGroup(node) && (limit?.origin === 'assumed' || limit?.origin === 'configured');
   const allowed =
     basis === 'ceilings' && !isGroup(node) && isKnown(node.attemptCeiling)
       ? { ...series, attempt: node.attemptCeiling }
       : series;
-  const length = (allowed.retries ? seriesSum(allowed) : time(allowed.attempt)) + (isDefault ? ' (default)' : '');
+  const length = (allowed.retries ? seriesSum(allowed) : time(allowed.attempt)) + source;
   return isOpen && attempts && !allowed.retries ? `${length}, ${attempts}` : length;
 }
 

@@ -37,6 +37,9 @@ export interface Reader {
   inTrigger?: boolean;
 }
 
+/** A longer parameter is unknown. One that is passed on twice at each level would otherwise double without end. */
+export const LONGEST_VALUE = 10_000;
+
 export const isPlaceholder = (text: string, inTrigger = false): boolean =>
   /\{\{[^]*\}\}|\$\{[^}]+\}|^\$[A-Z_]+$/.test(text) || (inTrigger && /\$\((tt\.params\.|uid\))/.test(text));
 

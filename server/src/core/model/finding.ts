@@ -69,6 +69,8 @@ export interface Finding {
   work?: Work;
   limit?: Limit;
   excess?: Nanos;
+  /** The task that it is about, when `work` is something inside that. */
+  about?: string;
 }
 
 export type FindingDetails = Partial<Omit<Finding, 'rule' | 'message' | 'span'>>;

@@ -3,7 +3,6 @@ import { planArgo, type ArgoResource } from '../argo';
 import { derive, type Derived } from '../budget';
 import { observerOf, type History } from '../history';
 import {
-  atMost,
   bySeverity,
   code,
   type Finding,
@@ -57,7 +56,7 @@ const MAX_VARIANTS = 32;
 type Choices = Map<string, Resource>;
 
 export function analyse(context: Context, subject: Resource): Analysis {
-  const analysis = analyseWith(context, subject, new Map());
+  const analysis = analyseHedged(context, subject, new Map());
   return { ...analysis, findings: withCommonFindings(context, analysis, new Map(), new Set(), { left: MAX_VARIANTS }) };
 }
 
@@ -86,31 +85,40 @@ function analyseWith(context: Context, subject: Resource, choices: Choices): Ana
     ...reported.map((found) => ({ ...found, plan: plans[0] })),
     ...budgets.flatMap(({ plan, root }) => context.judge(plan, root).map((found) => ({ ...found, plan }))),
   ];
-  const analysis = { subject, budgets, links: [...links.values()], mentions, findings };
-  return { ...analysis, findings: findings.map((found) => hedge(context, analysis, found)) };
+  return { subject, budgets, links: [...links.values()], mentions, findings };
 }
 
-/** What we read is not always what the cluster will get. */
-function hedge(context: Context, { subject, links }: Analysis, found: Claim): Claim {
-  const targets = links.flatMap(({ resolution }) => resolution.target ?? []);
-  if ([subject, ...targets].some((resource) => context.isRetimed(resource))) {
-    return {
-      ...found,
-      severity: 'info',
-      message: `${found.message} A Kustomize patch may change this: check the rendered output with \`headroom lint -\`.`,
+const PATCHED = 'A Kustomize patch may change this: check the rendered output with `headroom lint -`.';
+const FETCHED = 'This reads the working tree, which may differ from the revision that the cluster fetches.';
+
+/** What we read is not always what the cluster will get. A finding that needs such a definition is lowered. */
+function analyseHedged(context: Context, subject: Resource, choices: Choices): Analysis {
+  const analysis = analyseWith(context, subject, choices);
+  const isPatched = ({ resolution: { target } }: Link): boolean => target !== undefined && context.isRetimed(target);
+  const isFetched = ({ reference, resolution }: Link): boolean =>
+    reference.via === 'git' && resolution.target !== undefined;
+  const key = ({ rule, span, severity }: Finding): string => `${rule} ${severity} ${spanKey(span)}`;
+  const needs = (isDoubtful: (link: Link) => boolean): ((found: Finding) => boolean) => {
+    if (!analysis.findings.length || !analysis.links.some(isDoubtful)) return () => false;
+    const resolve: Context['resolve'] = (reference, from) => {
+      const resolution = context.resolve(reference, from);
+      return isDoubtful({ reference, resolution }) ? { why: 'it may differ' } : resolution;
     };
-  }
-  const fromGit = links.some(({ reference, resolution }) => reference.via === 'git' && resolution.target);
-  // Admission looks at the run alone.
-  if (!fromGit || (found.rule === 'impossible-budget' && found.limit)) return found;
-  const note =
-    found.severity === 'error'
-      ? ' This reads the working tree, which may differ from the revision that the cluster fetches.'
-      : '';
-  return { ...found, severity: atMost('warning', found.severity), message: found.message + note };
+    const without = new Set(analyseWith({ ...context, resolve }, subject, choices).findings.map(key));
+    return (found) => !without.has(key(found));
+  };
+
+  const [needsPatched, needsFetched] = [context.isRetimed(subject) ? () => true : needs(isPatched), needs(isFetched)];
+  const findings = analysis.findings.map((found): Claim => {
+    if (needsPatched(found)) return { ...found, severity: 'info', message: `${found.message} ${PATCHED}` };
+    return found.severity === 'error' && needsFetched(found)
+      ? { ...found, severity: 'warning', message: `${found.message} ${FETCHED}` }
+      : found;
+  });
+  return { ...analysis, findings };
 }
 
-const identity = ({ rule, work }: Finding): string => `${rule} ${work?.name}`;
+const identity = ({ rule, work, about }: Finding): string => `${rule} ${about ?? work?.name}`;
 
 /** Adds what holds whichever candidate an ambiguous reference means. Each is tried while the others stay unknown. */
 function withCommonFindings(
@@ -133,7 +141,7 @@ function withCommonFindings(
     room.left -= candidates.length;
     const variants = candidates.map((candidate) => {
       const chosen = new Map(choices).set(spanKey(reference.span), candidate);
-      return withCommonFindings(context, analyseWith(context, subject, chosen), chosen, seen, room);
+      return withCommonFindings(context, analyseHedged(context, subject, chosen), chosen, seen, room);
     });
 
     for (const id of new Set(variants[0]?.map(identity))) {

@@ -19,6 +19,8 @@ export interface Kustomization {
   folder: string;
   /** Files and folders. */
   includes: string[];
+  /** Folders whose patches apply to what this one includes. */
+  components: string[];
   patches: Patch[];
 }
 
@@ -39,6 +41,7 @@ export function readKustomization(path: string, text: string): Kustomization {
   };
   return {
     folder,
+    components: scalarsAt(root, 'components').map((component) => join(folder, component.text)),
     includes: ['resources', 'bases']
       .flatMap((key) => scalarsAt(root, key))
       .map((include) => join(folder, include.text)),
@@ -58,13 +61,15 @@ export function combineOverlays(all: Kustomization[], textOf: (path: string) => 
   const byFolder = new Map(all.map((kustomization) => [kustomization.folder, kustomization]));
   const files = new Set(all.flatMap(({ patches }) => patches.flatMap(({ file }) => file ?? [])));
   const retimings = all.flatMap((kustomization) =>
-    kustomization.patches.flatMap(({ file, text, target }) => {
-      const patch = (file ? textOf(file) : text) ?? '';
-      if (!/timeout|retr(y|ies)|deadline/i.test(patch)) return [];
-      const reach = new Set(kustomization.includes);
-      for (const include of reach) for (const inner of byFolder.get(include)?.includes ?? []) reach.add(inner);
-      return { reach, targets: target ? [target] : ownTargets(patch) };
-    }),
+    [kustomization, ...kustomization.components.flatMap((folder) => byFolder.get(folder) ?? [])]
+      .flatMap(({ patches }) => patches)
+      .flatMap(({ file, text, target }) => {
+        const patch = (file ? textOf(file) : text) ?? '';
+        if (!/timeout|retr(y|ies)|deadline/i.test(patch)) return [];
+        const reach = new Set(kustomization.includes);
+        for (const include of reach) for (const inner of byFolder.get(include)?.includes ?? []) reach.add(inner);
+        return { reach, targets: target ? [target] : ownTargets(patch) };
+      }),
   );
   return {
     isPatch: (path) => files.has(path),

@@ -13,6 +13,8 @@ export function readSuppressions(text: string, lines: () => Lines): Suppressions
   for (const { 1: isFile, 2: rest = '', index } of text.includes('headroom:') ? text.matchAll(COMMENT) : []) {
     const { line, character } = lines().positionAt(index);
     const isTrailing = lines().textOf(line).slice(0, character).trim() !== '';
+    // Only a line of its own can silence a whole file: the same words may stand in a string.
+    if (isFile && isTrailing) continue;
     const target = isFile ? WHOLE_FILE : isTrailing ? line : nextCodeLine(lines(), line);
     const rules = rest
       .replace(/(^|\s)(--|#).*/, '')

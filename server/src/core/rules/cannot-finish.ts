@@ -1,4 +1,4 @@
-import type { Nanos } from '../../common/duration';
+import { MAX_DURATION, type Nanos } from '../../common/duration';
 import { compare, floorOfPart, isKnownLimit, isOptional, longestPath, wavesOf, withMargin } from '../budget';
 import type { Clock, Derived, DerivedPart, KnownLimit, Placement, Work } from '../budget';
 import { bySeverity, code, finding, number, plural, stateLimit, terms, time, type Finding } from '../model';
@@ -122,11 +122,13 @@ function report({ plan }: Subject, holder: Placement, limit: KnownLimit, { way, 
   const name = code((named.parent ? named.parent.node.parts[named.index!]?.name : holder.name) ?? named.node.work.name);
   const sum = [...termsBefore(ways), queue ?? `${time(way.node.floor)} (${code(work.name)})`];
   const needs =
-    sum.length > 1
-      ? `cannot end before ${terms(sum)} = ${time(need)}`
-      : queue?.includes('×')
-        ? `needs at least ${queue} = ${time(need)}`
-        : `needs at least ${sum[0]}`;
+    need >= MAX_DURATION && work.wait
+      ? `never ends (${code(work.name)})`
+      : sum.length > 1
+        ? `cannot end before ${terms(sum)} = ${time(need)}`
+        : queue?.includes('×')
+          ? `needs at least ${queue} = ${time(need)}`
+          : `needs at least ${sum[0]}`;
 
   const isVerdict = limit !== holder.node.work.limit;
   return finding(
@@ -137,6 +139,7 @@ function report({ plan }: Subject, holder: Placement, limit: KnownLimit, { way, 
       severity: way.optional || need === limit.amount ? 'warning' : 'error',
       work,
       limit,
+      about: name,
       excess: need - limit.amount,
       fixes: () => raiseClocks(plan, clocksOver(holder, ways), withMargin(need - way.spent)),
     },
@@ -175,5 +178,7 @@ function consequence(isRun: boolean, holder: Placement, ways: Way[], isExact: bo
     typeof retries === 'number'
       ? `its ${plural(retries, 'retry', 'retries')} never ${retries === 1 ? 'starts' : 'start'}`
       : 'no retry follows';
-  return retries ? `${lost}, because the first attempt is cut off${outcome}` : `it is cut off${outcome}`;
+  return retries && retries !== 'unknown'
+    ? `${lost}, because the first attempt is cut off${outcome}`
+    : `it is cut off${outcome}`;
 }

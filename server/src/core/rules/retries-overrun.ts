@@ -95,7 +95,7 @@ function message({ work }: Derived, series: Series, { limit, available, cuts }: 
   const fit = fitSeries(series, available);
   const atOnce = fitSeries({ ...series, attempt: 0n }, available).started;
   if (!backoff || atOnce === retries)
-    return `${code(work.name)} may need ${seriesSum(series)}, ${but}: ${losses(retries, fit, cuts)}.`;
+    return `${code(work.name)} may need ${seriesSum(series)}, ${but}: ${losses(retries, fit, cuts && (fit.started > 0 || limit !== work.retry?.window))}.`;
 
   const starts = atOnce
     ? `at most ${number(atOnce)} of ${plural(retries, 'retry', 'retries')} can start`
@@ -135,9 +135,7 @@ function fixes(plan: Plan, { node, clocks }: Placement, retry: Retry, series: Se
       ]
     : [];
   return [
-    ...(isWindow && retry.windowAsCap
-      ? [{ title: 'Change maxDuration to cap, which limits each wait', edits: retry.windowAsCap }]
-      : []),
+    ...(isWindow && retry.windowAsCap ? [retry.windowAsCap] : []),
     ...raiseClocks(plan, [...clocks, ...window], length),
     ...(cut ? [cut] : []),
     ...(each < series.attempt ? shorten(plan, node.work.limit, each, node.floor) : []),

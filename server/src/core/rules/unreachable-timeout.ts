@@ -63,6 +63,8 @@ function message(inside: Placement[], limit: KnownLimit, clock: Clock): string {
       : clock.spent
         ? ` and at least ${time(clock.spent)} of that is gone when it starts`
         : ' and other work runs first';
-  const retries = inside.some(({ node }) => node.work.retry) ? ', and no retry follows' : '';
+  const retries = inside.some(({ node }) => node.work.retry && node.work.retry.count !== 'unknown')
+    ? ', and no retry follows'
+    : '';
   return `${capitalise(stateLimit(limit))}, but ${stateLimit(clock.limit)}${start}: the outer limit always ends it first${retries}.`;
 }

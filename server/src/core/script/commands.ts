@@ -27,9 +27,11 @@ export const isLiteral = (text: string): boolean => !/[$`]|\{\{/.test(text);
 
 const WRAPPERS = new Set(['command', 'exec', 'env', 'nohup', 'sudo', 'time']);
 
-/** Drops leading words that only run the rest, such as `exec` or `env A=b`. */
+/** Drops leading words that only run the rest, such as `exec`, `sudo -E` or `env A=b`. */
 function unwrap(words: Word[]): Word[] {
-  const start = words.findIndex(({ text }, index) => !WRAPPERS.has(programOf(text)) && !(index && /^\w+=/.test(text)));
+  const start = words.findIndex(
+    ({ text }, index) => !WRAPPERS.has(programOf(text)) && !(index && /^(\w+=|-[EHn]$)/.test(text)),
+  );
   return start < 0 ? [] : words.slice(start);
 }
 

@@ -46,6 +46,21 @@ function childrenOf(node: Node): readonly Node[] {
 const wordsOf = (command: sh.Command): string[] =>
   command.args.map((word) => (word.type === 'Word' ? word.value : word.text));
 
+/** The scripts in `$(…)`, as in `out=$(timeout 30m make)`. */
+function substitutionsIn({ prefix, args }: sh.Command): sh.Script[] {
+  const words = [...prefix, ...args]
+    .flatMap((part) => (part.type === 'Assignment' ? part.value : part))
+    .filter((word) => word.type === 'Word');
+  const parts = words
+    .flatMap((word) => word.parts ?? [])
+    .flatMap((part) => (part.type === 'DoubleQuoted' ? part.parts : part));
+  return parts.flatMap((part) =>
+    part.type === 'CommandExpansion' && part.text.startsWith('$(') && part.script && !part.script.errors?.length
+      ? part.script
+      : [],
+  );
+}
+
 const functionsIn = (node: Node): sh.Function[] => [
   ...(node.type === 'Function' ? [node] : []),
   ...childrenOf(node).flatMap(functionsIn),
@@ -90,7 +105,7 @@ interface Context {
 }
 
 /** Every simple command, in the order written. `exitsOnError` says whether the shell starts with `set -e`. */
-export function reachCommands(script: sh.Script, exitsOnError: boolean): ReachedCommand[] {
+export function reachCommands(script: sh.Script, text: string, exitsOnError: boolean): ReachedCommand[] {
   const reached: ReachedCommand[] = [];
   const functions = script.commands.flatMap(functionsIn);
   const defined = new Set(functions.map(({ name }) => name.value));
@@ -111,6 +126,8 @@ export function reachCommands(script: sh.Script, exitsOnError: boolean): Reached
   function visitCommand(command: sh.Command, { sure, background, inFunction }: Context): void {
     const name = command.name?.value ?? '';
     if (!defined.has(name)) reached.push({ command, certainty: sure ? ahead : 'maybe', background });
+    for (const inner of substitutionsIn(command))
+      visitList(inner.commands, { sure: false, last: false, background, inFunction: true });
     if (inFunction) return;
     if (name === 'set' && wordsOf(command).some((word) => /^-[a-z]*[eu]|^(errexit|nounset)$/.test(word)))
       errexit = true;
@@ -151,7 +168,8 @@ export function reachCommands(script: sh.Script, exitsOnError: boolean): Reached
         });
       }
       case 'Function':
-        return visit(node.body, { ...unsure, inFunction: true });
+        // A function whose name stands only once is never called.
+        return text.split(node.name.value).length > 2 ? visit(node.body, { ...unsure, inFunction: true }) : undefined;
       default:
         if (!context.inFunction && errexit) lower('on-success');
         return visitList(childrenOf(node), unsure);

@@ -35,6 +35,8 @@ export function readScript(
   const shebang = /^\s*#!\s*(.*)/.exec(script.text)?.[1]?.trim().split(/\s+/);
   // `sh -c FILE` executes the file, so its first line counts again.
   const given = 'interpreter' in by ? by.interpreter : by.fallback;
+  // With `-c` and a command of its own, the shell never runs the file.
+  if (given.slice(0, -1).includes('-c')) return NO_SCRIPT;
   const options = shellOptions(shebang && ('fallback' in by || given.includes('-c')) ? shebang : given);
   return options ? readShell(parse, script, exitsOnError(options)) : NO_SCRIPT;
 }
@@ -59,6 +61,16 @@ export function readArguments(parse: ParseShell, argv: Scalar[]): Script {
 const GLUE = '\u0013';
 
 function readShell(parse: ParseShell, script: Scalar, errexit: boolean): Script {
+  try {
+    return readParsed(parse, script, errexit);
+  } catch (error) {
+    // A script that is nested too deeply to walk proves nothing, like one that does not parse.
+    if (error instanceof RangeError) return NO_SCRIPT;
+    throw error;
+  }
+}
+
+function readParsed(parse: ParseShell, script: Scalar, errexit: boolean): Script {
   const parsed = parse(script.text.replace(/\{\{.{1,500}?\}\}/g, (tag) => tag.replace(/[\s()|&;<>'"]/g, GLUE)));
   // The tree of a script with errors is a guess.
   if (parsed.errors?.length) return NO_SCRIPT;
@@ -69,7 +81,7 @@ function readShell(parse: ParseShell, script: Scalar, errexit: boolean): Script 
     span: locate(word.pos, word.end),
   });
   return readCommands(
-    reachCommands(parsed, errexit).map(({ command, certainty, background }) => ({
+    reachCommands(parsed, script.text, errexit).map(({ command, certainty, background }) => ({
       words: command.name ? [command.name, ...command.args].map(toWord) : [],
       certainty,
       background,

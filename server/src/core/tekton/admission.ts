@@ -26,7 +26,7 @@ export function checkTimeouts(run: PipelineRun, { pipeline }: Budgets): Finding[
   const set = (name: string, amount: Nanos): Fix['edits'][number] =>
     setSlot(durationSlot(run.spec, 'timeouts', name), amount);
   const raise = (amount: Nanos): Fix => ({
-    title: `Raise timeouts.pipeline to ${time(amount)}`,
+    title: `${whole ? 'Raise' : 'Set'} timeouts.pipeline to ${time(amount)}`,
     edits: [set('pipeline', amount)],
   });
   const lower = (name: string, amount: Nanos): Fix[] =>

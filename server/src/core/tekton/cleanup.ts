@@ -73,7 +73,7 @@ export function checkCleanup(planner: Planner, { run, budgets, anchor, tasks, cl
   // Where the floors already pass the budget, `cannot-finish` says so.
   if ((!byTimeouts && allowance <= tasksBudget.amount) || tasks.floor + cleanup.floor >= tasksBudget.amount) return [];
   const need = byTimeouts
-    ? `the tasks may take ${time(tasksNeed)} and ${names} ${time(cleanupNeed)}`
+    ? `${names} may take ${time(cleanupNeed)}${tasksNeed ? ` after the tasks' ${time(tasksNeed)}` : ''}`
     : `\`timeouts.finally\` is ${time(allowance)}`;
   const enough = roundUp(max(tasksNeed + cleanupNeed, allowance));
   const raise = (): Fix[] => {

@@ -72,10 +72,10 @@ export function readRetries(reader: Reader, owner: Mapping, ifNegative = REFUSED
 
     const quoted = quoteNode(value);
     const remove = removeField(owner.span, 'retries');
-    if (number === undefined && /^\d+$/.test(text)) {
+    if (number === undefined && /^-?\d+$/.test(text)) {
       return refuse(
         `${quoted} is a string, but \`retries\` is a number. ${REFUSED}`,
-        rewrite(owner.span, 'retries', Number(text), true),
+        rewrite(owner.span, 'retries', Math.max(0, Number(text)), Number(text) >= 0),
       );
     }
     if (VARIABLE.test(text))

@@ -40,6 +40,11 @@ export function checkGraph(spec: PipelineSpec): Finding[] {
         .filter(({ name }) => !names.has(name))
         .map((earlier) => danglingFinding('Tekton', task.name, earlier)),
     ),
+    ...[...spec.tasks, ...spec.finally].flatMap(({ name, nameSpan, resultsOf }) =>
+      resultsOf
+        .filter((source) => !names.has(source))
+        .map((source) => danglingFinding('Tekton', name, { name: source, span: nameSpan })),
+    ),
     ...spec.finally.flatMap(({ name, runAfter: [earlier] }) =>
       earlier
         ? [

@@ -15,6 +15,7 @@ export interface Step {
   script: Script;
   /** The StepAction that holds its script. */
   action?: Reference;
+  params: Params;
   guarded: boolean;
   ignoresFailure: boolean;
 }
@@ -113,6 +114,7 @@ export interface Task extends Base {
 
 export interface StepAction extends Base {
   kind: 'StepAction';
+  defaults: Params;
   script: Script;
 }
 

@@ -38,6 +38,7 @@ function readStep(reader: Reader, step: Mapping, index: number, template: Mappin
     timeout: readDuration(reader, step, 'timeout', MEANINGS.step),
     script: readContainerScript(reader, step, template),
     action: readReference(reader, step, 'ref', 'StepAction'),
+    params: readParams(step, 'value'),
     guarded: isGuarded(reader, step),
     ignoresFailure: onError !== undefined && knownValue(onError) !== 'stopAndFail',
   };

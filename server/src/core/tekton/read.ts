@@ -35,7 +35,7 @@ export function readTekton(reader: Reader, root: Mapping): TektonResource | unde
     case 'StepAction': {
       reportMisplaced(reader, spec, PLACES.stepAction);
       const script = readContainerScript(reader, spec);
-      return { ...base, kind, script, matters: script.commands.length > 0 };
+      return { ...base, kind, script, defaults: readParams(spec, 'default'), matters: script.commands.length > 0 };
     }
     default:
       return undefined;

@@ -5,6 +5,7 @@ import {
   finding,
   isPlaceholder,
   knownValue,
+  LONGEST_VALUE,
   removeField,
   spansOf,
   type Field,
@@ -60,7 +61,10 @@ const substitute = (params: Params, text: string): string =>
 export function bind(scope: Scope, passed: Params, defaults: Params, isInline: boolean): Params {
   const resolved = [...passed].map(([name, text]): [string, string | undefined] => {
     const value = text && substitute(scope.params, text);
-    return [name, value?.includes('$(') || isPlaceholder(value ?? '') ? undefined : value];
+    return [
+      name,
+      value?.includes('$(') || (value?.length ?? 0) > LONGEST_VALUE || isPlaceholder(value ?? '') ? undefined : value,
+    ];
   });
   return new Map([...defaults, ...(isInline ? scope.params : []), ...resolved]);
 }
@@ -113,7 +117,9 @@ export function taskBody(
 
 function stepWork(scope: Scope, step: Step): Work {
   const { name, nameSpan, timeout, action } = step;
-  const script = action ? (follow<StepAction>(scope, action).target?.script ?? NO_SCRIPT) : step.script;
+  const definition = action && follow<StepAction>(scope, action).target;
+  const script = action ? (definition?.script ?? NO_SCRIPT) : step.script;
+  const params = definition ? bind(scope, step.params, definition.defaults, false) : scope.params;
   const isTimed = timeout && supports(scope.planner, 'stepTimeout', "A step's `timeout`", timeout.whole);
   return {
     role: 'step',
@@ -123,8 +129,7 @@ function stepWork(scope: Scope, step: Step): Work {
     limit: isTimed
       ? writtenLimit(timeout, `the timeout of step ${code(name)}`, durationSlot(step.span, 'timeout'))
       : undefined,
-    // A StepAction has parameters of its own.
-    parts: scriptParts(script, (text) => (action ? text : substitute(scope.params, text)), step.ignoresFailure),
+    parts: scriptParts(script, (text) => substitute(params, text), step.ignoresFailure),
     rest: 'unlimited',
   };
 }

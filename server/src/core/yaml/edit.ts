@@ -183,13 +183,20 @@ function removal(text: string, mapping: Mapping, entry: Entry): TextEdit {
   const [previous, next] = [entries[index - 1], entries[index + 1]];
   const end = entryEnd(text, entry);
 
+  const hasComment = (from: number, to: number): boolean => text.slice(from, to).includes('#');
+
   if (mapping.flow) {
-    if (previous) return { start: entryEnd(text, previous), end, text: '' };
-    return { start: entry.key.start, end: end + (/^\s*,\s*/.exec(text.slice(end))?.[0].length ?? 0), text: '' };
+    if (previous && !hasComment(entryEnd(text, previous), entry.key.start))
+      return { start: entryEnd(text, previous), end, text: '' };
+    return { start: entry.key.start, end: end + (/^\s*, */.exec(text.slice(end))?.[0].length ?? 0), text: '' };
   }
   // The first key of a list item shares its line with the dash.
   if (!startsItsLine(text, entry))
-    return { start: entry.key.start, end: next?.key.start ?? end, text: next ? '' : '{}' };
+    return {
+      start: entry.key.start,
+      end: next && !hasComment(end, next.key.start) ? next.key.start : end,
+      text: next ? '' : '{}',
+    };
   const comment = text.slice(end, lineEnd(text, end)).trim();
   if (comment) return { start: entry.key.start, end: text.indexOf(comment, end), text: '' };
   return {

@@ -3,7 +3,7 @@ import { convertDocument, type Duplicate } from './convert';
 import { joinUnderIndented } from './lenient';
 import { isTooLarge, MAX_DEPTH, TOO_DEEP, TOO_LARGE, Unreadable } from './limits';
 import type { Node, Span } from './node';
-import { maskTemplate, unmasked } from './template';
+import { isTemplate, maskTemplate, unmasked } from './template';
 
 export interface YamlError {
   reason: string;
@@ -39,7 +39,7 @@ export function readYaml(file: string, original: string, { isLiteral = false } =
     const text = original.replace(/\r(?!\n)/g, '\n');
     const masked = isLiteral ? unmasked(text) : maskTemplate(text);
     const { documents, joined } = parseLeniently(masked.text);
-    result.isTemplate = masked.holes.length > 0;
+    result.isTemplate = isTemplate(masked);
 
     documents.forEach(({ errors: [error], contents }, index) =>
       attempt(() => {

@@ -27,7 +27,9 @@ const TAG = new RegExp(
     String.raw`\{\{-?\s*/\*[^]{0,20000}?\*/\s*-?\}\}`,
     // Only a Go statement may run over several lines: elsewhere two braces can be a script's own.
     String.raw`\{\{(?:-\s|\s*(?:if|range|with|include|\$\w+ :?=) )[^]{0,2000}?\}\}`,
-    String.raw`\{\{.{1,2000}?\}\}`,
+    // A chart writes Argo's own tags as Go strings.
+    String.raw`\{\{-? *(?:\w+ +)?(?:"[^"\n]{0,500}"|\x60[^\x60\n]{0,500}\x60)[^{}\n]{0,200}\}\}`,
+    String.raw`\{\{(?:(?!\{\{).){1,2000}?\}\}`,
     String.raw`\{%[-+]?\s.{1,2000}?%\}`,
     // A shell-style variable only breaks the syntax inside a flow collection.
     String.raw`\$\{\w+\}(?= *[,}\]])`,
@@ -119,3 +121,7 @@ export function hasHole({ holes }: Masked, start: number, end: number): boolean 
 export function blockAt({ blocks }: Masked, offset: number): number {
   return blocks[firstFrom(blocks, offset, ({ start }) => start) - 1]?.block ?? 0;
 }
+
+/** Whether rendering may change its syntax. The variables of Argo and Pipelines-as-Code are only ever a name. */
+export const isTemplate = ({ holes, placeholders }: Masked): boolean =>
+  holes.length > 0 || placeholders.some(({ text }) => /^\{\{-? *([.$"`(]|\w+ +[^\s}])/.test(text));
