@@ -1,5 +1,7 @@
 import assert from 'node:assert/strict';
-import { readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import * as vscode from 'vscode';
 import { connect, type Connection } from '../../../client/src/cluster/connection';
 import type { RunRef } from '../../../client/src/cluster/runs/kinds';
@@ -58,6 +60,24 @@ describeCluster('runs, by a host name and with a client certificate', { nodes: t
       assert.match(await specText(started), /"name":"target","value":"prod".*echo unsaved/);
     } finally {
       files.forEach(({ fsPath }) => rmSync(fsPath));
+    }
+  });
+
+  it('runs what is on disk now, when a script has written the files again', async () => {
+    const folder = mkdtempSync(join(tmpdir(), 'headroom-rendered-'));
+    const [pipeline, task] = [join(folder, 'greet.yaml'), join(folder, 'say-hello.yaml')];
+    try {
+      for (const minutes of ['1m', '22m']) {
+        writeFileSync(pipeline, PIPELINE.replace('1m', minutes));
+        writeFileSync(task, TASK.replace('saved', minutes));
+        await vscode.workspace.openTextDocument(task);
+        const started = await call<RunRef>('run', { uri: pipeline, params: { target: 'x' } });
+        assert.match(await specText(started), new RegExp(`"echo ${minutes}".*"timeout":"${minutes}"`));
+      }
+      writeFileSync(join(folder, 'bare'), WORKFLOW);
+      await assert.rejects(call('run', { uri: join(folder, 'bare') }), /language is "plaintext"\. Change it to YAML/);
+    } finally {
+      rmSync(folder, { recursive: true });
     }
   });
 
