@@ -178,6 +178,25 @@ describe('why a workflow ended', () => {
     ]);
   });
 
+  it.each([
+    ['its own template', { failed: true }, false, 'Failed after 9s, because deploy failed.'],
+    ['a stored template', { failed: true }, true, 'Failed after 9s, because deploy failed.'],
+    ['its own template', { error: true }, false, 'Failed after 9s, because lint ran out of memory.'],
+  ])('reads continueOn from %s: %j', (_, continueOn, stored, headline) => {
+    const main = { name: 'main', steps: [[{ name: 'checks', continueOn }], [{ name: 'deploy' }]] };
+    const caller = stored ? { templateRef: { name: 'lib', template: 'main' } } : { templateName: 'main' };
+    const nodes = [
+      node('wf', 'wf', 'Steps', ['Failed', 0, 9], caller),
+      node('wf-1', 'checks(0:a)', 'DAG', ['Failed', 0, 3], { boundaryID: 'wf' }),
+      node('wf-2', 'lint', 'Pod', ['Failed', 0, 3, 'OOMKilled (exit code 137)'], { boundaryID: 'wf-1' }),
+      node('wf-3', 'deploy', 'Pod', ['Failed', 4, 9, 'Error (exit code 1)'], { boundaryID: 'wf' }),
+    ];
+    const run = workflow(['Failed', 0, 9], [], { spec: { templates: stored ? [] : [main] } });
+    run.status!.nodes = Object.fromEntries(nodes.map((one) => [one.id, one]));
+    if (stored) run.status!.storedTemplates = { 'namespaced/lib/main': main };
+    expect(accountOf(new Run(run).state)?.lines[0]).toBe(headline);
+  });
+
   it('recognises a kill for memory', () => {
     const lines = linesOf(workflow(['Failed', 0, 9], [['Failed', 0, 9, 'main: OOMKilled (exit code 137)']]));
     expect(lines?.[0]).toBe('Failed after 9s, because push ran out of memory.');

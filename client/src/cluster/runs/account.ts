@@ -41,7 +41,8 @@ export function accountOf(run: RunState, allowance?: Allowance | null): Account 
 function finalTasks(tasks: Task[]): Task[] {
   return tasks.flatMap((task) => {
     const inner = task.attempts.at(-1)?.tasks ?? [];
-    return inner.length ? finalTasks(inner) : [task];
+    if (!inner.length) return [task];
+    return finalTasks(inner).map((leaf) => (task.tolerated ? { ...leaf, tolerated: true } : leaf));
   });
 }
 

@@ -3,7 +3,7 @@ import { nodesOf, podNameOf } from './argo-nodes';
 import { groupBy } from './group';
 import { refOf } from './kinds';
 import { requestedMode } from './modes';
-import type { ExitHooks, Workflow, WorkflowNode, WorkflowSpec } from './objects';
+import type { Caller, ExitHooks, Template, Workflow, WorkflowNode, WorkflowSpec } from './objects';
 import {
   allTasks,
   phaseAfter,
@@ -36,6 +36,7 @@ const CAUSES: [RegExp, Cause][] = [
 
 interface Reading {
   workflow: Workflow;
+  spec: WorkflowSpec;
   byId: Map<string, WorkflowNode>;
   /** `children` means "runs next". What a node contains is given by the others' `boundaryID`. */
   byBoundary: Map<string, WorkflowNode[]>;
@@ -51,6 +52,7 @@ export function readWorkflow(workflow: Workflow): RunState {
   const seconds = spec.activeDeadlineSeconds;
   const reading: Reading = {
     workflow,
+    spec,
     byId: new Map(nodes.map((node) => [node.id, node])),
     byBoundary: groupBy(nodes, ({ boundaryID }) => boundaryID ?? ''),
     deadline: (timeOf(status.startedAt) ?? Infinity) + (seconds ?? Infinity) * 1000,
@@ -86,8 +88,26 @@ export function readWorkflow(workflow: Workflow): RunState {
   };
 }
 
+const callersIn = ({ steps = [], dag }: Template = {}): Caller[] => [...steps.flat(), ...(dag?.tasks ?? [])];
+
+function templateOf({ workflow, spec }: Reading, node: WorkflowNode): Template | undefined {
+  const { templateRef: ref, templateScope, templateName } = node;
+  const key = ref
+    ? `${ref.clusterScope ? 'cluster' : 'namespaced'}/${ref.name}/${ref.template}`
+    : `${templateScope}/${templateName}`;
+  return workflow.status?.storedTemplates?.[key] ?? spec.templates?.find(({ name }) => name === templateName);
+}
+
+/** A node does not record its `continueOn`: only the template that called it has that. */
+function isTolerated(reading: Reading, node: WorkflowNode, name: string): boolean {
+  if (node.phase !== 'Failed' && node.phase !== 'Error') return false;
+  const parent = reading.byId.get(node.boundaryID ?? '');
+  const caller = callersIn(parent && templateOf(reading, parent)).find((one) => one.name === name);
+  return caller?.continueOn?.[node.phase === 'Error' ? 'error' : 'failed'] === true;
+}
+
 function exitHandlers(spec: WorkflowSpec): string[] {
-  const callers = (spec.templates ?? []).flatMap(({ steps = [], dag }) => [...steps.flat(), ...(dag?.tasks ?? [])]);
+  const callers = (spec.templates ?? []).flatMap((template) => callersIn(template));
   const handlerOf = ({ onExit, hooks }: ExitHooks): string[] =>
     [onExit || (hooks?.exit?.template ?? hooks?.exit?.templateRef?.template) || []].flat();
   return [...new Set([spec, ...callers].flatMap(handlerOf))];
@@ -118,7 +138,9 @@ function readTask(reading: Reading, node: WorkflowNode, cleanup: boolean): Task 
   if (span.cause === 'error') span.cause = attempts.at(-1)?.cause ?? 'error';
   if (span.cause) span.phase = phaseAfter(span.cause);
   const budget = span.cause === 'budget' ? reading.budget : undefined;
-  return { ...span, id: node.id, name: label.replace(/\(\d+:.*\)$/s, ''), label, work, cleanup, attempts, budget };
+  const name = label.replace(/\(\d+:.*\)$/s, '');
+  const tolerated = isTolerated(reading, node, name);
+  return { ...span, id: node.id, name, label, work, cleanup, tolerated, attempts, budget };
 }
 
 function readAttempt(reading: Reading, node: WorkflowNode, number: number, cleanup: boolean): Attempt {

@@ -62,7 +62,8 @@ export interface WorkflowNode {
   phase?: string;
   message?: string;
   templateName?: string;
-  templateRef?: { template?: string };
+  templateRef?: { name?: string; template?: string; clusterScope?: boolean };
+  templateScope?: string;
   boundaryID?: string;
   children?: string[];
   startedAt?: string | null;
@@ -74,12 +75,24 @@ export interface ExitHooks {
   hooks?: Record<string, { template?: string; templateRef?: { template?: string } } | undefined>;
 }
 
+/** A step or a DAG task. */
+export interface Caller extends ExitHooks {
+  name?: string;
+  continueOn?: { failed?: boolean; error?: boolean };
+}
+
+export interface Template {
+  name?: string;
+  steps?: Caller[][];
+  dag?: { tasks?: Caller[] };
+}
+
 export interface WorkflowSpec extends ExitHooks {
   shutdown?: string;
   suspend?: boolean;
   activeDeadlineSeconds?: number;
   workflowTemplateRef?: { name?: string };
-  templates?: { steps?: ExitHooks[][]; dag?: { tasks?: ExitHooks[] } }[];
+  templates?: Template[];
 }
 
 export interface Workflow extends KubeObject {
@@ -93,6 +106,8 @@ export interface Workflow extends KubeObject {
     nodes?: Record<string, WorkflowNode>;
     compressedNodes?: string;
     offloadNodeStatusVersion?: string;
+    /** By `namespaced/NAME/TEMPLATE` or `cluster/NAME/TEMPLATE`. */
+    storedTemplates?: Record<string, Template | undefined>;
     storedWorkflowTemplateSpec?: WorkflowSpec;
   };
 }
