@@ -55,6 +55,16 @@ describeCluster('the API client', {}, (cluster) => {
     }
   });
 
+  it('reads and patches in v1beta1 where Tekton does not serve v1', async () => {
+    // The only resource that the test cluster serves in v1beta1 alone.
+    const [to, actions] = [cluster().connect(), { resource: tekton('stepactions'), namespace }];
+    const action = { apiVersion: 'tekton.dev/v1beta1', kind: 'StepAction', metadata: { name: 'old' } };
+    await expect(create(to, actions, action)).rejects.toThrow('does not serve stepactions in tekton.dev/v1.');
+    await create(to, { resource: tekton('stepactions', 'v1beta1'), namespace }, action);
+    await patch(to, { ...actions, name: 'old' }, { spec: { image: 'new' } });
+    expect((await list(to, actions)).items).toMatchObject([{ ...action, spec: { image: 'new' } }]);
+  });
+
   it('refuses a name that would address something else', async () => {
     for (const name of ['', '..', 'a/b']) {
       await expect(get(cluster().connect(), { resource, namespace, name })).rejects.toThrow('not a valid name');

@@ -10,6 +10,9 @@ import { connect, type Connection } from '../../client/src/cluster/connection';
 import { findContext, readKubeconfig } from '../../client/src/cluster/kubeconfig';
 import { proxyFromEnvironment } from '../../client/src/cluster/proxy';
 import { PODS } from '../../client/src/cluster/resources';
+import { withChildren } from '../../client/src/cluster/runs/lookup';
+import type { PipelineRun } from '../../client/src/cluster/runs/objects';
+import { submit } from '../../client/src/cluster/submit/submit';
 import { watch, type WatchEvent } from '../../client/src/cluster/watch';
 import { describeCluster } from '../support/cluster-vitest';
 
@@ -266,5 +269,19 @@ describe('faults that a real API server does not make on demand', () => {
     stop.abort();
     await watching;
     expect(seen).toEqual(['listed', 'stale', 'listed']);
+  });
+});
+
+describe('a cluster that is not whole', () => {
+  const answering = async (status: number): Promise<Connection> =>
+    open(config({ server: await listen(createServer((_, response) => response.writeHead(status).end())) }));
+  const run = { apiVersion: 'tekton.dev/v1', kind: 'PipelineRun', metadata: { name: 'r', namespace: 'ci' } };
+
+  it('still gives a PipelineRun when it does not serve TaskRuns', async () => {
+    expect(await withChildren(await answering(404), run as PipelineRun)).toMatchObject({ object: run, children: [] });
+  });
+
+  it('admits that a run may exist when a gateway lost the answer', async () => {
+    await expect(submit({ to: await answering(504), namespace: 'ci' }, run)).rejects.toThrow('created all the same');
   });
 });

@@ -98,6 +98,9 @@ describeCluster('stopping a run', {}, (cluster) => {
     const run = await startRun(to, namespace, 'PipelineRun');
     const lasting = await stop(run, { timeoutSeconds: 2, onProgress: relay.cut }, flaky);
     expect(lasting).toMatchObject({ stopped: false, unverified: expect.stringContaining('Cannot reach') });
+    expect(outcome(new Run(run).state, lasting, 2)).toMatch(
+      /was not seen to stop in 2s\. The last check failed: Cannot/,
+    );
 
     relay.restore();
     const onProgress: StopOptions['onProgress'] = ({ unverified }) =>

@@ -108,6 +108,28 @@ args: [-n, "$(params.words[*])", "$(params.all[*])", "$(params.all[1])", "$(para
   });
 });
 
+describe('a run in a file', () => {
+  const ownerReferences = [{ apiVersion: 'v1', kind: 'ConfigMap', name: 'owner', uid: 'o' }];
+  const send = (metadata: JsonObject) =>
+    argoRun(resource('Workflow', 'w', '{entrypoint: main, shutdown: Stop}', metadata), [], {
+      upToDate: true,
+      now: new Date(),
+    });
+
+  it('is sent as written, its owner included', () => {
+    expect(send({ ownerReferences })).toMatchObject({ metadata: { ownerReferences }, spec: { shutdown: 'Stop' } });
+  });
+
+  it('loses its stop, its owner and the label that makes Argo ignore it, if it was exported', () => {
+    const labels = { 'workflows.argoproj.io/completed': 'true', team: 'x' };
+    const { metadata, spec } = send({ uid: 'u', resourceVersion: '1', labels, ownerReferences });
+    expect({ metadata, spec }).toEqual({
+      metadata: { name: 'w', labels: { team: 'x', 'workflows.argoproj.io/resubmitted-from-workflow': 'w' } },
+      spec: { entrypoint: 'main' },
+    });
+  });
+});
+
 describe('a Workflow whose templates the cluster does not have', () => {
   const cluster = { upToDate: false, now: new Date() };
 
@@ -195,6 +217,7 @@ describe('parameters and workspaces', () => {
 
   it.each<[JsonObject, string]>([
     [{}, 'No value for "target"'],
+    [{ target: 'dev', loose: null }, '"loose" has no value'],
     [{ target: 'qa' }, 'must be one of dev, prod'],
     [{ target: 'dev', flags: 'x' }, '"flags" is an array'],
     [{ tagret: 'dev' }, 'There is no parameter "tagret". There are: target, flags, repo.'],
@@ -258,6 +281,11 @@ describeCluster('submitting', {}, (cluster) => {
 
   it('refuses an unknown field instead of dropping it', async () => {
     await expect(start(resource('PipelineRun', 'typo', 'timeout: 1h'))).rejects.toThrow('unknown field "spec.timeout"');
+  });
+
+  it('does not advise an upgrade for a version that has been retired', async () => {
+    const old = { ...resource('Task', 't', 'steps: []'), apiVersion: 'tekton.dev/v1beta1' };
+    await expect(start(old)).rejects.toThrow('in tekton.dev/v1beta1. Rewrite the file for v1');
   });
 
   it('needs only the right to create runs', async () => {

@@ -80,11 +80,10 @@ class PooledConnection implements Connection {
   }
 
   async text(target: Target | string, call: Call = {}): Promise<string> {
-    const path = addressOf(target, call);
     const limit = deadline(call.timeoutMs ?? TIME_LIMIT, call.signal);
     try {
       const headers = { 'accept-encoding': 'gzip', ...call.headers };
-      return await readText(await this.send(target, path, { ...call, headers, signal: limit.signal }));
+      return await readText(await this.send(target, { ...call, headers, signal: limit.signal }));
     } catch (error) {
       throw this.explain(error, call, limit);
     } finally {
@@ -93,10 +92,9 @@ class PooledConnection implements Connection {
   }
 
   async stream(target: Target | string, call: Call = {}): Promise<AsyncIterable<Buffer>> {
-    const path = addressOf(target, call);
     const limit = deadline(call.timeoutMs ?? TIME_LIMIT, call.signal);
     try {
-      const { body } = await this.send(target, path, { ...call, signal: limit.signal });
+      const { body } = await this.send(target, { ...call, signal: limit.signal });
       limit.lift();
       // An abort before the first read would otherwise be an uncaught error event.
       body.on('error', () => undefined);
@@ -137,16 +135,29 @@ class PooledConnection implements Connection {
     return new ClusterError('timeout', `Context "${this.context}" at ${host} gave no answer in ${seconds}s. ${advice}`);
   }
 
-  private async send(
+  /** Tries a resource's older version too, except for a new object, which is written for one version. */
+  private async send(target: Target | string, call: Call & { signal: AbortSignal }): Promise<Dispatcher.ResponseData> {
+    try {
+      return await this.persist(target, call);
+    } catch (error) {
+      if (typeof target === 'string' || !isProblem(error, 'not-installed')) throw error;
+      const version = target.resource.older;
+      if (!version || call.method === 'POST') throw error;
+      return this.persist({ ...target, resource: { ...target.resource, version } }, call).catch((second) => {
+        throw isProblem(second, 'not-installed') ? error : second;
+      });
+    }
+  }
+
+  private async persist(
     target: Target | string,
-    path: string,
     call: Call & { signal: AbortSignal },
   ): Promise<Dispatcher.ResponseData> {
     const reads = (call.method ?? 'GET') === 'GET';
     for (let tries = 1; ; tries++) {
       const config = this.config;
       try {
-        return await this.attempt(config, target, path, call);
+        return await this.attempt(config, target, call);
       } catch (error) {
         call.signal.throwIfAborted();
         const { code, retryAfterSeconds } = error as { code?: string; retryAfterSeconds?: number };
@@ -166,12 +177,11 @@ class PooledConnection implements Connection {
   private async attempt(
     config: KubeConfig,
     target: Target | string,
-    path: string,
     { method = 'GET', body, headers, signal, query }: Call & { signal: AbortSignal },
   ): Promise<Dispatcher.ResponseData> {
     const credentials: RequestOptions = {};
     await abortable(config.applyToHTTPSOptions(credentials), signal);
-    const sent = request(this.settings.cluster.server + path, {
+    const sent = request(this.settings.cluster.server + addressOf(target, query), {
       method,
       signal,
       dispatcher: await this.dispatcher(config, credentials),
@@ -242,7 +252,7 @@ async function openPool(config: KubeConfig, credentials: RequestOptions): Promis
   return proxied.getDispatcher()!;
 }
 
-function addressOf(target: Target | string, { query = {} }: Call): string {
+function addressOf(target: Target | string, query: Call['query'] = {}): string {
   const given = Object.entries(query).filter(([, value]) => value !== undefined && value !== '');
   const search = new URLSearchParams(given.map(([key, value]): [string, string] => [key, String(value)])).toString();
   return (typeof target === 'string' ? target : pathOf(target)) + (search && `?${search}`);

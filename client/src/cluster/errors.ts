@@ -54,7 +54,7 @@ export function brief(text: string, limit = 600): string {
   return line.length > limit ? `${line.slice(0, limit)}…` : line;
 }
 
-export function parseStatus(text: string): Status | undefined {
+function parseStatus(text: string): Status | undefined {
   try {
     const body = JSON.parse(text) as (Status & { kind?: string }) | null;
     return body?.kind === 'Status' ? body : undefined;
@@ -76,7 +76,10 @@ export interface Refusal {
 export function notInstalled(context: string, { resource }: Target): ClusterError {
   const { product, plural, group, version } = resource;
   const missing = `Context "${context}" does not serve ${plural} in ${group ? `${group}/` : ''}${version}.`;
-  const advice = product ? ` Install or upgrade ${product} there, or choose another context.` : '';
+  // An upgrade would not bring a retired version back.
+  const remedy =
+    version === 'v1beta1' ? `Rewrite the file for v1, install ${product}` : `Install or upgrade ${product}`;
+  const advice = product ? ` ${remedy} there, or choose another context.` : '';
   return new ClusterError('not-installed', missing + advice, 404);
 }
 

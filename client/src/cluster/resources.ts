@@ -1,3 +1,5 @@
+import { ClusterError } from './errors';
+
 export interface Resource {
   /** Empty for the core group. */
   group: string;
@@ -5,6 +7,8 @@ export interface Resource {
   plural: string;
   /** What installs it, for a custom resource. */
   product?: string;
+  /** The version to read and patch in where `version` is not served. */
+  older?: string;
 }
 
 /** A collection, or with `name` one object. No `namespace` means a cluster-scoped resource, or all namespaces. */
@@ -44,6 +48,7 @@ export const tekton = (plural: string, version = 'v1'): Resource => ({
   version,
   plural,
   product: 'Tekton Pipelines',
+  older: version === 'v1' ? 'v1beta1' : undefined,
 });
 
 export const argo = (plural: string): Resource => ({
@@ -75,6 +80,6 @@ export function pathOf({ resource, namespace, name, subresource }: Target): stri
 
 // An empty or dotted segment would silently address the whole collection, or another one.
 function segment(text: string, role: string): string {
-  if (/^\.{0,2}$|[/%]/.test(text)) throw new Error(`"${text}" is not a valid ${role} in Kubernetes.`);
+  if (/^\.{0,2}$|[/%]/.test(text)) throw new ClusterError('refused', `"${text}" is not a valid ${role} in Kubernetes.`);
   return encodeURIComponent(text);
 }

@@ -4,8 +4,8 @@ import { allTasks, isActive, type RunState } from '../runs/state';
 import { abortable, deadline } from '../time';
 import { Log, type LogSource } from './log';
 
-export const MAX_KEPT_CHARACTERS = 64 * 2 ** 20;
-export const MAX_STREAMS = 32;
+const MAX_KEPT_CHARACTERS = 64 * 2 ** 20;
+const MAX_STREAMS = 32;
 const CATCH_UP_MS = 5000;
 
 export interface Limits {

@@ -7,7 +7,7 @@ import { parentOf, POD_LABELS, RUN_KINDS, RUN_RESOURCES, targetOf, type RunKind 
 import type { RunObject, TaskRun } from './objects';
 import { Run } from './store';
 
-/** Someone who may not list TaskRuns still gets the run. */
+/** Without TaskRuns, or the right to list them, the run is still there to be stopped. */
 export async function withChildren(to: Connection, object: RunObject, signal?: AbortSignal): Promise<Run> {
   if (object.kind !== 'PipelineRun') return new Run(object);
   const { namespace, name, uid } = object.metadata;
@@ -19,7 +19,7 @@ export async function withChildren(to: Connection, object: RunObject, signal?: A
       items.filter((child) => parentOf(child) === uid),
     );
   } catch (error) {
-    if (isProblem(error, 'forbidden')) return new Run(object);
+    if (isProblem(error, 'forbidden', 'not-installed')) return new Run(object);
     throw error;
   }
 }

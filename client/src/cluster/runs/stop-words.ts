@@ -34,9 +34,13 @@ export function outcome(latest: RunState, result: StopResult, waited: number): s
   const going = latest.tasks.filter((task) => isActive(task) && task.attempts.length);
   const names = enumerate(going.map(({ label }) => label));
   const cleaning = mode !== 'now' && going.length > 0 && going.every(({ cleanup }) => cleanup);
+  const waiting = mode === 'finish' && going.length > 0;
+  // A look that failed is no evidence against the controller.
+  if (unverified && !(cleaning || waiting || pods.length))
+    return `${run} was not seen to stop in ${spell(waited)}.${doubt}`;
   const cause = cleaning
     ? `its cleanup is still going (${names})`
-    : mode === 'finish' && going.length
+    : waiting
       ? `it is waiting for ${names}`
       : pods.length
         ? `its ${alive}`

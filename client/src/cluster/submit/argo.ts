@@ -1,7 +1,8 @@
 // Makes a Workflow from a buffer. Local templates are copied into it, so none on the cluster is written to.
 import type { Json, JsonObject } from '../../../../server/src/protocol';
+import { asWritten } from './again';
 import { compact, copyOf, findDefinition, named, nameOf, objectOf, objectsOf, textOf } from './json';
-import { asWritten, freshMetadata, mergeMarks } from './metadata';
+import { freshMetadata, mergeMarks } from './metadata';
 
 const PREFIX = 'workflows.argoproj.io';
 const INSTANCE = `${PREFIX}/controller-instanceid`;

@@ -72,6 +72,8 @@ export function parseAnswers(
   complete: boolean,
 ): Map<string, Json> {
   const parsed = Object.entries(answers).map(([name, answer]): [string, Json] => {
+    // It would be sent as the text "null", or with no value at all.
+    if (answer === null || answer === undefined) throw new Error(`Parameter "${name}" has no value in "params".`);
     const known = parameters.find((parameter) => parameter.name === name);
     if (known) return [name, parseValue(known, answer)];
     // Both engines take a parameter that is used but not declared. Like its CLI, Argo takes any.

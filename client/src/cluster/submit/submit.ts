@@ -71,6 +71,13 @@ async function draftWorkflow(at: Destination, resource: JsonObject, definitions:
   return argoRun(resource, definitions, { upToDate: same.every(Boolean), cronUid, now: new Date() });
 }
 
+/** A gateway's 502 or 504 says that the answer was lost, not the request. */
+const mayHaveArrived = ({ problem, status, message }: ClusterError): boolean =>
+  problem === 'timeout' ||
+  status === 502 ||
+  status === 504 ||
+  (problem === 'unreachable' && message.includes('was cut'));
+
 /** Creates the run. If its name is taken, it gets that name with a suffix: an earlier run is never replaced. */
 export async function submit({ to, namespace, signal }: Destination, run: JsonObject): Promise<RunObject> {
   const post = async (body: JsonObject): Promise<RunObject> => {
@@ -81,7 +88,7 @@ export async function submit({ to, namespace, signal }: Destination, run: JsonOb
     return await post(run);
   } catch (error) {
     // Trying again blindly could deploy twice.
-    if (isProblem(error, 'timeout') || (isProblem(error, 'unreachable') && error.message.includes('was cut'))) {
+    if (error instanceof ClusterError && mayHaveArrived(error)) {
       throw new ClusterError(error.problem, `${error.message} The run may have been created all the same.`);
     }
     const name = nameOf(run);

@@ -1,7 +1,8 @@
 // Makes a self-contained Tekton run: local definitions are embedded, so none on the cluster is written to.
 import type { Json, JsonObject } from '../../../../server/src/protocol';
+import { asWritten } from './again';
 import { compact, copyOf, findDefinition, mapStrings, named, nameOf, objectOf, objectsOf, textOf } from './json';
-import { asWritten, freshMetadata, mergeMarks } from './metadata';
+import { freshMetadata, mergeMarks } from './metadata';
 
 export function tektonRun(source: JsonObject, definitions: JsonObject[]): JsonObject {
   const resource = copyOf(source);

@@ -1,5 +1,6 @@
 import * as vscode from 'vscode';
 import { accountOf, type Account } from '../../cluster/runs/account';
+import { isActive } from '../../cluster/runs/state';
 import type { WatchedRun } from '../../cluster/runs/watched';
 import { mayPrompt } from '../arguments';
 import { showError } from '../session';
@@ -12,7 +13,7 @@ export function registerExplain({ session, allowances }: Services): void {
     const { run } = await findRun(session, args, { purpose: 'explain', only: 'finished', remembered: true });
     const { kind, name } = run.state;
     const account = accountOf(run.state, await allowances.get(run));
-    if (!account) throw new Error(`${kind} ${name} has not ended yet.`);
+    if (!account) throw new Error(isActive(run.state) ? `${kind} ${name} has not ended yet.` : run.state.hidden);
     if (mayPrompt(args)) {
       const detail = plain(account.lines.join('\n\n'));
       void vscode.window.showInformationMessage(`Why ${kind} ${name} ended`, { modal: true, detail });

@@ -26,7 +26,7 @@ export interface Page {
   message?: string;
 }
 
-export const actionRow = (label: string, command: string): Row => ({ id: command, label, command, icon: 'action' });
+const actionRow = (label: string, command: string): Row => ({ id: command, label, command, icon: 'action' });
 
 export const REMEDIES = [
   actionRow('Retry', 'headroom.refreshRuns'),
