@@ -356,6 +356,12 @@ describe('the findings for a node', () => {
     ]);
   });
 
+  it('name the crash that has only just happened', () => {
+    const state = { terminated: { exitCode: 137, reason: 'OOMKilled' } };
+    const crashed = pod('a', {}, { containerStatuses: [{ name: 'c', restartCount: 1, state }] });
+    expect(findingsFor(node(), 2, [crashed])[0]?.message).toContain('last with OOMKilled and exit code 137');
+  });
+
   it('include a pile of 20 failed or 100 finished pods', () => {
     const piled = (length: number, phase: string) => ids(node(), 2, Array(length).fill(pod('a', {}, { phase }))).length;
     expect([piled(19, 'Failed'), piled(20, 'Failed'), piled(99, 'Succeeded'), piled(100, 'Succeeded')]).toEqual([

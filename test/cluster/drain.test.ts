@@ -5,7 +5,7 @@ import type { Connection } from '../../client/src/cluster/connection';
 import { ClusterError } from '../../client/src/cluster/errors';
 import type { PodReport } from '../../client/src/cluster/nodes/departure';
 import { drain, type DrainResult, type DrainState } from '../../client/src/cluster/nodes/drain';
-import { BUDGETS, nodeTarget, type Node, type Pod } from '../../client/src/cluster/nodes/objects';
+import { BUDGETS, isFinished, nodeTarget, type Node, type Pod } from '../../client/src/cluster/nodes/objects';
 import { planDrain, type DrainOptions } from '../../client/src/cluster/nodes/plan';
 import { surveyNodes } from '../../client/src/cluster/nodes/survey';
 import { cordon, uncordon } from '../../client/src/cluster/nodes/update';
@@ -93,6 +93,11 @@ describeCluster('a drain', { nodes: 'exclusive' }, (cluster) => {
         }),
       ]);
       await scene.started(12);
+      // A pod that finished between our plan and kubectl's would be judged in two states.
+      await until('two pods to finish', async () => {
+        const ended = (await scene.pods()).filter(isFinished).map(({ metadata }) => metadata.name);
+        return ended.includes('succeeded') && ended.includes('failed');
+      });
       await scene.remove(PODS, 'terminating');
       const ghost = { apiVersion: 'apps/v1', kind: 'DaemonSet', name: 'ghost', uid: 'gone', controller: true };
       await scene.change(PODS, 'orphan', { metadata: { ownerReferences: [ghost] } });
@@ -390,31 +395,6 @@ describeCluster('a drain', { nodes: 'exclusive' }, (cluster) => {
       expect(await scene.names()).toEqual(['blank', 'crashing', 'lone', 'none', 'total', 'unowned', 'unscalable']);
     });
 
-    it('honours Retry-After, and is not kept past its time limit by it', async (context) => {
-      const { expect } = context;
-      const scene = await open(context);
-      await scene.pod('held');
-      await scene.started(1);
-      // A ConfigMap has no scale, so this budget is never computed, and each refusal asks for ten seconds.
-      await scene.budget('guard', 'held', { maxUnavailable: 1 });
-      const asked: unknown[] = [];
-      const to = intercept(admin, (target, _call, send) =>
-        send().catch((error) => {
-          if (target.subresource === 'eviction') asked.push(error.retryAfterSeconds);
-          throw error;
-        }),
-      );
-      const result = await start(scene, { timeoutSeconds: 8 }, to).done;
-      expect(asked).toEqual([10]);
-      expect(result).toMatchObject({ drained: false, ending: 'timeout', cordoned: ['node-1'] });
-      expect(result.summary).toContain('time limit of 8s. 1 pod remains');
-      expect(result.pods[0]).toMatchObject({
-        outcome: 'remaining',
-        stuck: true,
-        blocker: expect.stringContaining('"guard"'),
-      });
-    });
-
     it('sends nothing after Cancel', async (context) => {
       const scene = await open(context);
       await heldPod(scene);
@@ -556,21 +536,43 @@ describeCluster('a drain', { nodes: 'exclusive' }, (cluster) => {
     beforeEach(() => create(admin, { resource: NODES }, { metadata: { name: 'spare' } }).then(() => undefined));
     afterEach(() => admin.json(nodeTarget('spare'), { method: 'DELETE' }));
 
-    it('ends on time with a pod that stays Terminating, and finishes with no grace period', async (context) => {
+    it('is cancelled at once while a pod stays Terminating, and finishes with no grace period', async (context) => {
       const { expect } = context;
       const scene = await open(context, 'spare');
       await scene.pod('stays');
       const first = start(scene, {}, admin, spare);
       await first.sees('stays', /terminating, but the node is not Ready/);
-      const lateness = async (done: Promise<DrainResult>, due: number) => {
-        expect(outcomes(await done)).toEqual({ stays: 'remaining' });
-        return Date.now() - due;
-      };
-      expect(await lateness(first.cancel(), Date.now())).toBeLessThan(1000);
-      expect(await lateness(start(scene, { timeoutSeconds: 2 }, admin, spare).done, Date.now() + 2000)).toBeLessThan(
-        1000,
-      );
+      const cancelledAt = Date.now();
+      expect(outcomes(await first.cancel())).toEqual({ stays: 'remaining' });
+      expect(Date.now() - cancelledAt).toBeLessThan(1000);
       expect(outcomes(await start(scene, { gracePeriodSeconds: 0 }, admin, spare).done)).toEqual({ stays: 'evicted' });
+    });
+
+    it('honours Retry-After, and is not kept past its time limit by it', async (context) => {
+      const { expect } = context;
+      const scene = await open(context, 'spare');
+      await scene.pod('held');
+      await scene.setPodStatus('held', { phase: 'Running', conditions: [{ type: 'Ready', status: 'True' }] });
+      // A ConfigMap has no scale, so this budget is never computed, and each refusal asks for ten seconds.
+      await scene.budget('guard', 'held', { maxUnavailable: 1 });
+      const asked: unknown[] = [];
+      const to = intercept(admin, (target, _call, send) =>
+        send().catch((error) => {
+          if (target.subresource === 'eviction') asked.push(error.retryAfterSeconds);
+          throw error;
+        }),
+      );
+      const due = Date.now() + 5000;
+      const result = await start(scene, { timeoutSeconds: 5 }, to, spare).done;
+      expect(Date.now() - due).toBeLessThan(1000);
+      expect(asked).toEqual([10]);
+      expect(result).toMatchObject({ drained: false, ending: 'timeout', cordoned: spare });
+      expect(result.summary).toContain('time limit of 5s. 1 pod remains');
+      expect(result.pods[0]).toMatchObject({
+        outcome: 'remaining',
+        stuck: true,
+        blocker: expect.stringContaining('"guard"'),
+      });
     });
 
     it('says what its selector has left', async (context) => {

@@ -70,8 +70,9 @@ function restartLoop(pod: Pod, now: number): NodeFinding | undefined {
   if (isFinished(pod)) return undefined;
   const looping = containersOf(pod).filter((container) => isLooping(container, now));
   if (!looping.length) return undefined;
-  const described = looping.map(({ name, restartCount, lastState }) => {
-    const { reason = 'Error', exitCode } = lastState?.terminated ?? {};
+  const described = looping.map(({ name, restartCount, state, lastState }) => {
+    // Just after a crash the latest end is the current state, and the kubelet may have dropped the one before.
+    const { reason = 'Error', exitCode } = state?.terminated ?? lastState?.terminated ?? {};
     const last = exitCode === undefined ? '' : `, last with ${reason} and exit code ${exitCode}`;
     return `"${name}" has restarted ${count(restartCount, 'time')}${last}`;
   });
