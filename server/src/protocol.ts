@@ -26,7 +26,7 @@ export interface Runnable extends Source {
   definitions: Source[];
   /** The text of each template placeholder in it or its definitions that nothing has filled. */
   placeholders: string[];
-  /** The messages of the errors in it or its definitions. */
+  /** The messages of the errors in it or its definitions, and of names that are ambiguous. */
   errors: string[];
 }
 

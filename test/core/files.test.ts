@@ -71,6 +71,7 @@ describe('an unreadable file', () => {
     ['10 MiB', `${clean}# ${'é'.repeat(5_300_000)}`],
     ['200 levels', `${clean}x: ${'['.repeat(1_000_000)}`],
     ['aliases', `${clean}a0: &a0 x\n${bomb}`],
+    ['no-break space', clean.replace(/: /g, ':\u00a0').replace(/:\n/g, '\n')],
     ['UTF-16', Buffer.from(`\ufeff${clean}`, 'utf16le').toString()],
   ])('is reported with its cause: %s', (cause, text) => {
     expect(lint(text)).toMatchObject([

@@ -249,7 +249,7 @@ describe('suggested timeouts', () => {
   it('leave a value that other work shares, and keep pendingTimeout in reach', () => {
     const templates = [
       { name: 'main', steps: [[call('quick')], [call('rare')]] },
-      pod('quick', 'make', { pendingTimeout: '15m' }),
+      pod('quick', 'make', { pendingTimeout: '15m', activeDeadlineSeconds: 100 }),
       pod('rare', 'sleep 1000'),
     ];
     const template = argo(

@@ -98,3 +98,18 @@ it('resolves a file that is opened with no workspace, and takes settings from an
   });
   await server.shows(file, []);
 });
+
+it('gives a run its local definitions even before the index has them', async () => {
+  const folder = temporaryFolder();
+  const server = await serve([folder]);
+  const uri = uriOf(join(folder, 'run.yaml'));
+  await server.open(join(folder, 'run.yaml'), run);
+  writeFiles(folder, { 'a/ci.yaml': pipeline('5m') });
+  expect(await server.connection.sendRequest('headroom/runnables', { uri })).toMatchObject([
+    { definitions: [{ title: 'ci' }], errors: [] },
+  ]);
+  writeFiles(folder, { 'b/ci.yaml': pipeline('6m') });
+  expect(await server.connection.sendRequest('headroom/runnables', { uri })).toMatchObject([
+    { definitions: [], errors: [expect.stringContaining('equally near')] },
+  ]);
+});

@@ -14,6 +14,8 @@ import { createPublisher } from './publisher';
 export interface State {
   /** The project, with every edit so far in it. */
   current(): Project;
+  /** The same, once every file has been looked at afresh. For what must not act on a partial or late index. */
+  complete(): Project;
   convert: Converter;
   /** A path whose settings suit what has no file of its own. */
   home(): string;
@@ -155,6 +157,15 @@ export function createState(
 
   return {
     current,
+    complete() {
+      current();
+      scans = [];
+      for (const { path } of project.documents()) load(path);
+      for (const [root, shallow] of roots)
+        for (const path of walk(root, { isIgnored, shallow, onError: warn })) load(path);
+      schedule();
+      return project;
+    },
     convert,
     home: () => (folders[0] ? `${folders[0]}/${CONFIG_FILE}` : 'untitled:'),
     setSettings(given) {

@@ -55,6 +55,7 @@ export function limitOf({ planner, template, timing, patches, value }: Use): Lim
     slot,
     ownSlot: isInherited && slot ? { ...slot, owner: template.span } : undefined,
     atLeast,
+    replaces: setting === timeout && template.deadline ? slotOf(template.deadline, 'number') : undefined,
   };
 }
 

@@ -29,6 +29,8 @@ export interface Limit {
   ownSlot?: Slot;
   /** A shorter limit would leave another setting without effect. */
   atLeast?: Nanos;
+  /** A setting on the same work that this one leaves without effect. */
+  replaces?: Slot;
 }
 
 export type KnownLimit = Limit & { amount: Nanos };

@@ -45,11 +45,18 @@ export function runnablesOf(project: Project, path: string, locate: Locate<Place
             (!plan?.isRun || encloses(subject.span, plan.root.span)),
         ),
     );
+    const ambiguous = links.flatMap(({ reference, resolution }) =>
+      !resolution.target && resolution.candidates
+        ? `The cluster's own ${reference.kind} would be used, because ${resolution.why}.`
+        : [],
+    );
     return {
       ...sourceOf(subject),
       definitions: definitions.map(sourceOf),
       placeholders: [...new Set(all.flatMap((resource) => placeholdersIn(treeOf(resource), '', resource.engine)))],
-      errors: [...new Set(errors.map(({ message }) => message.replace(/ This is for the run .*/, '')))],
+      errors: [
+        ...new Set([...errors.map(({ message }) => message.replace(/ This is for the run .*/, '')), ...ambiguous]),
+      ],
     };
   });
 }
@@ -75,9 +82,10 @@ function toJson(node: Node): Json {
 const PROGRAM_KEYS = /^(script|source|command|args|description|manifest|data|default|cel|expression)$/;
 const ARGO_VARIABLE =
   /^\{\{(=|\s*(workflow|inputs|outputs|steps|tasks|item|pod|node|retries|lastRetry|cronworkflow|status|exitCode|duration|resourcesDuration)\b)/;
-/** These are a template's wherever they stand: Helm's objects, and the variables of Pipelines-as-Code. */
+/** These are filled in wherever they stand: the variables of Pipelines-as-Code and of Triggers. */
 const ALWAYS =
-  /\.(Values|Release|Chart|Capabilities)\b|^\{\{-?\s*((include|revision|repo_(url|name|owner)|(source|target)_(url|branch|namespace)|pull_request_number|git_auth_secret)\b|body\.)|^\$\(tt\./;
+  /^\{\{\s*((revision|repo_(url|name|owner)|(source|target)_(url|branch|namespace)|pull_request_number|git_auth_secret)\b|body\.)|^\$\(tt\./;
+const HELM = /\.(Values|Release|Chart|Capabilities)\b|^\{\{-?\s*include /;
 
 function placeholdersIn(node: Node, key: string, engine: Resource['engine']): string[] {
   if (node.kind === 'unknown' || (node.kind !== 'scalar' && node.open)) return ['a template statement'];
@@ -91,6 +99,7 @@ function placeholdersIn(node: Node, key: string, engine: Resource['engine']): st
   return (node.text.match(/\{\{.*?\}\}|\$\{[A-Z_][A-Z\d_]*\}|\$\(tt\.params\.[\w.-]+\)/g) ?? []).filter((tag) => {
     if (ALWAYS.test(tag)) return true;
     if (isProgram || (engine === 'argo' && ARGO_VARIABLE.test(tag))) return false;
+    if (HELM.test(tag)) return true;
     // A value may be a command line or a Go template for the task to use.
     return tag.startsWith('$')
       ? key !== 'value' || node.text === tag

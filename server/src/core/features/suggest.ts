@@ -47,7 +47,15 @@ export function suggestTimeouts(project: Project, path: string): Change | string
     .filter(({ analysis }) => !analysis.subject.isRecord)
     .flatMap((budget) => fit(budget, timeouts, windows));
   const title = `Timeouts for ${plural(timeouts.size, 'task')}, at 1.5 × the 95th percentile of past runs, and budgets that fit them`;
-  const change = render(project, { title, edits: [...editsOf(timeouts), ...editsOf(windows), ...largest(fitted)] });
+  const change = render(project, {
+    title,
+    edits: [
+      ...editsOf(timeouts),
+      ...replaced([...budgets.values()], timeouts),
+      ...editsOf(windows),
+      ...largest(fitted),
+    ],
+  });
   if (!change) return 'A template or a merge key supplies one of these values, so it cannot be edited here.';
 
   const faults = (): Map<string, string> =>
@@ -63,6 +71,21 @@ export function suggestTimeouts(project: Project, path: string): Change | string
 }
 
 const editsOf = (amounts: Amounts): Edit[] => [...amounts.values()].map(({ slot, amount }) => setSlot(slot, amount));
+
+/** Removes the settings that the new timeouts would leave without effect. */
+function replaced(budgets: Owned[], timeouts: Amounts): Edit[] {
+  const slots = budgets
+    .flatMap(({ root }) => placeAll(root))
+    .flatMap(({ node: { work } }) => {
+      const slot = ownSlot(work);
+      return (slot && timeouts.has(slotKey(slot)) ? work.limit?.replaces : undefined) ?? [];
+    });
+  return [...new Map(slots.map((slot) => [slotKey(slot), slot])).values()].map(({ owner, path }) => ({
+    op: 'remove',
+    owner,
+    path,
+  }));
+}
 
 function timeoutsFor(project: Project, path: string): Amounts {
   const timeouts: Amounts = new Map();

@@ -91,6 +91,14 @@ export function readDocument(
   const isInResource = ({ kept }: Duplicate): boolean =>
     document.resources.some(({ span }) => span.start <= kept.key.start && kept.key.start <= span.end);
   for (const duplicate of duplicates.filter(isInResource)) document.findings.push(...droppedTiming(duplicate));
+  // Text that is pasted from a web page can parse without an error, as one long string.
+  const pasted =
+    errors.length || document.resources.length ? -1 : text.search(/(?<=^\ufeff?(apiVersion|kind):)\u00a0/m);
+  if (pasted >= 0)
+    errors.push({
+      reason: 'a colon is followed by a no-break space',
+      span: { file: path, start: pasted, end: pasted + 1 },
+    });
   if (errors.length && isOurs(text))
     document.findings.push(...errors.slice(0, 20).map((error) => unreadable(error, isTemplate)));
   document.suppressions = readSuppressions(text, document.lines);
@@ -113,7 +121,7 @@ function readResources(reader: Reader, root: Node): Resource[] {
 function isOurs(text: string): boolean {
   const margin = /^\s*\{\s*"/.test(text) || /^kind:\s*["']?List\b/m.test(text) ? '' : '^\ufeff?';
   const has = (key: string, value: string): boolean =>
-    new RegExp(`${margin}["']?${key}["']?: *["']?${value}`, 'm').test(text);
+    new RegExp(`${margin}["']?${key}["']?:[ \\t\\u00a0]*["']?${value}`, 'm').test(text);
   return (
     has('apiVersion', String.raw`(triggers\.)?tekton\.dev/`) ||
     (has('apiVersion', String.raw`argoproj\.io/`) && has('kind', '(Cluster|Cron)?Workflow'))
