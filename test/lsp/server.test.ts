@@ -112,4 +112,7 @@ it('gives a run its local definitions even before the index has them', async () 
   expect(await server.connection.sendRequest('headroom/runnables', { uri })).toMatchObject([
     { definitions: [], errors: [expect.stringContaining('equally near')] },
   ]);
+  await server.open(join(folder, 'b/ci.yaml'), pipeline('6m'));
+  rmSync(join(folder, 'b'), { recursive: true });
+  expect(await server.connection.sendRequest('headroom/runnables', { uri })).toMatchObject([{ errors: [] }]);
 });

@@ -52,12 +52,12 @@ export function serveRequests(connection: Connection, state: State): void {
     },
     'headroom/clearHistory': () => (state.setHistory(NO_HISTORY), null),
     'headroom/suggestTimeouts': ({ uri }) => {
-      const change = suggestTimeouts(state.complete(), pathOf(uri));
+      const change = suggestTimeouts(state.complete(pathOf(uri)), pathOf(uri));
       return typeof change === 'string'
         ? { refusal: change }
         : { title: change.title, changes: convert.edit(change).changes ?? {} };
     },
-    'headroom/runnables': ({ uri }) => runnablesOf(state.complete(), pathOf(uri), convert.location),
+    'headroom/runnables': ({ uri }) => runnablesOf(state.complete(pathOf(uri)), pathOf(uri), convert.location),
     'headroom/locate': ({ run, path, uri }) => {
       const span = locateInWorkspace(state.current(), run, path, uri && pathOf(uri));
       return span ? convert.location(span) : null;

@@ -1,5 +1,5 @@
 /** Keeps the project in step with buffers and disk, and publishes what changed. */
-import { statSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { posix } from 'node:path';
 import type { Connection, TextDocuments } from 'vscode-languageserver/node';
 import type { TextDocument } from 'vscode-languageserver-textdocument';
@@ -15,7 +15,7 @@ export interface State {
   /** The project, with every edit so far in it. */
   current(): Project;
   /** The same, once every file has been looked at afresh. For what must not act on a partial or late index. */
-  complete(): Project;
+  complete(subject: string): Project;
   convert: Converter;
   /** A path whose settings suit what has no file of its own. */
   home(): string;
@@ -157,10 +157,15 @@ export function createState(
 
   return {
     current,
-    complete() {
+    complete(subject) {
       current();
       scans = [];
-      for (const { path } of project.documents()) load(path);
+      for (const { path } of project.documents()) {
+        // The editor holds on to a deleted file for minutes, but it no longer defines anything.
+        const isDeleted = path !== subject && open.get(path)?.startsWith('file:') && !existsSync(path);
+        if (isDeleted) project.setFile(path, undefined);
+        else load(path);
+      }
       for (const [root, shallow] of roots)
         for (const path of walk(root, { isIgnored, shallow, onError: warn })) load(path);
       schedule();

@@ -45,7 +45,7 @@ describe('cgroup text', () => {
     ['one line', file.replaceAll('\n', ' ')],
     ["grep's output", `/proc/19/cgroup:${line}`],
     ['a numbered listing', `2:${line}`],
-    ['a field of a log', `[pod/work/main] cgroup=${line}, pid=4`],
+    ['a field of a log', `[pod/build/main] cgroup=${line}, pid=4`],
     ['a sentence', `It has ${line}.`],
   ])('reads a file in %s', (_, text) =>
     expect(explainText(text)).toMatchObject({ containerId: ID, runtime: 'cri-o', podUid: UID, version: 'v1' }),

@@ -57,7 +57,7 @@ describeEditorOnCluster(
       await editor().command('Headroom: Suggest Timeouts');
       const preview = page.locator('.bulk-edit-panel');
       await editor().toast('1.5 × the 95th percentile').waitFor();
-      await preview.getByRole('checkbox').first().check();
+      await preview.locator('input.edit-checkbox').first().click();
       await editor().screenshot('suggestion');
       await preview.getByRole('button', { name: 'Apply' }).click();
       await editor().open('nightly.yaml');

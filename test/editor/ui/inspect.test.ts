@@ -47,16 +47,7 @@ describeEditorOnCluster('the inspection panel', { nodes: 'shared', viewport }, (
   afterAll(() => removeAll(cluster(), namespace));
 
   it('opens from the palette, with verdicts above live figures', async () => {
-    // For the first seconds of a window, the palette leaves out the commands that need a trusted workspace.
-    const offered = async (): Promise<number> => {
-      await editor().page.keyboard.press('Escape');
-      await editor().page.keyboard.press('F1');
-      await editor().input.fill('>Headroom: Inspect Pod');
-      await editor().page.locator('.quick-input-list .monaco-list-row', { hasText: 'Headroom' }).first().waitFor();
-      return editor().page.locator('.quick-input-list').getByText('Headroom: Inspect Pod').count();
-    };
-    await expect.poll(offered, { interval: 1000 }).toBe(1);
-    await editor().pick('Headroom: Inspect Pod');
+    await editor().command('Headroom: Inspect Pod');
     await editor().pick('release-pod');
     await text(compile).toMatch(/Source: exec[^]*of 64 MiB[^]*of 100m[^]*the same in its cgroup/);
     await text('.verdict').toMatch(

@@ -27,7 +27,7 @@ export interface CgroupLine {
   path: string;
 }
 
-export const NO_IDENTITY: PathIdentity = {
+const NO_IDENTITY: PathIdentity = {
   containerId: null,
   runtime: null,
   podUid: null,

@@ -8,7 +8,7 @@ import { watch } from '../watch';
 import { podsOn, type Node, type Pod } from './objects';
 
 /** Past this many nodes, following every pod costs the editor and the server too much. */
-export const MOST_NODES_IN_FULL = 50;
+const MOST_NODES_IN_FULL = 50;
 
 /** One watched collection. */
 class Mirror<T extends KubeObject> {

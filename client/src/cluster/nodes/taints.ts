@@ -64,7 +64,7 @@ export const toleratesCordon = ({ spec: { tolerations = [] } }: Pod): boolean =>
   tolerations.some((one) => tolerates(one, { key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' }));
 
 /** The seconds for which a pod may stay under these `NoExecute` taints: 0 if it must go, `Infinity` if it need not. */
-export function stayUnder(pod: Pod, taints: readonly Taint[]): number {
+function stayUnder(pod: Pod, taints: readonly Taint[]): number {
   // The kubelet keeps a static pod running, whatever happens to its mirror.
   if (isMirror(pod) || isTerminating(pod)) return Infinity;
   const stays = taints.map((taint) => {

@@ -8,7 +8,7 @@ export type Severity = (typeof SEVERITIES)[number];
 /** Negative when `a` is the more severe. */
 export const bySeverity = (a: Severity, b: Severity): number => SEVERITIES.indexOf(a) - SEVERITIES.indexOf(b);
 
-export const atMost = (cap: Severity, severity: Severity): Severity => (bySeverity(severity, cap) < 0 ? cap : severity);
+const atMost = (cap: Severity, severity: Severity): Severity => (bySeverity(severity, cap) < 0 ? cap : severity);
 
 /** Every rule, with its usual severity. The ids are public: see docs/rules.md. */
 export const RULES = {
