@@ -114,7 +114,7 @@ for (const [lines, factor] of [
 }
 for (const [when, pause] of [
   ['while indexing', 0],
-  ['after indexing', 2 * tenfold.ms],
+  ['after indexing', 3 * tenfold.ms],
 ] as const) {
   const delay = await typing([BIN, 'lsp'], [ten], 500, pause);
   report(

@@ -6,7 +6,8 @@ import { rangeIn, type Converter } from './convert';
 export interface Publisher {
   /** Its diagnostics may have changed. An edit, which has a `version`, is answered even if they have not. */
   note(path: string, version?: number): void;
-  publish(isDue: (path: string) => boolean): void;
+  /** Sends what is due for the `urgent` files, and then for others while it `hasTime`. Returns whether that was all. */
+  publish(urgent: string[], hasTime: () => boolean): boolean;
 }
 
 export function createPublisher(
@@ -47,7 +48,9 @@ export function createPublisher(
     ];
   }
 
-  function send(path: string, version: number | undefined): void {
+  function send(path: string): void {
+    const version = pending.get(path);
+    if (!pending.delete(path)) return;
     const diagnostics = isShown(path) ? diagnosticsOf(path) : [];
     const json = JSON.stringify(diagnostics);
     const before = sent.get(path);
@@ -66,15 +69,13 @@ export function createPublisher(
       const config = project.documentOf(path) && workspace.configFor(path);
       if (config?.errors.length && !pending.has(config.path)) pending.set(config.path, undefined);
     },
-    publish(isDue) {
-      // The file that is being typed in goes first.
-      const due = [...pending]
-        .filter(([path]) => isDue(path))
-        .sort(([, a], [, b]) => Number(a === undefined) - Number(b === undefined));
-      for (const [path, version] of due) {
-        pending.delete(path);
-        send(path, version);
+    publish(urgent, hasTime) {
+      urgent.forEach(send);
+      for (const path of pending.keys()) {
+        if (!hasTime()) return false;
+        send(path);
       }
+      return true;
     },
   };
 }

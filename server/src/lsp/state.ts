@@ -28,7 +28,9 @@ export interface State {
 }
 
 /** Indexing gives way this often, so that an edit never waits for it. */
-const SLICE_MILLISECONDS = 8;
+const SLICE_MILLISECONDS = 2;
+/** After an edit it rests this long, which lets the answer go out and the editor's follow-up requests come in. */
+const REST_MILLISECONDS = 20;
 
 const isConfig = (path: string): boolean => posix.basename(path) === CONFIG_FILE;
 
@@ -55,9 +57,9 @@ export function createState(
   const publisher = createPublisher(connection, workspace, convert, isShown);
   const warn = (path: string, error: Error): void => connection.console.warn(`Cannot read ${path}: ${error.message}`);
 
-  function load(path: string): void {
+  function load(path: string, inBackground = false): void {
     try {
-      project.setFile(path, isIgnored(path) ? undefined : (bufferOf(path) ?? readIfPresent(path)));
+      project.setFile(path, isIgnored(path) ? undefined : (bufferOf(path) ?? readIfPresent(path)), inBackground);
     } catch (error) {
       warn(path, error as Error);
     }
@@ -122,17 +124,21 @@ export function createState(
     const typed = [...edited];
     current();
     const until = typed.length ? 0 : performance.now() + SLICE_MILLISECONDS;
-    while (scans[0] && performance.now() < until) {
+    const hasTime = (): boolean => performance.now() < until;
+    while (scans[0] && hasTime()) {
       const next = scans[0].next();
       if (next.done) scans.shift();
-      else load(next.value);
+      else load(next.value, true);
     }
+    const isWhole = !scans.length && project.catchUp(hasTime);
     const changed = project.takeChanged();
     for (const path of changed) publisher.note(path);
     // Until the index is whole, a finding in a file that nobody is looking at may still be taken back.
-    publisher.publish(scans.length ? (path) => open.has(path) : () => true);
+    const isDone = publisher.publish([...typed, ...open.keys()], () => isWhole && hasTime());
     if (changed.some((path) => open.has(path) && !typed.includes(path))) onOthersChanged();
-    if (scans.length) schedule();
+    if (isWhole && isDone) return;
+    if (typed.length) setTimeout(schedule, REST_MILLISECONDS);
+    else schedule();
   }
 
   function schedule(): void {
@@ -168,6 +174,7 @@ export function createState(
       }
       for (const [root, shallow] of roots)
         for (const path of walk(root, { isIgnored, shallow, onError: warn })) load(path);
+      project.catchUp(() => true);
       schedule();
       return project;
     },

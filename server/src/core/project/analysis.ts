@@ -60,6 +60,23 @@ export function analyse(context: Context, subject: Resource): Analysis {
   return { ...analysis, findings: withCommonFindings(context, analysis, new Map(), new Set(), { left: MAX_VARIANTS }) };
 }
 
+/** The same analysis without its derivations, which are most of its memory. They are redone if anything asks for them. */
+export function onDemand(context: Context, { subject, links, findings }: Analysis): Analysis {
+  let whole: Analysis | undefined;
+  const redo = (): Analysis => (whole ??= analyseWith(context, subject, new Map()));
+  return {
+    subject,
+    links,
+    findings,
+    get budgets() {
+      return redo().budgets;
+    },
+    get mentions() {
+      return redo().mentions;
+    },
+  };
+}
+
 function analyseWith(context: Context, subject: Resource, choices: Choices): Analysis {
   const links = new Map<string, Link>();
   const reported: Finding[] = [];

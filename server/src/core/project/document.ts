@@ -85,7 +85,8 @@ export function readDocument(
     parseShell,
     report: (found) => document.findings.push(found),
     explain: (note) => document.notes.push(note),
-    offer: ({ span, entries }, kind) => document.sites.push({ span, kind, keys: [...entries.keys()] }),
+    // Completion works on a preview, and a preview is never skimmed.
+    offer: ({ span, entries }, kind) => maySkim || document.sites.push({ span, kind, keys: [...entries.keys()] }),
   };
   document.resources = documents.flatMap((root) => readResources(reader, root));
   const isInResource = ({ kept }: Duplicate): boolean =>

@@ -3,7 +3,7 @@ import { NO_HISTORY, type History } from '../history';
 import type { Finding, Resource, Settings } from '../model';
 import type { ParseShell } from '../script';
 import type { Span } from '../yaml';
-import { analyse, type Analysis, type Claim, type Judge } from './analysis';
+import { analyse, onDemand, type Analysis, type Claim, type Judge } from './analysis';
 import { readDocument, type Document } from './document';
 import { combineOverlays, type Overlays } from './kustomize';
 import { multimap } from './multimap';
@@ -18,8 +18,13 @@ export interface Host {
 }
 
 export interface Project {
-  /** With no text, the file is gone. */
-  setFile(path: string, text: string | undefined): void;
+  /**
+   * With no text, the file is gone. After a change `inBackground`, what it touches is judged only by `catchUp` or when
+   * its own file is asked about, so that loading a repository does not judge a file again for each new neighbour.
+   */
+  setFile(path: string, text: string | undefined, inBackground?: boolean): void;
+  /** Judges what was put off, for as long as `hasTime`. Returns whether all is done. */
+  catchUp(hasTime: () => boolean): boolean;
   /** Looks at the project as it would be with these texts, and then puts it back. */
   preview<T>(texts: Map<string, string>, look: () => T): T;
   /** A project with no files, with this one's history and the settings that apply at `path`. */
@@ -56,22 +61,23 @@ export function createProject(host: Host, judge: Judge): Project {
   /** By path and by name key. Lookups that failed count too, so that a new file re-checks its users. */
   const dependants = multimap<Resource>();
   const stale = new Set<Resource>();
+  const backlog = new Set<Resource>();
   const changed = new Set<string>();
   let history = NO_HISTORY;
   let overlays: Overlays | undefined;
 
-  function forget(subject: Resource): void {
+  function forget(subject: Resource, queue: Set<Resource>): void {
     for (const key of analyses.get(subject)?.keys ?? []) {
       dependants.delete(key, subject);
       if (documents.has(key)) changed.add(key);
     }
     analyses.delete(subject);
-    stale.add(subject);
+    queue.add(subject);
   }
 
-  function invalidate(): void {
+  function invalidate(queue = stale): void {
     overlays = undefined;
-    for (const subject of [...analyses.keys()]) forget(subject);
+    for (const subject of [...analyses.keys()]) forget(subject, queue);
     for (const path of documents.keys()) changed.add(path);
   }
 
@@ -85,13 +91,12 @@ export function createProject(host: Host, judge: Judge): Project {
     }
   }
 
-  function setFile(path: string, text: string | undefined): void {
+  function setFile(path: string, text: string | undefined, inBackground = false): void {
     if (text !== undefined && documents.get(path)?.text === text) return;
     if (failures.delete(path)) changed.add(path);
-    install(
-      path,
-      text === undefined ? undefined : guarded(path, () => readDocument(path, text, host.parseShell, true)),
-    );
+    const document =
+      text === undefined ? undefined : guarded(path, () => readDocument(path, text, host.parseShell, true));
+    install(path, document, inBackground ? backlog : stale);
   }
 
   function preview<T>(texts: Map<string, string>, look: () => T): T {
@@ -104,33 +109,48 @@ export function createProject(host: Host, judge: Judge): Project {
     }
   }
 
-  function install(path: string, after: Document | undefined): void {
+  function install(path: string, after: Document | undefined, queue = stale): void {
     const before = documents.get(path);
     if (before || after) changed.add(path);
-    if (before?.kustomization || after?.kustomization || overlays?.isPatch(path)) invalidate();
+    if (before?.kustomization || after?.kustomization || overlays?.isPatch(path)) invalidate(queue);
     const names = [...(before?.resources ?? []), ...(after?.resources ?? [])].map(({ kind, name }) =>
       nameKey(kind, name),
     );
-    for (const key of [path, ...names]) dependants.get(key).forEach(forget);
+    for (const key of [path, ...names]) for (const subject of dependants.get(key)) forget(subject, queue);
     for (const resource of before?.resources ?? []) {
       named.delete(nameKey(resource.kind, resource.name), resource);
       stale.delete(resource);
+      backlog.delete(resource);
     }
     for (const resource of after?.resources ?? []) {
       if (resource.name) named.add(nameKey(resource.kind, resource.name), resource);
-      stale.add(resource);
+      queue.add(resource);
     }
     if (after) documents.set(path, after);
     else documents.delete(path);
   }
 
   function refresh(): void {
+    if (!stale.size) return;
     overlays ??= combineOverlays(
       [...documents.values()].flatMap(({ kustomization }) => kustomization ?? []),
       (path) => documents.get(path)?.text,
     );
     for (const subject of stale) judgeOne(subject, overlays);
     stale.clear();
+  }
+
+  function hurry(subject: Resource): void {
+    if (backlog.delete(subject)) stale.add(subject);
+  }
+
+  function catchUp(hasTime: () => boolean): boolean {
+    for (const subject of backlog) {
+      if (!hasTime()) return false;
+      hurry(subject);
+      refresh();
+    }
+    return true;
   }
 
   function judgeOne(subject: Resource, { isPatch, isRetimed }: Overlays): void {
@@ -141,10 +161,7 @@ export function createProject(host: Host, judge: Judge): Project {
       found.filter(({ span }) => !isPatch(span.file))
     );
     const index: Index = {
-      named: (kind, name) =>
-        look(nameKey(kind, name), named.get(nameKey(kind, name))).sort((a, b) =>
-          a.span.file.localeCompare(b.span.file),
-        ),
+      named: (kind, name) => look(nameKey(kind, name), named.get(nameKey(kind, name))),
       inFile: (file) => look(file, documents.get(file)?.resources ?? []),
       repositoryOf: (file) => host.repositoryOf(file),
     };
@@ -165,7 +182,10 @@ export function createProject(host: Host, judge: Judge): Project {
 
     for (const { resolution } of analysis.links) if (resolution.target) keys.add(resolution.target.span.file);
     for (const { span } of analysis.findings) keys.add(span.file);
-    analyses.set(subject, { analysis, keys });
+    analyses.set(subject, {
+      analysis: analysis.budgets.length && !analysis.findings.length ? onDemand(context, analysis) : analysis,
+      keys,
+    });
     for (const key of keys) {
       dependants.add(key, subject);
       if (documents.has(key)) changed.add(key);
@@ -207,6 +227,7 @@ export function createProject(host: Host, judge: Judge): Project {
   }
 
   function roughAnalysesOf(path: string): Analysis[] {
+    documents.get(path)?.resources.forEach(hurry);
     refresh();
     const isOwn = ({ span }: Resource): number => Number(span.file === path);
     const subjects = dependants
@@ -224,6 +245,7 @@ export function createProject(host: Host, judge: Judge): Project {
 
   return {
     setFile,
+    catchUp,
     preview,
     blank(path) {
       const project = createProject(
@@ -233,7 +255,7 @@ export function createProject(host: Host, judge: Judge): Project {
       project.setHistory(history);
       return project;
     },
-    invalidate,
+    invalidate: () => invalidate(),
     history: () => history,
     setHistory(given) {
       history = given;

@@ -39,8 +39,12 @@ export function resolve(index: Index, reference: Reference, from: Resource): Res
 }
 
 function nearest(file: string, resources: Resource[]): Resource[] {
-  const best = resources.reduce((most, { span }) => Math.max(most, nearness(file, span.file)), 0);
-  return resources.filter(({ span }) => nearness(file, span.file) === best);
+  const scores = resources.map(({ span }) => nearness(file, span.file));
+  const best = scores.reduce((most, score) => Math.max(most, score), 0);
+  // In an order that does not depend on which file was read first.
+  return resources
+    .filter((_, index) => scores[index] === best)
+    .sort((a, b) => Number(a.span.file > b.span.file) - Number(a.span.file < b.span.file));
 }
 
 /** Pipelines-as-Code takes what its annotations list, then `.tekton/`. With neither, the cluster is asked by name. */

@@ -5,7 +5,7 @@ import type { Script } from '../script';
 import type { Span } from '../yaml';
 
 /** A parameter that is named but has no literal value maps to undefined. */
-export type Params = Map<string, string | undefined>;
+export type Params = ReadonlyMap<string, string | undefined>;
 
 export interface Step {
   name: string;

@@ -3,8 +3,11 @@ import { asMapping, asScalar, entryOf, get, mappingsAt, textAt, type Mapping, ty
 import { PLACES } from './fields';
 import type { Params, Sources } from './model';
 
+const NO_PARAMS: Params = new Map();
+
 /** The values of a `params` list: `value` where it passes them, `default` where it declares them. */
 export function readParams(owner: Node | undefined, key: 'value' | 'default'): Params {
+  if (!get(owner, 'params')) return NO_PARAMS;
   return new Map(
     mappingsAt(owner, 'params').map((param) => [
       textAt(param, 'name') ?? '',
