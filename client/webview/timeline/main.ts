@@ -34,7 +34,7 @@ const LEGEND = [
   ['actual succeeded', 'succeeded'],
   ['actual running', 'running'],
   ['actual failed', 'failed'],
-  ['actual cut', 'ended by a limit'],
+  ['actual cut', 'stopped, or out of time'],
 ] as const;
 
 function choose(changes: Choices): void {
@@ -182,7 +182,7 @@ function drawList(rows: Row[], drawn: HTMLElement[], onSelect: (row: Row) => voi
     if (reveal && place) editor.postMessage({ type: 'reveal', place });
   };
 
-  moveTo(choices.selected ?? firstCut);
+  moveTo(choices.selected ?? (firstCut < 0 ? rows.findIndex(({ isGroup }) => !isGroup) : firstCut));
   drawn.forEach((row, index) => row.addEventListener('click', () => pick(index, true)));
   list.addEventListener('keydown', (event) => {
     const step = {

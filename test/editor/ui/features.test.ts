@@ -32,8 +32,13 @@ describeEditor('seeing and mending a budget', { viewport: { width: 1500, height:
     await editor()
       .line('retries')
       .click({ position: { x: 140, y: 8 } });
-    await page.keyboard.press('Control+.');
-    await page.locator('.action-widget .monaco-list-row', { hasText: 'Cut the retries to 1' }).waitFor();
+    // The editor drops a request for fixes when markers change at that moment.
+    const offered = async () => {
+      const fix = page.locator('.action-widget .monaco-list-row', { hasText: 'Cut the retries to 1' });
+      if (!(await fix.count())) await page.keyboard.press('Control+.');
+      return fix.count();
+    };
+    await expect.poll(offered, { interval: 1500 }).toBe(1);
     await editor().screenshot('quick-fixes');
     await page.keyboard.press('Enter');
     await editor()
