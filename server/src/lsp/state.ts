@@ -4,12 +4,13 @@ import { posix } from 'node:path';
 import type { Connection, TextDocuments } from 'vscode-languageserver/node';
 import type { TextDocument } from 'vscode-languageserver-textdocument';
 import { CONFIG_FILE, type History, type Project, type Settings } from '../core';
-import { isCandidate, isDiscoverable, walk } from '../workspace/discovery';
+import { isCandidate } from '../workspace/discovery';
 import { isInside, readIfPresent } from '../workspace/files';
 import { projectRootOf } from '../workspace/repository';
 import { createWorkspace } from '../workspace/workspace';
 import { createConverter, pathOf, type Converter } from './convert';
 import { createPublisher } from './publisher';
+import { createRoots } from './roots';
 
 export interface State {
   /** The project, with every edit so far in it. */
@@ -44,9 +45,6 @@ export function createState(
   /** The editor's own URI for each open file. */
   const open = new Map<string, string>();
   const edited = new Set<string>();
-  /** The folders that are indexed, each with whether only its own files are. */
-  const roots = new Map<string, boolean>();
-  let scans: Generator<string>[] = [];
   let isScheduled = false;
 
   const bufferOf = (path: string): string | undefined => documents.get(open.get(path) ?? '')?.getText();
@@ -56,6 +54,7 @@ export function createState(
   const isShown = (path: string): boolean => open.has(path) || folders.some((folder) => isInside(folder, path));
   const publisher = createPublisher(connection, workspace, convert, isShown);
   const warn = (path: string, error: Error): void => connection.console.warn(`Cannot read ${path}: ${error.message}`);
+  const roots = createRoots({ isIgnored, onError: warn });
 
   function load(path: string, inBackground = false): void {
     try {
@@ -63,23 +62,6 @@ export function createState(
     } catch (error) {
       warn(path, error as Error);
     }
-  }
-
-  const isIndexed = (path: string, isFolder = false): boolean =>
-    [...roots].some(
-      ([root, shallow]) =>
-        (!shallow || (!isFolder && posix.dirname(path) === root)) && isDiscoverable(root, path, isFolder),
-    );
-
-  function addRoot(root: string, shallow: boolean): void {
-    if (
-      [...roots].some(([known, isShallow]) =>
-        isShallow ? shallow && known === root : known === root || isDiscoverable(known, root, true),
-      )
-    )
-      return;
-    roots.set(root, shallow);
-    scans.push(walk(root, { isIgnored, shallow, onError: warn }));
   }
 
   function indexAround(path: string): void {
@@ -90,19 +72,18 @@ export function createState(
     )
       return;
     const root = projectRootOf(posix.dirname(path));
-    addRoot(root ?? posix.dirname(path), root === undefined);
+    roots.add(root ?? posix.dirname(path), root === undefined);
   }
 
   /** Which files count, and under which settings, may have changed. */
   function reindex(): void {
     workspace.reconfigure();
     roots.clear();
-    scans = [];
-    for (const folder of folders) for (const root of [projectRootOf(folder) ?? folder, folder]) addRoot(root, false);
+    for (const folder of folders) for (const root of [projectRootOf(folder) ?? folder, folder]) roots.add(root, false);
     for (const path of open.keys()) if (!isConfig(path)) load(path);
     for (const path of open.keys()) indexAround(path);
     for (const { path } of project.documents())
-      if (!open.has(path) && (isIgnored(path) || !isIndexed(path))) project.setFile(path, undefined);
+      if (!open.has(path) && (isIgnored(path) || !roots.covers(path))) project.setFile(path, undefined);
     schedule();
   }
 
@@ -125,12 +106,8 @@ export function createState(
     current();
     const until = typed.length ? 0 : performance.now() + SLICE_MILLISECONDS;
     const hasTime = (): boolean => performance.now() < until;
-    while (scans[0] && hasTime()) {
-      const next = scans[0].next();
-      if (next.done) scans.shift();
-      else load(next.value, true);
-    }
-    const isWhole = !scans.length && project.catchUp(hasTime);
+    for (let path; hasTime() && (path = roots.next());) load(path, true);
+    const isWhole = !roots.isScanning() && project.catchUp(hasTime);
     const changed = project.takeChanged();
     for (const path of changed) publisher.note(path);
     // Until the index is whole, a finding in a file that nobody is looking at may still be taken back.
@@ -156,24 +133,22 @@ export function createState(
   function fileChanged(path: string): void {
     const stats = statSync(path, { throwIfNoEntry: false });
     if (!stats) for (const known of project.documents()) if (isInside(path, known.path)) load(known.path);
-    if (stats?.isDirectory() && isIndexed(path, true) && !isIgnored(path, true))
-      scans.push(walk(path, { isIgnored, onError: warn }));
-    if (stats?.isFile() && isCandidate(path) && isIndexed(path)) load(path);
+    if (stats?.isDirectory() && roots.covers(path, true) && !isIgnored(path, true)) roots.scan(path);
+    if (stats?.isFile() && isCandidate(path) && roots.covers(path)) load(path);
   }
 
   return {
     current,
     complete(subject) {
       current();
-      scans = [];
       for (const { path } of project.documents()) {
         // The editor holds on to a deleted file for minutes, but it no longer defines anything.
         const isDeleted = path !== subject && open.get(path)?.startsWith('file:') && !existsSync(path);
         if (isDeleted) project.setFile(path, undefined);
         else load(path);
       }
-      for (const [root, shallow] of roots)
-        for (const path of walk(root, { isIgnored, shallow, onError: warn })) load(path);
+      roots.rescan();
+      for (let path; (path = roots.next());) load(path);
       project.catchUp(() => true);
       schedule();
       return project;
@@ -222,7 +197,7 @@ export function createState(
       edited.delete(path);
       publisher.note(path);
       if (isConfig(path)) reindex();
-      else if (uri.startsWith('file:') && isCandidate(path) && isIndexed(path)) load(path);
+      else if (uri.startsWith('file:') && isCandidate(path) && roots.covers(path)) load(path);
       else project.setFile(path, undefined);
       schedule();
     },
