@@ -374,7 +374,12 @@ describeCluster('a drain', { nodes: 'exclusive' }, (cluster) => {
       ]);
 
       const options = { force: true, pipelinePods: 'evict' } as const;
-      const { of } = await plan(scene, options);
+      // While it is starting up again, a crashing pod cannot be told from one that is about to be Ready.
+      let { of } = await plan(scene, options);
+      await until('the crashing pod to be between starts', async () => {
+        ({ of } = await plan(scene, options));
+        return of('crashing').refusal?.outlook === 'stuck';
+      });
       for (const [app, [, reason]] of Object.entries(cases)) {
         expect(of(app), app).toMatchObject({
           action: 'evict',

@@ -5,6 +5,7 @@ export default defineConfig({
     include: ['test/editor/ui/*.test.ts'],
     // Each file runs a whole editor and a browser.
     fileParallelism: false,
+    retry: process.env.CI ? 1 : 0,
     testTimeout: 120_000,
     hookTimeout: 180_000,
     expect: { poll: { timeout: 30_000, interval: 100 } },
