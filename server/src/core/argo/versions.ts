@@ -1,8 +1,6 @@
-import { formatVersion, hasReached, type Version } from '../../common/version';
-import { code, finding, type Planner } from '../model';
+import { hasReached } from '../../common/version';
+import { code, knowsField, version, type Planner } from '../model';
 import type { Span } from '../yaml';
-
-const version = (major: number, minor: number): Version => ({ major, minor });
 
 /** The first release line with each field. */
 const SINCE = {
@@ -17,11 +15,5 @@ const SINCE = {
 export const skipsBackoffWithoutLimit = ({ settings }: Planner): boolean =>
   hasReached(settings.argoVersion, version(3, 4));
 
-/** Whether the configured version knows a field. If it does not, and the field is written, that is reported. */
-export function supports(planner: Planner, field: keyof typeof SINCE, written: Span | undefined): boolean {
-  const configured = planner.settings.argoVersion;
-  if (!configured || hasReached(configured, SINCE[field])) return true;
-  const message = `${code(field)} needs Argo ${formatVersion(SINCE[field])}, but the configured version is ${formatVersion(configured)}: it is refused or ignored.`;
-  if (written) planner.report(finding('misplaced-field', written, message, { severity: 'warning' }));
-  return false;
-}
+export const supports = (planner: Planner, field: keyof typeof SINCE, written: Span | undefined): boolean =>
+  knowsField(planner, 'Argo', SINCE[field], code(field), written);

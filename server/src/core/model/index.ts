@@ -3,4 +3,5 @@ export * from './finding';
 export * from './graph';
 export * from './resource';
 export * from './settings';
+export * from './versions';
 export * from './words';

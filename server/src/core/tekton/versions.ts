@@ -1,8 +1,6 @@
-import { formatVersion, hasReached, type Version } from '../../common/version';
-import { finding, type Planner } from '../model';
+import { hasReached } from '../../common/version';
+import { knowsField, version, type Planner } from '../model';
 import type { Span } from '../yaml';
-
-const version = (major: number, minor: number): Version => ({ major, minor });
 
 /** The first release with each behaviour. */
 export const SINCE = {
@@ -20,16 +18,9 @@ export const SINCE = {
 export const has = ({ settings }: Planner, feature: keyof typeof SINCE): boolean =>
   hasReached(settings.tektonVersion, SINCE[feature]);
 
-/** Whether the configured version knows a field. If it does not, and the field is written, that is reported. */
-export function supports(
+export const supports = (
   planner: Planner,
   feature: keyof typeof SINCE,
   label: string,
   written: Span | undefined,
-): boolean {
-  const configured = planner.settings.tektonVersion;
-  if (!configured || has(planner, feature)) return true;
-  const message = `${label} needs Tekton ${formatVersion(SINCE[feature])}, but the configured version is ${formatVersion(configured)}: it is refused or ignored.`;
-  if (written) planner.report(finding('misplaced-field', written, message, { severity: 'warning' }));
-  return false;
-}
+): boolean => knowsField(planner, 'Tekton', SINCE[feature], label, written);
