@@ -1,7 +1,7 @@
 import { beforeAll, describe, expect, it } from 'vitest';
 import { accountOf, type Account } from '../../client/src/cluster/runs/account';
 import { Run, RunStore } from '../../client/src/cluster/runs/store';
-import { finalObjects, recordings, replayInto } from '../support/cluster-runs';
+import { finalObjects, replayInto } from '../support/cluster-runs';
 import { describeCluster } from '../support/cluster-vitest';
 
 const RAN = 'Cleanup ran: cleanup.';
@@ -67,6 +67,8 @@ const EXPECTED: Record<string, [Account['ending'], ...string[]]> = {
   'tasks-equal-pipeline': ['budget', 'timeouts.pipeline (20s) ran out.', 'hang was cut after 20s', LOST],
   'when-skip': ['succeeded', 'Succeeded', 'Skipped: guarded, consumer and downstream.'],
 };
+
+const recordings = (): string[] => Object.keys(EXPECTED);
 
 describeCluster('the account of each recorded run', {}, (cluster) => {
   const runs = new Map<string, Run | undefined>();

@@ -44,41 +44,41 @@ const pipeline = (...tasks: object[]) => tekton('Pipeline', { tasks }, { name: '
 const runOf = (timeouts?: object) => tekton('PipelineRun', { timeouts, pipelineRef: { name: 'ci' } });
 const twenty = times(20, (index) => tektonHistory('ci', index, { slow: 41 + (index % 10), quick: 9 }));
 
-it.each(readdirSync('test/fixtures/tekton-runs').filter((name) => !name.includes('.md')))(
-  'the figures for %s are those of its timestamps',
-  (name) => {
-    const { items } = JSON.parse(readFileSync(`test/fixtures/tekton-runs/${name}/final.json`, 'utf8'));
-    const project = withHistory(
-      { 'run.yaml': readFileSync(`test/fixtures/tekton-runs/${name}/input.yaml`, 'utf8') },
-      items,
-    );
-    const taskRuns = items.filter(({ kind, status }) => kind === 'TaskRun' && status.completionTime);
-    const taskOf = ({ metadata }): string => metadata.labels['tekton.dev/pipelineTask'];
+it.each(readdirSync('test/fixtures/tekton-runs'))('the figures for %s are those of its timestamps', (name) => {
+  const { items } = JSON.parse(readFileSync(`test/fixtures/tekton-runs/${name}/final.json`, 'utf8'));
+  const project = withHistory(
+    { 'run.yaml': readFileSync(`test/fixtures/tekton-runs/${name}/input.yaml`, 'utf8') },
+    items,
+  );
+  const taskRuns = items.filter(
+    ({ kind, metadata, status }) =>
+      kind === 'TaskRun' && status.completionTime && metadata.ownerReferences[0].uid === items[0].metadata.uid,
+  );
+  const taskOf = ({ metadata }): string => metadata.labels['tekton.dev/pipelineTask'];
 
-    for (const taskName of new Set<string>(taskRuns.map(taskOf))) {
-      const own = taskRuns.filter((taskRun) => taskOf(taskRun) === taskName);
-      const attempts = own
-        .flatMap(({ status }) => [...(status.retriesStatus ?? []), status])
-        .filter(({ startTime }) => startTime);
-      const expected = attempts.flatMap(({ startTime, completionTime, conditions: [{ status, message }] }) => {
-        const isCut = /failed to finish within|timed out|exceeded the specified timeout/.test(message);
-        return status === 'True' || isCut
-          ? { seconds: (Date.parse(completionTime) - Date.parse(startTime)) / 1000, isCut }
-          : [];
-      });
-      const observed = observedOf(project, taskName)!;
-      expect(observed.samples.map(({ length, isCut }) => ({ seconds: Number(length) / 1e9, isCut }))).toEqual(expected);
-      expect(observed.figures && Number(observed.figures.longest.amount) / 1e9).toBe(
-        expected.length ? Math.max(...expected.map(({ seconds }) => seconds)) : undefined,
-      );
-      expect([observed.times, observed.retried]).toEqual([
-        own.length,
-        own.filter(({ status }) => status.retriesStatus).length,
-      ]);
-    }
-    expect(loud(findingsIn(project))).not.toContain('warning tight-timeout');
-  },
-);
+  for (const taskName of new Set<string>(taskRuns.map(taskOf))) {
+    const own = taskRuns.filter((taskRun) => taskOf(taskRun) === taskName);
+    const attempts = own
+      .flatMap(({ status }) => [...(status.retriesStatus ?? []), status])
+      .filter(({ startTime }) => startTime);
+    const expected = attempts.flatMap(({ startTime, completionTime, conditions: [{ status, message }] }) => {
+      const isCut = /failed to finish within|timed out|exceeded the specified timeout/.test(message);
+      return status === 'True' || isCut
+        ? { seconds: (Date.parse(completionTime) - Date.parse(startTime)) / 1000, isCut }
+        : [];
+    });
+    const observed = observedOf(project, taskName)!;
+    expect(observed.samples.map(({ length, isCut }) => ({ seconds: Number(length) / 1e9, isCut }))).toEqual(expected);
+    expect(observed.figures && Number(observed.figures.longest.amount) / 1e9).toBe(
+      expected.length ? Math.max(...expected.map(({ seconds }) => seconds)) : undefined,
+    );
+    expect([observed.times, observed.retried]).toEqual([
+      own.length,
+      own.filter(({ status }) => status.retriesStatus).length,
+    ]);
+  }
+  expect(loud(findingsIn(project))).not.toContain('warning tight-timeout');
+});
 
 it('reads the time that a recorded attempt spent Pending', () => {
   const folder = 'test/fixtures/tekton-runs/retries-overrun';

@@ -48,23 +48,21 @@ describe("Tekton's admission code", () => {
 });
 
 describe('runs on a real controller', () => {
-  const runs = readdirSync('test/fixtures/tekton-runs')
-    .filter((name) => !name.includes('.md'))
-    .map((name) => {
-      const { items } = JSON.parse(read(`tekton-runs/${name}/final.json`));
-      const statuses = items.filter(({ kind }) => kind !== 'Pod').map(({ status }) => status);
-      const { defaultTimeout = '60m' } = name === 'default-cuts-task' ? { defaultTimeout: '1m' } : {};
-      const settings = settingsOf({ defaultTimeout, tektonVersion: /v(\d.*)/.exec(name)?.[1] ?? '1.13' });
-      return {
-        name,
-        findings: lint(read(`tekton-runs/${name}/input.yaml`), settings),
-        succeeded: statuses[0].conditions[0].status === 'True',
-        // A pod that is never scheduled runs out of time through nothing that the file says.
-        ranOutOfTime:
-          /Timeout|has timed out/.test(JSON.stringify(statuses.map(({ conditions, steps }) => [conditions, steps]))) &&
-          name !== 'pending-counts',
-      };
-    });
+  const runs = readdirSync('test/fixtures/tekton-runs').map((name) => {
+    const { items } = JSON.parse(read(`tekton-runs/${name}/final.json`));
+    const statuses = items.filter(({ kind }) => kind !== 'Pod').map(({ status }) => status);
+    const { defaultTimeout = '60m' } = name === 'default-cuts-task' ? { defaultTimeout: '1m' } : {};
+    const settings = settingsOf({ defaultTimeout, tektonVersion: /v(\d.*)/.exec(name)?.[1] ?? '1.13' });
+    return {
+      name,
+      findings: lint(read(`tekton-runs/${name}/input.yaml`), settings),
+      succeeded: statuses[0].conditions[0].status === 'True',
+      // A pod that is never scheduled runs out of time through nothing that the file says.
+      ranOutOfTime:
+        /Timeout|has timed out/.test(JSON.stringify(statuses.map(({ conditions, steps }) => [conditions, steps]))) &&
+        !/pending-counts|exceeded-node-resources/.test(name),
+    };
+  });
 
   it.each(runs.filter(({ succeeded }) => succeeded))('$name succeeded, and has no error', ({ findings }) => {
     expect(findings.filter(({ severity }) => severity === 'error')).toEqual([]);

@@ -1,5 +1,5 @@
 // Plays the part of a pipeline controller, which cannot be installed here, against the real API server.
-import { readdirSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { create, patch } from '../../client/src/cluster/api';
 import type { Connection } from '../../client/src/cluster/connection';
@@ -9,8 +9,6 @@ import type { PipelineRun, RunObject, TaskRun, Workflow } from '../../client/src
 import { IMAGE } from './cluster';
 
 const RECORDINGS = 'test/fixtures/tekton-runs';
-
-export const recordings = (): string[] => readdirSync(RECORDINGS).filter((name) => !name.endsWith('.md'));
 
 /** The PipelineRun, then its TaskRuns, as they were at the end. */
 export function finalObjects(recording: string): [PipelineRun, ...TaskRun[]] {

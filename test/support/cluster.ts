@@ -41,6 +41,7 @@ const run = promisify(execFile);
 const fresh = (prefix: string): string => `${prefix}-${randomBytes(3).toString('hex')}`;
 const tools =
   process.env.TEST_CLUSTER_TOOLS ?? join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'test-cluster');
+export const KUBECTL = join(tools, 'conda/bin/kubectl');
 // Vitest runs each file in a child process.
 const owner = process.env.VITEST ? process.ppid : process.pid;
 const name = process.env.TEST_CLUSTER_NAME ?? `headroom-${owner}`;
@@ -89,7 +90,6 @@ async function freePorts(): Promise<number> {
 }
 
 function describe(kubeconfig: string): TestCluster {
-  const kubectlPath = join(tools, 'conda/bin/kubectl');
   const flags = [`--kubeconfig=${kubeconfig}`, `--cache-dir=${join(state, 'cache')}`];
   const text = readFileSync(kubeconfig, 'utf8');
   const save = (content: string): string => {
@@ -99,7 +99,7 @@ function describe(kubeconfig: string): TestCluster {
   };
 
   const kubectl: TestCluster['kubectl'] = async (args, input) => {
-    const running = run(kubectlPath, [...flags, ...args], { maxBuffer: 2 ** 28 });
+    const running = run(KUBECTL, [...flags, ...args], { maxBuffer: 2 ** 28 });
     running.child.stdin?.end(typeof input === 'object' ? JSON.stringify(input) : (input as string | undefined));
     return (await running).stdout;
   };
@@ -111,7 +111,7 @@ function describe(kubeconfig: string): TestCluster {
     context: /^current-context: (.+)$/m.exec(text)![1]!,
     port: Number(/127\.0\.0\.1:(\d+)/.exec(text)![1]),
     state,
-    kubectlPath,
+    kubectlPath: KUBECTL,
     kubectl,
     through: (server) => save(text.replace(/https:[^"]+/, server)),
 

@@ -9,14 +9,18 @@ export const FIELDS = {
     isLiteral: true,
   },
   templateDeadline: {
-    meaning: 'Ends each attempt, counted from when its pod starts. A retry gets the whole time again.',
+    meaning: 'Ends each attempt, counted from when its pod has a node. A retry gets the whole time again.',
     spelling: spelling.templateDeadline,
   },
   timeout: {
-    meaning: 'Ends each attempt, time spent Pending included. It replaces `activeDeadlineSeconds`.',
+    meaning:
+      'Ends each attempt, and replaces `activeDeadlineSeconds`. The wait for a lock counts. The wait for a node is limited to the same time again, but not if there are retries.',
     spelling: spelling.timeout,
   },
-  pendingTimeout: { meaning: 'Ends an attempt whose pod stays Pending for this long.', spelling: spelling.wait },
+  pendingTimeout: {
+    meaning: 'Ends an attempt that stays Pending for this long, unless there are retries.',
+    spelling: spelling.wait,
+  },
   httpTimeout: {
     meaning: 'Ends the request. With none, it can wait for ever.',
     spelling: spelling.plainSeconds,
@@ -56,7 +60,7 @@ export const FIELDS = {
     spelling: spelling.backoffWait,
   },
   containerRetries: {
-    meaning: 'Runs a failed container again inside the same pod, and the same deadline.',
+    meaning: 'How often a container is tried in all, the first time included, inside the same pod and deadline.',
     spelling: spelling.count,
   },
   containerWait: { meaning: 'The wait before a container is run again.', spelling: spelling.containerSetDuration },

@@ -17,6 +17,7 @@ import type { Span } from '../yaml';
 import { checkGraph } from './graph';
 import { mergeSpecs } from './inherit';
 import type { ArgoResource, Invocation, Params, Spec, Template } from './model';
+import { reviewSums } from './review';
 import { fillIn } from './settings';
 import { slotOf } from './timing';
 import { supports } from './versions';
@@ -100,6 +101,7 @@ function planRun(scope: Scope, subject: ArgoResource, spec: Spec, whyUnknown: st
     isRun: !isTemplate(subject) || deadline?.whole !== undefined,
     anchor: subject.spec.base?.span ?? subject.spec.entrypoint?.span ?? nameSpan,
     historyKeys: [...historyKey(subject.kind, title), ...keyOfReference(subject.spec.base)],
+    review: reviewSums,
     fit: ([workflow = 0n]) => (limit.slot ? [setSlot(limit.slot, workflow)] : []),
     resize: resizeEach,
   };
@@ -140,6 +142,7 @@ function planLibrary(
     isRun: false,
     anchor: subject.nameSpan,
     historyKeys: historyKey(subject.kind, subject.title),
+    review: reviewSums,
     resize: resizeEach,
   };
 }

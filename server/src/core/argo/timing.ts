@@ -1,6 +1,6 @@
 /** The limit and the retries that one template ends up with, and the settings that lose out on the way. */
 import { SECOND, type Nanos } from '../../common/duration';
-import { isKnown, isKnownLimit, type Limit, type Retry, type Slot, type Work } from '../budget';
+import { isKnown, isKnownLimit, min, type Limit, type Retry, type Slot, type Work } from '../budget';
 import { code, finding, removeField, renameField, setSlot, time, type Finding, type Fix, type Planner } from '../model';
 import type { Backoff, Patch, Setting, Strategy, Template, Timing } from './model';
 import { skipsBackoffWithoutLimit, supports } from './versions';
@@ -26,7 +26,7 @@ export function slotOf(
     : { owner, path: [name], form: kind === 'duration' ? kind : isQuoted ? 'quoted-integer' : 'integer' };
 }
 
-export function limitOf({ planner, template, timing, patches, value }: Use): Limit | undefined {
+export function limitOf({ planner, template, timing, fallback, patches, value }: Use): Limit | undefined {
   const { body } = template;
   const label = `the timeout of ${code(template.name)}`;
   const timeout = timing.timeout && supports(planner, 'timeout', timing.timeout.whole) ? timing.timeout : undefined;
@@ -35,9 +35,14 @@ export function limitOf({ planner, template, timing, patches, value }: Use): Lim
     return { amount: 'unknown', origin: 'derived', label, detail: '`podSpecPatch` may set it' };
   const pending = value(timing.pendingTimeout);
   const atLeast = isKnown(pending) ? pending : undefined;
+  // With a strategy, even one of no retries, Argo looks at the retry node, which is never Pending.
+  const watched = (timing.strategy ?? fallback) ? [] : [atLeast, value(timeout)].filter(isKnown);
+  const whilePending = watched.length ? watched.reduce(min) : undefined;
   if (!setting) {
     const slot: Slot = { owner: template.span, path: ['timeout'], form: 'duration' };
-    return body.type === 'pod' ? { amount: 'unlimited', origin: 'derived', label, slot, atLeast } : undefined;
+    return body.type === 'pod'
+      ? { amount: 'unlimited', origin: 'derived', label, slot, atLeast, whilePending }
+      : undefined;
   }
   const slot = slotOf(setting, setting === timeout ? 'duration' : 'number');
   const isInherited = body.type === 'pod' && setting !== template.timeout && setting !== template.deadline;
@@ -54,6 +59,8 @@ export function limitOf({ planner, template, timing, patches, value }: Use): Lim
     span: setting.whole && setting.span,
     slot,
     ownSlot: isInherited && slot ? { ...slot, owner: template.span } : undefined,
+    fromPod: setting === timing.deadline,
+    whilePending,
     atLeast,
     replaces: setting === timeout && template.deadline ? slotOf(template.deadline, 'number') : undefined,
   };
@@ -119,11 +126,11 @@ function asCap(planner: Planner, backoff: Backoff | undefined): Fix | undefined 
 }
 
 export const checkTiming = (use: Use, work: Work): Finding[] =>
-  [...checkClocks(use, work), ...checkBackoff(use, work)].map((found) => ({ ...found, work }));
+  [...checkClocks(use), ...checkBackoff(use, work)].map((found) => ({ ...found, work }));
 
 const remove = ({ owner, name }: Setting<unknown>): Fix => removeField(owner, name);
 
-function checkClocks({ planner, template, timing, value }: Use, { retry }: Work): Finding[] {
+function checkClocks({ planner, template, timing, fallback, value }: Use): Finding[] {
   const { deadline, timeout, pendingTimeout } = timing;
   const { type } = template.body;
   const ineffective = (setting: Setting<Nanos>, message: string, severity?: 'info', more: Fix[] = []): Finding[] =>
@@ -154,23 +161,9 @@ function checkClocks({ planner, template, timing, value }: Use, { retry }: Work)
         : [];
     found.push(...ineffective(deadline, message, allowed > seconds ? undefined : 'info', keep));
   }
-  if (timeout && isKnown(allowed) && allowed <= 2n * SECOND) {
-    found.push(
-      ...ineffective(
-        timeout,
-        `${time(allowed)} is probably too short to start a pod: Argo gives up when less than 2s is left.`,
-        'info',
-      ),
-    );
-  }
-  if (pends && retry) {
-    found.push(
-      ...ineffective(
-        pendingTimeout,
-        '`pendingTimeout` probably does nothing here: with retries, Argo looks at the retry node, which is never Pending.',
-        'info',
-      ),
-    );
+  if (pends && (timing.strategy ?? fallback)) {
+    const message = `\`pendingTimeout\` does nothing on ${code(template.name)}: with a \`retryStrategy\`, Argo never ends an attempt for being Pending.`;
+    found.push(...ineffective(pendingTimeout, message));
   } else if (pends && isKnown(pending) && isKnown(allowed) && pending > allowed) {
     const message = `\`pendingTimeout\` is ${time(pending)}, but \`timeout\` is ${time(allowed)} and counts time spent Pending too: it always comes first.`;
     found.push(finding('unreachable-timeout', pendingTimeout.span, message, { fixes: () => [remove(pendingTimeout)] }));
@@ -192,7 +185,7 @@ function checkBackoff(use: Use, { retry, limit: attempt, name }: Work): Finding[
     return [finding('invalid-retries', backoff.key, message, { fixes: () => [fix] })];
   }
   if (!strategy.limit && backoff.duration.whole && skipsBackoffWithoutLimit(use.planner)) {
-    const message = `\`backoff\` is not waited without a \`limit\`: ${code(name)} is retried at once${retry.window ? ', until `maxDuration` is used up' : ''}.`;
+    const message = `\`backoff\` is not waited without a \`limit\`: ${code(name)} is retried at once${retry.window ? ', until the wait that it skips would pass `maxDuration`' : ''}.`;
     return [
       finding('ineffective-setting', backoff.key, message, {
         fixes: () => [{ title: 'Set limit to 3', edits: [setSlot(retry.slot!, 3)] }],

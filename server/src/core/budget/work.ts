@@ -27,6 +27,10 @@ export interface Limit {
   slot?: Slot;
   /** Where a value for this work alone would go, when `slot` is shared with other work. */
   ownSlot?: Slot;
+  /** It counts from when the pod has a node, so the wait for a lock or a node comes on top. */
+  fromPod?: boolean;
+  /** Ends an attempt that is still Pending after this long. */
+  whilePending?: Nanos;
   /** A shorter limit would leave another setting without effect. */
   atLeast?: Nanos;
   /** A setting on the same work that this one leaves without effect. */
