@@ -3,13 +3,14 @@ import { defineConfig } from 'eslint/config';
 import globals from 'globals';
 import tseslint from 'typescript-eslint';
 
+const SOURCE = '{core,cluster,server,cli,client}/**/*.ts';
+
 const up = String.raw`(\.\./)+`;
 const local = String.raw`\./.*`;
-const common = `${up}common/.*`;
-const protocol = `${up}(server/src/)?protocol`;
-const coreApi = `${up}core`;
-const core = (...folders) => `(${up}|\\./)(${folders.join('|')})(/.*)?`;
-const coreBase = ['budget', 'yaml', 'script', 'model'];
+const folders = (...names) => `${up}(${names.join('|')})(/.*)?`;
+/** What the core shows to the other layers. An engine's own folder is not among it. */
+const core = `${up}core(/(base/.*|engines|protocol|run))?`;
+const shared = ['base', 'yaml', 'budget', 'script', 'model', 'protocol'];
 
 /** Files matching `glob` may import what `allowed` matches, and nothing else. */
 const mayImport = (glob, ...allowed) => ({
@@ -17,7 +18,7 @@ const mayImport = (glob, ...allowed) => ({
   rules: {
     'no-restricted-imports': [
       'error',
-      { patterns: [{ regex: `^(?!(${allowed.join('|')})$)`, message: 'See "Imports" in docs/architecture.md.' }] },
+      { patterns: [{ regex: `^(?!(${[local, ...allowed].join('|')})$)`, message: 'See docs/architecture.md.' }] },
     ],
   },
 });
@@ -28,74 +29,67 @@ export default defineConfig(
   { languageOptions: { globals: globals.node } },
   { files: ['test/**/*.ts'], extends: [tseslint.configs.recommended] },
   {
-    files: ['{client,server}/**/*.ts'],
+    files: [SOURCE],
     extends: [tseslint.configs.recommendedTypeChecked],
-    languageOptions: { parserOptions: { projectService: true } },
+    languageOptions: { parserOptions: { project: ['tsconfig.json', 'client/tsconfig.pages.json'] } },
     rules: { '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }] },
   },
-  mayImport('server/src/protocol.ts'),
-  mayImport('server/src/common/**', local),
-  mayImport('server/src/core/*.ts', local, common, protocol),
-  mayImport('server/src/core/yaml/**', local, 'yaml', 'js-yaml'),
-  mayImport('server/src/core/budget/**', local, common, core('yaml')),
+  {
+    files: ['core/**/*.ts'],
+    rules: {
+      'no-restricted-globals': ['error', 'process', 'console', 'fetch', 'performance', 'setTimeout', 'setInterval'],
+      'no-restricted-properties': [
+        'error',
+        { object: 'Date', property: 'now' },
+        { object: 'Math', property: 'random' },
+      ],
+    },
+  },
+  mayImport('core/*.ts'),
+  mayImport('core/base/**', '@kubernetes/client-node'),
+  mayImport('core/yaml/**', 'yaml', 'js-yaml'),
+  mayImport('core/budget/**', folders('base', 'yaml')),
+  mayImport('core/script/**', folders('base', 'budget', 'yaml', 'model/words', 'model/finding'), 'unbash'),
+  mayImport('core/{model,run,history}/**', folders(...shared)),
+  mayImport('core/engines/**', folders(...shared, 'run'), String.raw`\.\./engine`, 'node:zlib', 'fzstd'),
+  mayImport('core/{project,rules,features}/**', folders(...shared, 'run', 'project', 'history'), `${up}engines(/.*)?`),
   mayImport(
-    'server/src/core/script/**',
-    local,
-    common,
-    core('budget', 'yaml', 'model/words', 'model/finding'),
-    'unbash',
+    'cluster/**',
+    core,
+    `${up}core/engines/.*`,
+    folders('kube', 'runs'),
+    'node:.*',
+    '@kubernetes/client-node',
+    'undici',
+    'yaml',
   ),
-  mayImport('server/src/core/model/**', local, common, core(...coreBase)),
-  mayImport('server/src/core/{tekton,argo}/**', local, common, core(...coreBase)),
-  mayImport('server/src/core/history/**', local, common, protocol, core(...coreBase)),
-  mayImport('server/src/core/project/**', local, common, core(...coreBase, 'tekton', 'argo', 'history')),
-  mayImport('server/src/core/{rules,features}/**', local, common, protocol, core(...coreBase, 'project', 'history')),
-  mayImport('server/src/workspace/**', local, common, coreApi, 'node:.*', 'ignore', 'unbash'),
+  mayImport('cluster/inspect/verdicts/**', core, String.raw`\.\./[\w-]+`),
+  mayImport('server/workspace/**', core, 'node:.*', 'ignore', 'unbash'),
   mayImport(
-    'server/src/lsp/**',
-    local,
-    common,
-    coreApi,
-    protocol,
-    `${up}workspace/.*`,
+    'server/lsp/**',
+    core,
+    `${up}core/engines/.*`,
+    folders('workspace'),
     'node:.*',
     'vscode-(languageserver|uri).*',
   ),
   mayImport(
-    'server/src/cli/**',
-    local,
-    common,
-    coreApi,
-    protocol,
-    `${up}(workspace|lsp)/.*`,
+    'cli/**',
+    core,
+    `${up}core/engines/.*`,
+    folders('server'),
     `${up}package.json`,
     'node:.*',
     'commander',
     'picocolors',
   ),
   mayImport(
-    'client/src/**',
-    local,
-    `${up}(commands|views|webview|cluster)/.*`,
-    `${up}host`,
-    String.raw`\.\./[\w-]+(/[\w-]+)?`,
-    `${up}server/src/common/.*`,
-    protocol,
+    'client/**',
+    core,
+    folders('cluster', 'shared'),
+    `${up}(host|lazy)`,
     'node:.*',
-    'vscode',
-    'vscode-languageclient/node',
+    'vscode(-languageclient/node)?',
   ),
-  mayImport(
-    'client/src/cluster/**',
-    local,
-    String.raw`\.\./(?!commands|views|host)[\w-]+(/[\w-]+)?`,
-    `${up}server/src/common/.*`,
-    protocol,
-    'node:.*',
-    '@kubernetes/client-node',
-    'undici',
-    `${up}server/src/workspace/compressed-nodes`,
-    'yaml',
-  ),
-  mayImport('client/webview/**', local, String.raw`\.\./[\w-]+`, protocol, `${up}server/src/common/.*`),
+  mayImport('client/*/page/**', `${up}core/(base/.*|protocol)`, `${up}shared/dom`),
 );

@@ -8,9 +8,9 @@ const results = await Promise.all([
   build({
     ...shared,
     entryPoints: {
-      extension: 'client/src/extension.ts',
-      headroom: 'server/src/cli/main.ts',
-      cluster: 'client/src/commands/index.ts',
+      extension: 'client/extension.ts',
+      headroom: 'cli/main.ts',
+      cluster: 'client/cluster.ts',
     },
     platform: 'node',
     target: 'node20',
@@ -20,7 +20,7 @@ const results = await Promise.all([
   }),
   build({
     ...shared,
-    entryPoints: ['client/webview/**/main.ts', 'client/webview/**/style.css'],
+    entryPoints: ['client/**/main.ts', 'client/**/style.css'],
     outbase: 'client',
     target: 'es2022',
   }),

@@ -1,8 +1,8 @@
 // `node scripts/run-ts.mjs test/bench/drain.ts [ROUNDS]`: drains real pods with Headroom and with kubectl in turn.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { connect, type Connection } from '../../client/src/cluster/connection';
-import { drain } from '../../client/src/cluster/nodes/drain';
-import { uncordon } from '../../client/src/cluster/nodes/update';
+import { drain } from '../../cluster/drain/drain';
+import { uncordon } from '../../cluster/drain/update';
+import { connect, type Connection } from '../../cluster/kube/connection';
 import { dependentPods, Scene } from '../cluster/scene';
 import { checkCluster, reserveNodes, startCluster, type TestCluster } from '../support/cluster';
 import { toolsFor } from '../support/tools';

@@ -4,7 +4,7 @@ import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, 
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { NO_HISTORY, withRuns } from '../../server/src/core';
+import { NO_HISTORY, withRuns } from '../../core';
 import { BIN } from '../support/cli';
 import { tektonHistory, times } from '../support/history';
 import { startServer } from '../support/lsp';

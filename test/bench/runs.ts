@@ -1,8 +1,8 @@
 // `node scripts/run-ts.mjs test/bench/runs.ts`, after `npm run package`: the Runs view of a real editor, with 2,000 runs.
 import { readFileSync, statSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { connect, type Connection } from '../../client/src/cluster/connection';
-import type { RunObject } from '../../client/src/cluster/runs/objects';
+import { connect, type Connection } from '../../cluster/kube/connection';
+import type { RunObject } from '../../cluster/runs/objects';
 import { findChromium } from '../editor/harness/browser';
 import { findCodeServer, packagedExtension } from '../editor/harness/code-server';
 import { Editor } from '../editor/harness/driver';

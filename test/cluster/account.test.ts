@@ -1,6 +1,6 @@
 import { beforeAll, describe, expect, it } from 'vitest';
-import { accountOf, type Account } from '../../client/src/cluster/runs/account';
-import { Run, RunStore } from '../../client/src/cluster/runs/store';
+import { accountOf, type Account } from '../../cluster/runs/account';
+import { Run, RunStore } from '../../cluster/runs/store';
 import { finalObjects, replayInto } from '../support/cluster-runs';
 import { describeCluster } from '../support/cluster-vitest';
 

@@ -1,6 +1,6 @@
 import { parse } from 'unbash';
-import { allowanceOf, budgetOfObjects, createProject } from '../../server/src/core';
-import type { Allowance, JsonObject } from '../../server/src/protocol';
+import { allowanceOf, budgetOfObjects, createProject } from '../../core';
+import type { Allowance, JsonObject } from '../../core/protocol';
 
 /** What the language server answers to `headroom/allowance`. */
 export function allowanceFor(objects: JsonObject[]): Allowance | null {

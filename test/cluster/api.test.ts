@@ -1,7 +1,7 @@
 import { beforeAll, expect, it, onTestFinished } from 'vitest';
-import { create, find, get, list, patch } from '../../client/src/cluster/api';
-import { core, tekton, WORKFLOWS, type KubeObject } from '../../client/src/cluster/resources';
-import { watch, type WatchEvent } from '../../client/src/cluster/watch';
+import { create, find, get, list, patch } from '../../cluster/kube/api';
+import { core, tekton, WORKFLOWS, type KubeObject } from '../../cluster/kube/resources';
+import { watch, type WatchEvent } from '../../cluster/kube/watch';
 import { startRelay } from '../support/cluster-relay';
 import { describeCluster } from '../support/cluster-vitest';
 

@@ -1,11 +1,11 @@
 import zlib from 'node:zlib';
 import { describe, expect, it } from 'vitest';
-import { accountOf } from '../../client/src/cluster/runs/account';
-import { objectsOf, retryWarning, runLeft, attemptLeft } from '../../client/src/cluster/runs/clock';
-import type { Workflow, WorkflowNode } from '../../client/src/cluster/runs/objects';
-import { allTasks } from '../../client/src/cluster/runs/state';
-import { consequences } from '../../client/src/cluster/runs/stop-words';
-import { Run } from '../../client/src/cluster/runs/store';
+import { accountOf } from '../../cluster/runs/account';
+import { objectsOf, retryWarning, runLeft, attemptLeft } from '../../cluster/runs/clock';
+import type { Workflow, WorkflowNode } from '../../cluster/runs/objects';
+import { allTasks } from '../../cluster/runs/state';
+import { consequences } from '../../cluster/runs/stop-words';
+import { Run } from '../../cluster/runs/store';
 import { allowanceFor } from './allowance';
 
 const START = Date.parse('2026-01-01T00:00:00Z');

@@ -1,18 +1,18 @@
 // The judgements that need no cluster, on states that a test cluster is slow or unable to reach.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
-import { foresee } from '../../client/src/cluster/nodes/budgets';
-import { setbackOf } from '../../client/src/cluster/nodes/eviction';
-import { findingsFor, pressuresOf } from '../../client/src/cluster/nodes/health';
-import type { Budget, Node, Pod } from '../../client/src/cluster/nodes/objects';
-import { awaitsResult, retryOutlook, runOf, timeLeft, type RunFacts } from '../../client/src/cluster/nodes/pipeline';
-import { planDrain, planDrains, type DrainOptions } from '../../client/src/cluster/nodes/plan';
-import { selectorText, selects } from '../../client/src/cluster/nodes/selector';
-import type { Survey } from '../../client/src/cluster/nodes/survey';
-import { parseChanges } from '../../client/src/cluster/nodes/taints';
-import { pacer } from '../../client/src/cluster/nodes/waiting';
-import { refusalError } from '../../client/src/cluster/errors';
-import type { Allowance } from '../../server/src/protocol';
+import { foresee } from '../../cluster/drain/budgets';
+import { setbackOf } from '../../cluster/drain/eviction';
+import { findingsFor, pressuresOf } from '../../cluster/drain/health';
+import type { Budget, Node, Pod } from '../../cluster/drain/objects';
+import { awaitsResult, retryOutlook, runOf, timeLeft, type RunFacts } from '../../cluster/drain/pipeline';
+import { planDrain, planDrains, type DrainOptions } from '../../cluster/drain/plan';
+import { selectorText, selects } from '../../cluster/drain/selector';
+import type { Survey } from '../../cluster/drain/survey';
+import { parseChanges } from '../../cluster/drain/taints';
+import { pacer } from '../../cluster/drain/waiting';
+import { refusalError } from '../../cluster/kube/errors';
+import type { Allowance } from '../../core/protocol';
 
 const NOW = Date.now();
 const ago = (minutes: number) => new Date(NOW - minutes * 60_000).toISOString();

@@ -1,8 +1,8 @@
 import { describe, expect, it } from 'vitest';
-import { create, patch } from '../../client/src/cluster/api';
-import { withSettings } from '../../client/src/cluster/config-file';
-import { readEngines } from '../../client/src/cluster/engines';
-import { core } from '../../client/src/cluster/resources';
+import { create, patch } from '../../cluster/kube/api';
+import { core } from '../../cluster/kube/resources';
+import { withSettings } from '../../cluster/settings/config-file';
+import { readEngines } from '../../cluster/settings/read';
 import { describeCluster } from '../support/cluster-vitest';
 
 describe('writing .headroom.yaml', () => {

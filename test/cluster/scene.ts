@@ -1,12 +1,12 @@
 // Puts pods on the test cluster's nodes for the drain tests and the benchmark. Everything in a scene has its label, and
 // a drain selects by that, so that it leaves the pods of other tests alone.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { create, find, list, patch } from '../../client/src/cluster/api';
-import type { Call, Connection } from '../../client/src/cluster/connection';
-import { BUDGETS, isFinished, isReady, type Budget, type Pod } from '../../client/src/cluster/nodes/objects';
-import type { DrainOptions } from '../../client/src/cluster/nodes/plan';
-import { core, PODS, type KubeObject, type Resource, type Target } from '../../client/src/cluster/resources';
-import { RUN_RESOURCES, type RunKind } from '../../client/src/cluster/runs/kinds';
+import { BUDGETS, isFinished, isReady, type Budget, type Pod } from '../../cluster/drain/objects';
+import type { DrainOptions } from '../../cluster/drain/plan';
+import { create, find, list, patch } from '../../cluster/kube/api';
+import type { Call, Connection } from '../../cluster/kube/connection';
+import { core, PODS, type KubeObject, type Resource, type Target } from '../../cluster/kube/resources';
+import { RUN_RESOURCES, type RunKind } from '../../cluster/runs/kinds';
 import { IMAGE, type TestCluster } from '../support/cluster';
 
 export const apps = (plural: string): Resource => ({ group: 'apps', version: 'v1', plural });

@@ -1,11 +1,11 @@
 import { beforeAll, expect, it, onTestFinished } from 'vitest';
-import type { Connection } from '../../client/src/cluster/connection';
-import { refOf, targetOf } from '../../client/src/cluster/runs/kinds';
-import { findByName } from '../../client/src/cluster/runs/lookup';
-import type { RunObject } from '../../client/src/cluster/runs/objects';
-import { getRun, stopRun, type StopOptions } from '../../client/src/cluster/runs/stop';
-import { outcome } from '../../client/src/cluster/runs/stop-words';
-import { Run } from '../../client/src/cluster/runs/store';
+import type { Connection } from '../../cluster/kube/connection';
+import { refOf, targetOf } from '../../cluster/runs/kinds';
+import { findByName } from '../../cluster/runs/lookup';
+import type { RunObject } from '../../cluster/runs/objects';
+import { getRun, stopRun, type StopOptions } from '../../cluster/runs/stop';
+import { outcome } from '../../cluster/runs/stop-words';
+import { Run } from '../../cluster/runs/store';
 import { startRelay } from '../support/cluster-relay';
 import { deletePod, markStopped, startPod, startRun } from '../support/cluster-runs';
 import { describeCluster } from '../support/cluster-vitest';

@@ -1,15 +1,15 @@
 import { beforeAll, describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
-import { create, get } from '../../client/src/cluster/api';
-import { argo, tekton } from '../../client/src/cluster/resources';
-import { runAgain } from '../../client/src/cluster/submit/again';
-import { argoRun } from '../../client/src/cluster/submit/argo';
-import { objectOf } from '../../client/src/cluster/submit/json';
-import { isSecret, parametersOf, parseAnswers, setParameters } from '../../client/src/cluster/submit/parameters';
-import { draftRun, submit, type Destination } from '../../client/src/cluster/submit/submit';
-import { tektonRun } from '../../client/src/cluster/submit/tekton';
-import { newClaim, setWorkspaces, unboundWorkspaces } from '../../client/src/cluster/submit/workspaces';
-import type { JsonObject } from '../../server/src/protocol';
+import { create, get } from '../../cluster/kube/api';
+import { argo, tekton } from '../../cluster/kube/resources';
+import { runAgain } from '../../cluster/submit/again';
+import { argoRun } from '../../cluster/submit/argo';
+import { objectOf } from '../../cluster/submit/json';
+import { isSecret, parametersOf, parseAnswers, setParameters } from '../../cluster/submit/parameters';
+import { draftRun, submit, type Destination } from '../../cluster/submit/submit';
+import { tektonRun } from '../../cluster/submit/tekton';
+import { newClaim, setWorkspaces, unboundWorkspaces } from '../../cluster/submit/workspaces';
+import type { JsonObject } from '../../core/protocol';
 import { finalObjects } from '../support/cluster-runs';
 import { describeCluster } from '../support/cluster-vitest';
 

@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
-import { timeScale } from '../../server/src/common/scale';
-import * as core from '../../server/src/core';
-import { markdown } from '../../server/src/lsp/convert';
+import { timeScale } from '../../core/base/scale';
+import * as core from '../../core';
+import { markdown } from '../../server/lsp/convert';
 import {
   argo,
   call,

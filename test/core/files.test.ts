@@ -3,8 +3,8 @@ import { readdirSync, readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
-import { formatDuration, parseGoDuration } from '../../server/src/common/duration';
-import { definitionsAt } from '../../server/src/core';
+import { definitionsAt } from '../../core';
+import { formatDuration, parseGoDuration } from '../../core/base/duration';
 import { exercise, mutations } from '../support/mutation';
 import { findingsIn, lint, loud, offsetOf, projectOf, task, tekton } from '../support/project';
 

@@ -1,8 +1,8 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { parseAllDocuments } from 'yaml';
-import { applySafeFixes, remediesOf, suppressionOf, textsAfter, type Project } from '../../server/src/core';
-import { render } from '../../server/src/core/features/fixes';
+import { applySafeFixes, remediesOf, suppressionOf, textsAfter, type Project } from '../../core';
+import { render } from '../../core/features/fixes';
 import { ruleExamples } from '../support/docs';
 import { argo, FILE, findingsIn, pod, projectOf, run, task, tekton, toYaml, workflow } from '../support/project';
 

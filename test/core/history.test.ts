@@ -10,9 +10,9 @@ import {
   type Change,
   type Project,
   type Settings,
-} from '../../server/src/core';
-import { observe, placeAll } from '../../server/src/core/budget';
-import { withNodes } from '../../server/src/workspace/compressed-nodes';
+} from '../../core';
+import { observe, placeAll } from '../../core/budget';
+import { withNodes } from '../../core/engines/argo/compressed-nodes';
 import { argoHistory, tektonHistory, times } from '../support/history';
 import {
   argo,

@@ -2,7 +2,7 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, it } from 'vitest';
-import { RULES } from '../../server/src/core';
+import { RULES } from '../../core';
 import { headroom } from '../support/cli';
 import { ruleExamples } from '../support/docs';
 import { lint } from '../support/project';

@@ -1,8 +1,8 @@
 // The linter against what Tekton really did, and against the model-labelled cases.
 import { readdirSync, readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
-import { parseGoDuration } from '../../server/src/common/duration';
-import { SEVERITIES } from '../../server/src/core';
+import { SEVERITIES } from '../../core';
+import { parseGoDuration } from '../../core/base/duration';
 import { FILE, lint, loud, projectOf, settingsOf } from '../support/project';
 
 const read = (path: string): string => readFileSync(`test/fixtures/${path}`, 'utf8');

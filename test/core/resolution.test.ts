@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { hoverAt } from '../../server/src/core';
+import { hoverAt } from '../../core';
 import {
   FILE,
   findingsIn,

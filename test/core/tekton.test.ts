@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { allowanceOf } from '../../server/src/core';
+import { allowanceOf } from '../../core';
 import { FILE, lint, loud, projectOf, run, settingsOf, task, tekton, verdicts } from '../support/project';
 
 const stock = settingsOf({ defaultTimeout: '60m' });

@@ -1,11 +1,11 @@
 // Plays the part of a pipeline controller, which cannot be installed here, against the real API server.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { create, patch } from '../../client/src/cluster/api';
-import type { Connection } from '../../client/src/cluster/connection';
-import { PODS } from '../../client/src/cluster/resources';
-import { POD_LABELS, refOf, RUN_RESOURCES, targetOf } from '../../client/src/cluster/runs/kinds';
-import type { PipelineRun, RunObject, TaskRun, Workflow } from '../../client/src/cluster/runs/objects';
+import { create, patch } from '../../cluster/kube/api';
+import type { Connection } from '../../cluster/kube/connection';
+import { PODS } from '../../cluster/kube/resources';
+import { POD_LABELS, refOf, RUN_RESOURCES, targetOf } from '../../cluster/runs/kinds';
+import type { PipelineRun, RunObject, TaskRun, Workflow } from '../../cluster/runs/objects';
 import { IMAGE } from './cluster';
 
 const RECORDINGS = 'test/fixtures/tekton-runs';

@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, describe } from 'vitest';
-import { connect, type Connection } from '../../client/src/cluster/connection';
+import { connect, type Connection } from '../../cluster/kube/connection';
 import { checkCluster, reserveNodes, startCluster, type TestCluster } from './cluster';
 import { toolsFor } from './tools';
 

@@ -3,8 +3,8 @@
 import { gunzipSync } from 'node:zlib';
 import { decompress } from 'fzstd';
 import { expect } from 'vitest';
-import type { Settings } from '../../server/src/core';
-import { fitSeries, waitBefore } from '../../server/src/core/budget';
+import type { Settings } from '../../core';
+import { fitSeries, waitBefore } from '../../core/budget';
 import { FILE, findingsIn, loud, projectOf } from './project';
 
 /** Times are cut to seconds, and so is what is left of a timeout when the pod is made. */

@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import * as core from '../../server/src/core';
+import * as core from '../../core';
 import { FILE, findingsIn } from './project';
 
 const VALUES = [

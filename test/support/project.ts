@@ -1,7 +1,7 @@
 // An in-memory project, and short ways to write pipelines for it.
 import { parse } from 'unbash';
 import { stringify } from 'yaml';
-import { createProject, readSetting, type Project, type Settings } from '../../server/src/core';
+import { createProject, readSetting, type Project, type Settings } from '../../core';
 
 export const FILE = '/repo/run.yaml';
 

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { explainText } from '../../../client/src/cluster/inspect/explain';
+import { explainText } from '../../../cluster/inspect/explain';
 import { ID, OTHER_ID, SLICE, UID, verdicts, waitLog } from './support';
 
 const MISREAD = 'executor-misreads-cgroup';

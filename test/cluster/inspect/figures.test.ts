@@ -1,10 +1,10 @@
 import { describe, expect, it } from 'vitest';
-import { parseCadvisor } from '../../../client/src/cluster/inspect/cadvisor';
-import { locateFiles, parseFiles } from '../../../client/src/cluster/inspect/cgroup-files';
-import { lacksProgram } from '../../../client/src/cluster/inspect/exec';
-import { execInterval, holdOn, type Circumstances } from '../../../client/src/cluster/inspect/guard';
-import { containersOf, parseQuantity } from '../../../client/src/cluster/inspect/pod';
-import { figuresOf, pointsOf, record, type Reading } from '../../../client/src/cluster/inspect/reading';
+import { parseCadvisor } from '../../../cluster/inspect/cadvisor';
+import { locateFiles, parseFiles } from '../../../cluster/inspect/cgroup-files';
+import { lacksProgram } from '../../../cluster/inspect/exec';
+import { execInterval, holdOn, type Circumstances } from '../../../cluster/inspect/guard';
+import { containersOf, parseQuantity } from '../../../cluster/inspect/pod';
+import { figuresOf, pointsOf, record, type Reading } from '../../../cluster/inspect/reading';
 import { ID, MIB, NOW, OTHER_ID, podOf, reading, SLICE, UID } from './support';
 
 const SCOPE = `/kubepods.slice/${SLICE}/crio-${ID}.scope`;

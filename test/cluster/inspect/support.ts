@@ -1,9 +1,9 @@
 // Pods, logs and readings for the tests that need no cluster.
-import { situationOf, type ContainerEvidence, type Evidence } from '../../../client/src/cluster/inspect/evidence';
-import type { Inspection } from '../../../client/src/cluster/inspect/inspector';
-import type { ContainerSpec, ContainerStatus, Pod } from '../../../client/src/cluster/inspect/pod';
-import type { Measures, Reading, Source } from '../../../client/src/cluster/inspect/reading';
-import { judge } from '../../../client/src/cluster/inspect/verdicts';
+import { situationOf, type ContainerEvidence, type Evidence } from '../../../cluster/inspect/evidence';
+import type { Inspection } from '../../../cluster/inspect/inspector';
+import type { ContainerSpec, ContainerStatus, Pod } from '../../../cluster/inspect/pod';
+import type { Measures, Reading, Source } from '../../../cluster/inspect/reading';
+import { judge } from '../../../cluster/inspect/verdicts';
 
 export const MIB = 2 ** 20;
 export const NOW = Date.parse('2026-03-01T12:00:00Z');

@@ -1,12 +1,12 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
-import { parseExecutorLog } from '../../../client/src/cluster/inspect/executor-log';
-import { stopOf } from '../../../client/src/cluster/inspect/owner';
-import type { Pod } from '../../../client/src/cluster/inspect/pod';
-import { resultOf } from '../../../client/src/cluster/inspect/result';
-import type { RunObject } from '../../../client/src/cluster/runs/objects';
-import { inert, reportOf } from '../../../client/src/views/inspect-markdown';
-import { inspectionView } from '../../../client/src/views/inspect-view';
+import { inert, reportOf } from '../../../client/inspect/markdown';
+import { inspectionView } from '../../../client/inspect/view';
+import { parseExecutorLog } from '../../../cluster/inspect/executor-log';
+import { stopOf } from '../../../cluster/inspect/owner';
+import type { Pod } from '../../../cluster/inspect/pod';
+import { resultOf } from '../../../cluster/inspect/result';
+import type { RunObject } from '../../../cluster/runs/objects';
 import {
   ago,
   exited,

@@ -2,8 +2,8 @@ import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as vscode from 'vscode';
-import type { Explanation } from '../../../client/src/cluster/inspect/explain';
-import type { InspectionResult } from '../../../client/src/cluster/inspect/result';
+import type { Explanation } from '../../../cluster/inspect/explain';
+import type { InspectionResult } from '../../../cluster/inspect/result';
 import {
   container,
   createAll,

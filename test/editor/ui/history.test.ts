@@ -1,8 +1,8 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { create, patch } from '../../../client/src/cluster/api';
-import { PIPELINE_RUNS, TASK_RUNS } from '../../../client/src/cluster/resources';
+import { create, patch } from '../../../cluster/kube/api';
+import { PIPELINE_RUNS, TASK_RUNS } from '../../../cluster/kube/resources';
 import { tektonHistory, times } from '../../support/history';
 import { run, task, toYaml } from '../../support/project';
 import { describeEditorOnCluster } from './cluster';

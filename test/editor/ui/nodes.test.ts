@@ -1,9 +1,9 @@
 import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
-import { create, get, patch } from '../../../client/src/cluster/api';
-import type { Connection } from '../../../client/src/cluster/connection';
-import { BUDGETS, nodeTarget, type Node } from '../../../client/src/cluster/nodes/objects';
-import { taintText } from '../../../client/src/cluster/nodes/taints';
-import { NODES } from '../../../client/src/cluster/resources';
+import { BUDGETS, nodeTarget, type Node } from '../../../cluster/drain/objects';
+import { taintText } from '../../../cluster/drain/taints';
+import { create, get, patch } from '../../../cluster/kube/api';
+import type { Connection } from '../../../cluster/kube/connection';
+import { NODES } from '../../../cluster/kube/resources';
 import { CRASHING, Scene, SCRATCH } from '../../cluster/scene';
 import { describeEditorOnCluster } from './cluster';
 

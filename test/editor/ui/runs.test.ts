@@ -1,11 +1,11 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, it } from 'vitest';
-import type { Connection } from '../../../client/src/cluster/connection';
-import { refOf } from '../../../client/src/cluster/runs/kinds';
-import { listRuns } from '../../../client/src/cluster/runs/lookup';
-import type { RunObject } from '../../../client/src/cluster/runs/objects';
-import { getRun } from '../../../client/src/cluster/runs/stop';
+import type { Connection } from '../../../cluster/kube/connection';
+import { refOf } from '../../../cluster/runs/kinds';
+import { listRuns } from '../../../cluster/runs/lookup';
+import type { RunObject } from '../../../cluster/runs/objects';
+import { getRun } from '../../../cluster/runs/stop';
 import { finalObjects, markRunning, markStopped, replayInto, startPod, startRun } from '../../support/cluster-runs';
 import { describeEditorOnCluster } from './cluster';
 

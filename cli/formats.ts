@@ -1,0 +1,61 @@
+import { version } from '../package.json';
+import { RULES } from '../core';
+import { formatText } from './format-text';
+import type { Location, Report } from './report';
+import { printable } from './terminal';
+
+const json = (value: unknown): string => `${JSON.stringify(value, null, 2)}\n`;
+
+const SARIF_LEVELS = { error: 'error', warning: 'warning', info: 'note' };
+
+function formatSarif({ findings }: Report): string {
+  const ids = Object.keys(RULES);
+  const physicalLocation = ({ file, line, column, endLine, endColumn }: Location): object => ({
+    artifactLocation: { uri: file.split('/').map(encodeURIComponent).join('/'), uriBaseId: '%SRCROOT%' },
+    region: { startLine: line, startColumn: column, endLine, endColumn },
+  });
+  // In a message, square brackets make a link and braces a placeholder.
+  const message = (text: string): object => ({ text: text.replace(/[\\[\]]/g, '\\$&').replace(/[{}]/g, '$&$&') });
+  const rules = Object.entries(RULES).map(([id, { summary, severity }]) => ({
+    id,
+    shortDescription: { text: summary },
+    defaultConfiguration: { level: SARIF_LEVELS[severity] },
+  }));
+  const results = findings.map((found) => ({
+    ruleId: found.rule,
+    ruleIndex: ids.indexOf(found.rule),
+    level: SARIF_LEVELS[found.severity],
+    message: message(found.message),
+    locations: [{ physicalLocation: physicalLocation(found) }],
+    relatedLocations: found.related.map((other, id) => ({
+      id,
+      physicalLocation: physicalLocation(other),
+      message: message(other.message),
+    })),
+  }));
+  return json({
+    $schema: 'https://json.schemastore.org/sarif-2.1.0.json',
+    version: '2.1.0',
+    runs: [{ tool: { driver: { name: 'headroom', version, rules } }, columnKind: 'utf16CodeUnits', results }],
+  });
+}
+
+const GITHUB_COMMANDS = { error: 'error', warning: 'warning', info: 'notice' };
+
+function formatGithub({ findings }: Report): string {
+  const escape = (text: string, special: RegExp): string => printable(text.replace(special, encodeURIComponent));
+  return findings
+    .map(({ file, line, column, endLine, endColumn, rule, severity, message }) => {
+      // GitHub takes columns only for a finding on one line.
+      const columns = line === endLine ? `,col=${column},endColumn=${endColumn}` : '';
+      return `::${GITHUB_COMMANDS[severity]} file=${escape(file, /[%\r\n:,]/g)},line=${line},endLine=${endLine}${columns},title=${rule}::${escape(message, /[%\r\n]/g)}\n`;
+    })
+    .join('');
+}
+
+export const FORMATS = {
+  text: formatText,
+  json: ({ files, findings }: Report): string => json({ version: 1, files, findings }),
+  sarif: formatSarif,
+  github: formatGithub,
+};

@@ -1,0 +1,133 @@
+/** From the paths on the command line to a project that also holds whatever they may refer to. */
+import { createReadStream, statSync, type Stats } from 'node:fs';
+import { posix, relative, sep } from 'node:path';
+import { CONFIG_FILE, countMatchingRuns, indexLines, NO_HISTORY, withRuns, type Project, type Settings } from '../core';
+import { walk } from '../server/workspace/discovery';
+import { canonical, decode, isInside, MOST_BYTES, readText } from '../server/workspace/files';
+import { projectRootOf } from '../server/workspace/repository';
+import { createWorkspace, type Workspace } from '../server/workspace/workspace';
+import { UsageError } from './exit';
+import { readHistoryFile } from './history';
+import { printable } from './terminal';
+
+export interface LoadOptions {
+  tektonVersion?: Settings;
+  argoVersion?: Settings;
+  defaultTimeout?: Settings;
+  history?: string[];
+}
+
+export interface Loaded {
+  project: Project;
+  /** The files that were asked for: those named, and the pipeline files in the folders named. */
+  files: string[];
+  /** Whether something that was asked for could not be opened. */
+  isIncomplete: boolean;
+}
+
+const workingFolder = canonical('.');
+const STDIN = posix.join(workingFolder, '<stdin>');
+
+export const shown = (path: string): string => relative(workingFolder, path).replaceAll(sep, '/');
+
+export async function load(paths: string[], options: LoadOptions): Promise<Loaded> {
+  const workspace = createWorkspace({
+    overrides: { ...options.tektonVersion, ...options.argoVersion, ...options.defaultTimeout },
+  });
+  const { project, isIgnored } = workspace;
+  const loaded: Loaded = { project, files: [], isIncomplete: false };
+  const complain = (path: string, error: Error): void => {
+    console.error(printable(`headroom: cannot read ${shown(path)}: ${error.message}`));
+    loaded.isIncomplete = true;
+  };
+  if (options.history) project.setHistory(withRuns(NO_HISTORY, options.history.flatMap(readHistoryFile)));
+  const seen = new Set<string>();
+  const read = (path: string, onError?: typeof complain): void => {
+    try {
+      if (!seen.has(path)) project.setFile(path, readText(path));
+    } catch (error) {
+      onError?.(path, error as Error);
+    }
+    seen.add(path);
+  };
+
+  const named = new Set<string>();
+  const walked: string[] = [];
+  const surroundings = new Map<string, { shallow: boolean }>();
+  for (const given of paths) {
+    const path = given === '-' ? STDIN : canonical(given);
+    const stats = given === '-' ? undefined : statOf(given);
+    const folder = stats?.isDirectory() ? path : posix.dirname(path);
+    checkConfig(workspace, posix.join(folder, CONFIG_FILE));
+    if (stats?.isDirectory()) {
+      for (const file of walk(path, { isIgnored, onError: complain })) read(file, complain);
+      walked.push(path);
+    } else if (!stats?.isFile()) {
+      project.setFile(path, await readStream(stats ? createReadStream(given) : process.stdin));
+      seen.add(path);
+      named.add(path);
+    } else if (!isIgnored(path)) {
+      read(path, complain);
+      named.add(path);
+    }
+    // Rendered output stands alone: the templates that it came from would only define everything twice.
+    if (stats?.isFile() || stats?.isDirectory()) {
+      const root = projectRootOf(folder, workingFolder);
+      surroundings.set(root ?? folder, { shallow: root === undefined && surroundings.get(folder)?.shallow !== false });
+    }
+  }
+
+  const asked = [...seen];
+  for (const [root, { shallow }] of surroundings) {
+    if (!walked.some((folder) => isInside(folder, root)))
+      for (const file of walk(root, { isIgnored, shallow, onError: () => undefined })) read(file);
+  }
+  const isOurs = (path: string): boolean =>
+    Boolean(
+      project.failureOf(path) ??
+      (project.documentOf(path)?.resources.length || project.documentOf(path)?.findings.length),
+    );
+  loaded.files = asked.filter((path) => named.has(path) || isOurs(path)).sort();
+  for (const path of loaded.files) checkConfig(workspace, path);
+  if (options.history && !countMatchingRuns(project, loaded.files))
+    console.error('headroom: no finished run in the history has the labels of these files.');
+  return loaded;
+}
+
+function statOf(path: string): Stats {
+  try {
+    return statSync(path);
+  } catch (error) {
+    const { code, message } = error as NodeJS.ErrnoException;
+    throw new UsageError(code === 'ENOENT' ? `${path} does not exist.` : `cannot read ${path}: ${message}`);
+  }
+}
+
+function checkConfig(workspace: Workspace, path: string): void {
+  const config = workspace.configFor(path);
+  if (!config?.errors.length) return;
+  const lines = indexLines(config.text);
+  throw new UsageError(
+    config.errors
+      .map(({ span, message }) => `${shown(config.path)}:${lines.positionAt(span.start).line + 1}: ${message}`)
+      .join('\n'),
+  );
+}
+
+async function readStream(stream: AsyncIterable<Buffer>): Promise<string> {
+  const chunks: Buffer[] = [];
+  let length = 0;
+  for await (const chunk of stream) {
+    chunks.push(chunk);
+    if ((length += chunk.length) > MOST_BYTES) break;
+  }
+  return decode(Buffer.concat(chunks));
+}
+
+/** Says which files a fault of ours left unchecked, and whether there are any. */
+export function reportFailures({ project, files }: Loaded): boolean {
+  const failed = files.filter((path) => project.failureOf(path));
+  for (const path of failed)
+    console.error(`headroom: a fault of ours left ${printable(shown(path))} unchecked.`, project.failureOf(path));
+  return failed.length > 0;
+}

@@ -1,0 +1,92 @@
+#!/usr/bin/env node
+import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
+import { version } from '../package.json';
+import { readSetting, SEVERITIES, type Settings } from '../core';
+import { EXIT, UsageError } from './exit';
+import { explain } from './explain';
+import { FORMATS } from './formats';
+import { lint, type LintOptions } from './lint';
+import type { LoadOptions } from './load';
+import { printable } from './terminal';
+
+const program = new Command('headroom')
+  .description('Finds impossible timeout budgets and overrunning retries in Tekton and Argo Workflows YAML.')
+  .version(version)
+  .exitOverride();
+
+function withSettings(command: Command): Command {
+  const parser =
+    (key: Parameters<typeof readSetting>[0]) =>
+    (text: string): Settings => {
+      const read = readSetting(key, text);
+      if (typeof read === 'string') throw new InvalidArgumentError(`It must be ${read}.`);
+      return read;
+    };
+  return command
+    .option(
+      '--history <file>',
+      'past runs, as `kubectl get … -o json` prints them (may be repeated)',
+      (file, earlier: string[] = []) => [...earlier, file],
+    )
+    .option(
+      '--tekton-version <X.Y>',
+      "the cluster's Tekton version (default: the newest known)",
+      parser('tektonVersion'),
+    )
+    .option(
+      '--argo-version <X.Y>',
+      "the cluster's Argo Workflows version (default: the newest known)",
+      parser('argoVersion'),
+    )
+    .option(
+      '--default-timeout <duration>',
+      "Tekton's default timeout (default: 1h is assumed)",
+      parser('defaultTimeout'),
+    );
+}
+
+withSettings(
+  program
+    .command('lint')
+    .description('check files and folders; - reads standard input')
+    .argument('[path...]', 'what to check', ['.'])
+    .addOption(new Option('--format <format>', 'how to print findings').choices(Object.keys(FORMATS)).default('text'))
+    .addOption(
+      new Option('--fail-on <severity>', 'the least severity that exits with 1').choices(SEVERITIES).default('error'),
+    )
+    .option('--fix', 'apply the fixes that cannot change intent'),
+).action(async (paths: string[], options: LintOptions) => {
+  process.exitCode = await lint(paths, options);
+});
+
+withSettings(
+  program
+    .command('explain')
+    .description('print the budget of each run, as a tree with bars')
+    .argument('<path...>', 'files or folders'),
+).action(async (paths: string[], options: LoadOptions) => {
+  process.exitCode = await explain(paths, options);
+});
+
+program
+  .command('lsp')
+  .description('run the language server')
+  .option('--stdio', 'talk over standard input and output (the default)')
+  .addOption(new Option('--clientProcessId <pid>').hideHelp())
+  .action(async () => (await import('../server/lsp/server')).serve());
+
+// A reader such as `head` may leave before we have finished.
+process.stdout.on('error', (error: NodeJS.ErrnoException) =>
+  process.exit(error.code === 'EPIPE' ? undefined : EXIT.failure),
+);
+
+program.parseAsync().catch((error: Error) => {
+  if (error instanceof UsageError) console.error(`headroom: ${printable(error.message, '\n')}`);
+  else if (!(error instanceof CommanderError)) console.error('headroom: this is a fault of ours.', error);
+  process.exitCode =
+    error instanceof CommanderError
+      ? error.exitCode && EXIT.usage
+      : error instanceof UsageError
+        ? EXIT.usage
+        : EXIT.failure;
+});

@@ -1,0 +1,40 @@
+import { workspace, type ExtensionContext } from 'vscode';
+import { LanguageClient, TransportKind } from 'vscode-languageclient/node';
+import { registerSuggestions } from './history/suggest';
+import type { Host } from './host';
+import { registerCluster } from './lazy';
+import { trackActiveFile } from './shared/active-file';
+import { registerExample } from './shared/example';
+import { openLiveTimeline, registerTimeline } from './timeline';
+
+let client: LanguageClient | undefined;
+
+export async function activate(context: ExtensionContext): Promise<void> {
+  const server = new LanguageClient(
+    'headroom',
+    'Headroom',
+    { module: context.asAbsolutePath('dist/headroom.js'), args: ['lsp'], transport: TransportKind.stdio },
+    {
+      documentSelector: ['yaml', 'helm', 'json'].flatMap((language) =>
+        ['file', 'untitled'].map((scheme) => ({ language, scheme })),
+      ),
+      initializationOptions: () => ({ hasCommands: true, headroom: workspace.getConfiguration('headroom') }),
+    },
+  );
+  client = server;
+  const host: Host = {
+    context,
+    request: (method, params) => server.sendRequest(method, params),
+    openLiveTimeline: (title) => openLiveTimeline(host, title),
+  };
+  trackActiveFile(context);
+  registerTimeline(host);
+  registerSuggestions(host);
+  registerExample(host);
+  registerCluster(host);
+  await server.start();
+}
+
+export async function deactivate(): Promise<void> {
+  await client?.stop();
+}

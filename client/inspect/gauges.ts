@@ -1,0 +1,121 @@
+// A container's figures, in words and as plots.
+import type { Subject } from '../../cluster/inspect/evidence';
+import { known } from '../../cluster/inspect/finding';
+import type { Inspection } from '../../cluster/inspect/inspector';
+import { pointsOf, type Point } from '../../cluster/inspect/reading';
+import { oomKills } from '../../cluster/inspect/verdicts/memory';
+import { bytes, cores, percent, span } from '../../cluster/inspect/words';
+import type { Gauge, Plot } from './page/messages';
+
+interface Measure {
+  label: string;
+  value: number | undefined;
+  format: (value: number) => string;
+  limit?: number;
+  /** The top of the plot, where it is not the limit. */
+  top?: number;
+  detail?: string;
+  /** Said in place of a value that there is not. */
+  absent?: string | false;
+  verdict?: string;
+  plotted?: keyof Point;
+}
+
+const SHORTEST_PLOT = 30_000;
+const LONGEST_PLOT = 600_000;
+
+function measuresOf(container: Subject): Measure[] {
+  const { figures, memoryLimit, cpuLimit, state, direct } = container;
+  const { memoryPeak, periods, windowMs, cpuPressure, memoryPressure, ioPressure } = figures;
+  const awaited = !!state.running && !windowMs && (direct || figures.sources.includes('cadvisor')) && 'measuring…';
+  return [
+    {
+      label: 'Memory',
+      value: figures.workingSet,
+      format: bytes,
+      limit: memoryLimit,
+      detail: known(figures.workingSet && 'working set', memoryPeak && `peak ${bytes(memoryPeak)}`).join(', '),
+      verdict: 'near-memory-limit',
+      plotted: 'workingSet',
+    },
+    { label: 'CPU', value: figures.cores, format: cores, limit: cpuLimit, absent: awaited, plotted: 'cores' },
+    {
+      label: 'Throttled',
+      value: cpuLimit < Infinity ? figures.throttledRatio : undefined,
+      format: percent,
+      top: 1,
+      detail: periods && figures.throttledRatio !== undefined ? `of ${periods} periods in ${span(windowMs ?? 0)}` : '',
+      absent: cpuLimit === Infinity ? 'no CPU limit' : periods === undefined ? awaited : 'idle',
+      verdict: 'cpu-throttled',
+      plotted: 'throttledRatio',
+    },
+    {
+      label: 'Processes',
+      value: figures.tasks,
+      format: String,
+      limit: figures.taskLimit === Infinity ? undefined : figures.taskLimit,
+      detail: figures.tasks === undefined ? '' : 'threads included',
+      verdict: 'near-process-limit',
+      plotted: 'tasks',
+    },
+    {
+      label: 'Pressure',
+      value: cpuPressure,
+      format: (share) => `CPU ${percent(share)}`,
+      top: 1,
+      detail:
+        container.cgroup.version === 'v1' || (cpuPressure === undefined && container.cgroup.version === 'hybrid')
+          ? 'needs cgroup v2'
+          : known(
+              memoryPressure !== undefined && `memory ${percent(memoryPressure)}`,
+              ioPressure !== undefined && `I/O ${percent(ioPressure)}`,
+            ).join(', '),
+      plotted: 'cpuPressure',
+    },
+    { label: 'OOM kills', value: oomKills(container), format: String, verdict: 'oom-killed' },
+  ];
+}
+
+export function gaugesOf(container: Subject, { findings, now }: Inspection): Gauge[] {
+  const points = pointsOf(container.history);
+  // The plots of a container that has died stop where it did.
+  const end = container.state.running ? now : (points.at(-1)?.at ?? now);
+  return measuresOf(container).map((measure) => {
+    const { label, value, format, limit, detail, absent, verdict } = measure;
+    const limited = limit !== undefined && limit < Infinity;
+    const aboutLimit = limit === Infinity ? 'no limit' : limited && value === undefined && `limit ${format(limit)}`;
+    return {
+      label,
+      value: value === undefined ? absent || 'unavailable' : format(value) + (limited ? ` of ${format(limit)}` : ''),
+      detail: known(detail, aboutLimit).join(', '),
+      available: value !== undefined,
+      alarm: findings.some((found) => found.id === verdict && found.container === container.name && !found.routine),
+      plot: plotOf(measure, points, end),
+    };
+  });
+}
+
+function plotOf(
+  { label, plotted, format, limit = Infinity, top }: Measure,
+  all: Point[],
+  to: number,
+): Plot | undefined {
+  const recent = all.filter(({ at }) => to - at <= LONGEST_PLOT);
+  const points = recent.flatMap((point): [number, number][] => {
+    const value = plotted && point[plotted];
+    return value === undefined ? [] : [[point.at, value]];
+  });
+  if (!points.length) return undefined;
+  const values = points.map(([, value]) => value);
+  const [lowest, highest] = [Math.min(...values), Math.max(...values)];
+  const from = Math.min(recent[0]!.at, to - SHORTEST_PLOT);
+  return {
+    points,
+    from,
+    to,
+    top: top ?? (limit < Infinity ? Math.max(limit, highest) : highest * 1.25 || 1),
+    limit: limit < Infinity ? limit : undefined,
+    span: span(to - from),
+    description: `${label} over ${span(to - from)}: between ${format(lowest)} and ${format(highest)}`,
+  };
+}

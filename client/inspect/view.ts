@@ -1,0 +1,149 @@
+// An inspection or an explanation in words. The panel, the report and the hover all show this one wording.
+import type { CgroupIdentity } from '../../cluster/inspect/cgroup';
+import { timeLeft } from '../../cluster/inspect/clocks';
+import type { Subject } from '../../cluster/inspect/evidence';
+import type { Explanation } from '../../cluster/inspect/explain';
+import { known, type Finding } from '../../cluster/inspect/finding';
+import type { Inspection } from '../../cluster/inspect/inspector';
+import { hasEnded } from '../../cluster/inspect/pod';
+import type { Source } from '../../cluster/inspect/reading';
+import { notesOf, stepName } from '../../cluster/inspect/result';
+import { count, span } from '../../cluster/inspect/words';
+import { gaugesOf } from './gauges';
+import type { ContainerView, Fact, VerdictView, View } from './page/messages';
+
+const SOURCE_NAMES: Record<Source, string> = {
+  exec: 'exec',
+  cadvisor: 'cAdvisor',
+  summary: 'kubelet summary',
+  metrics: 'metrics API',
+  status: 'pod status only',
+};
+
+const facts = (values: Record<string, string | false | null | undefined>): Fact[] =>
+  Object.entries(values).flatMap(([label, value]) => (value ? [{ label, value }] : []));
+
+const clockTime = (time: number): string => `${new Date(time).toISOString().slice(11, 19)} UTC`;
+
+const verdictView = ({ id, container = '', severity, message, evidence, remedy }: Finding): VerdictView => ({
+  id,
+  subject: container,
+  severity,
+  message,
+  evidence,
+  remedy,
+});
+
+const cgroupWords = ({ version, driver }: CgroupIdentity): string =>
+  known(
+    version === 'hybrid' ? 'hybrid (v1 and v2)' : version,
+    driver && (driver === 'mixed' ? 'systemd and cgroupfs drivers mixed' : `${driver} driver`),
+  ).join(', ');
+
+export function bannerOf({ gone, stale, now }: Inspection): string | undefined {
+  if (gone) return `The pod has been deleted. This is how it was last seen, at ${clockTime(now)}.`;
+  return stale && `Not current: this is how it was at ${clockTime(now)}. ${stale}`;
+}
+
+export function inspectionView(inspection: Inspection): View {
+  const { pod, context, findings, containers, clocks, turn, podCgroup, now } = inspection;
+  const { tasks, taskLimit = Infinity } = podCgroup ?? {};
+  const unmeasured = containers.some(
+    ({ state, queued, figures }) => state.running && !queued && !figures.sources.length,
+  );
+  return {
+    title: pod.metadata.name,
+    subtitle: known(context, pod.metadata.namespace, pod.spec.nodeName).join(' · '),
+    banner: bannerOf(inspection),
+    verdicts: findings.map(verdictView),
+    quiet: unmeasured
+      ? "The pod's status shows nothing wrong. Its use of memory and CPU has not been measured."
+      : pod.status?.phase === 'Failed'
+        ? 'The pod failed, but not for memory, a deadline or an eviction. Its log may say why.'
+        : 'Nothing here shows a problem.',
+    facts: facts({
+      Phase: pod.status?.phase,
+      QoS: pod.status?.qosClass,
+      Executor: executorWords(inspection),
+      Executing:
+        turn?.since !== undefined && `step \`${stepName(turn.container.name)}\`, for ${span(now - turn.since)}`,
+      Time: clocks.map((clock) => timeLeft(clock, now)).join('; '),
+      'Pod processes':
+        taskLimit < Infinity &&
+        !hasEnded(pod) &&
+        (tasks === undefined ? `unavailable, limit ${taskLimit}` : `${tasks} of ${taskLimit}`),
+      'Runtime class': pod.spec.runtimeClassName,
+    }),
+    notes: notesOf(inspection),
+    offerExec:
+      inspection.blind &&
+      !inspection.gone &&
+      containers.some(({ state, hold }) => state.running && hold?.kind === 'unmeasured'),
+    containers: containers.map((container) => containerView(container, inspection)),
+  };
+}
+
+function executorWords({ executor }: Inspection): string | undefined {
+  if (!executor) return undefined;
+  const name =
+    executor.engine === 'tekton' ? "Tekton's entrypoint" : `Argo's ${executor.name ?? 'executor, kind unknown'}`;
+  return `${name}, ${executor.release?.text ?? 'version unknown'}`;
+}
+
+export function containerView(container: Subject, inspection: Inspection): ContainerView {
+  const { name, id, role, runtime, state, queued, status, figures, cgroup, cgroupText } = container;
+  const { containers, now } = inspection;
+  const age = now - (figures.memoryAt ?? now);
+  const check =
+    cgroup.containerId === id
+      ? 'the same in its cgroup'
+      : cgroup.containerId
+        ? 'not the one in its cgroup'
+        : cgroupText && 'its cgroup namespace hides the id, as is normal';
+  const only = role === 'main' && containers.filter((other) => other.role === role).length === 1;
+  const sources = figures.sources.map((source) => SOURCE_NAMES[source]).join(' and ') || SOURCE_NAMES.status;
+  return {
+    name,
+    state: known(
+      role !== 'main' && role,
+      stateWords(container),
+      status?.restartCount && count(status.restartCount, 'restart'),
+    ).join(', '),
+    source: `Source: ${sources}${!figures.memoryAt ? '' : state.running ? (age > 5000 ? `, ${span(age)} ago` : '') : `, last read at ${clockTime(figures.memoryAt)}`}`,
+    open: only || (!queued && (!!state.running || figures.sources.length > 0)),
+    gauges: gaugesOf(container, inspection),
+    facts: facts({
+      Runtime: runtime,
+      'Container id': id && `\`${id}\`${check ? ` (${check})` : ''}`,
+      Cgroup: cgroupWords(cgroup) || 'unavailable',
+    }),
+  };
+}
+
+function stateWords({ state: { running, terminated, waiting }, queued }: Subject): string {
+  if (terminated) return `exited with code ${terminated.exitCode}${terminated.reason ? ` (${terminated.reason})` : ''}`;
+  if (running) return queued ? 'waiting for its turn' : 'running';
+  return waiting?.reason ? `waiting (${waiting.reason})` : 'not started';
+}
+
+export function explanationView(explanation: Explanation): View {
+  const { recognised, findings, notes, containerId, runtime, podUid, qos, executor, executorVersion } = explanation;
+  const shown = (value: string | null): string | false => recognised && (value || 'not shown by this text');
+  return {
+    title: 'Cgroup or executor log',
+    subtitle: 'Read from the text alone, with no cluster',
+    verdicts: findings.map(verdictView),
+    quiet: recognised ? 'Nothing here shows a problem.' : 'The text was not recognised.',
+    facts: facts({
+      'Container id': shown(containerId && `\`${containerId}\``),
+      Runtime: shown(runtime),
+      'Pod UID': shown(podUid && `\`${podUid}\``),
+      QoS: shown(qos),
+      Cgroup: shown(cgroupWords(explanation)),
+      Executor: known(executor && `Argo's ${executor}`, executorVersion).join(', '),
+    }),
+    notes,
+    offerExec: false,
+    containers: [],
+  };
+}

@@ -1,0 +1,160 @@
+// Turns a plan, a drain under way or its result into what the drain page draws.
+import type { PodReport, Stage } from '../../cluster/drain/departure';
+import type { DrainResult, DrainState } from '../../cluster/drain/drain';
+import type { Action, Plan, PlannedPod } from '../../cluster/drain/plan';
+import { count } from '../../cluster/drain/words';
+import { enumerate } from '../../cluster/runs/words';
+import type { DrainPage, Group, Row, Tone } from './page/messages';
+
+export interface Subject {
+  context: string;
+  nodes: string[];
+  /** A taint's plan has a tab of its own, so that it cannot take the place of a drain's. */
+  verb?: 'Drain' | 'Taint';
+}
+
+type Headings<Key extends string> = Record<Key, [title: string, tone: Tone]>;
+
+const MOST_ROWS = 300;
+
+const PLANNED: Headings<Action | 'stuck' | 'opens'> = {
+  block: ['Blocking the drain', 'bad'],
+  stuck: ['Refused until something changes', 'bad'],
+  opens: ['Refused at first', 'warning'],
+  stop: ['Their runs will be stopped', 'warning'],
+  wait: ['Will be waited for', 'busy'],
+  evict: ['Will be evicted', 'good'],
+  skip: ['Will be skipped', 'plain'],
+};
+
+const STAGES: Headings<Stage> = {
+  held: ['Staying', 'bad'],
+  refused: ['Refused', 'warning'],
+  stopping: ['Stopping their runs', 'busy'],
+  waiting: ['Still working', 'busy'],
+  evicting: ['Being evicted', 'busy'],
+  terminating: ['Terminating', 'busy'],
+  queued: ['Not started', 'plain'],
+  gone: ['Gone', 'good'],
+  skipped: ['Skipped', 'plain'],
+};
+
+function grouped<Key extends string, Pod extends PlannedPod | PodReport>(
+  { nodes }: Subject,
+  headings: Partial<Headings<Key>>,
+  pods: Pod[],
+  keyOf: (pod: Pod) => Key,
+  linesOf: (pod: Pod) => Row['lines'],
+): Group[] {
+  const rowOf = (pod: Pod): Row => ({
+    name: pod.name,
+    place: nodes.length > 1 ? `${pod.namespace} on ${pod.node}` : pod.namespace,
+    lines: linesOf(pod),
+  });
+  return (Object.entries(headings) as [Key, [string, Tone]][]).flatMap(([id, [title, tone]]) => {
+    const members = pods.filter((pod) => keyOf(pod) === id);
+    return members.length
+      ? { id, title, tone, size: members.length, rows: members.slice(0, MOST_ROWS).map(rowOf) }
+      : [];
+  });
+}
+
+const plannedLines = ({ reasons, refusal }: PlannedPod): Row['lines'] =>
+  reasons.map((text) => ({
+    text,
+    tone: text !== refusal?.reason ? 'plain' : refusal.outlook === 'stuck' ? 'bad' : 'warning',
+  }));
+
+function reportedLines({ stage, reasons, blocker, stuck }: PodReport): Row['lines'] {
+  // The plan's reasons speak of what was to come.
+  const lines = stage === 'gone' ? [] : blocker ? [blocker] : reasons;
+  return lines.map((text) => ({ text, tone: text === blocker && stuck ? 'bad' : 'plain' }));
+}
+
+/** One that holds for every node is given once, and the others name their node. */
+export function warningsOf(plans: Plan[]): string[] {
+  const isCommon = (text: string): boolean => plans.every(({ warnings }) => warnings.includes(text));
+  const all = plans.flatMap(({ node, warnings }) =>
+    warnings.map((text) => (isCommon(text) ? text : `${node}: ${text}`)),
+  );
+  return [...new Set(all)];
+}
+
+function noticesOf(plans: Plan[], empty: string): DrainPage['notices'] {
+  const notices = warningsOf(plans).map((text) => ({ text, tone: 'warning' as const }));
+  return plans.some(({ pods }) => pods.length) ? notices : [{ text: empty, tone: 'good' }, ...notices];
+}
+
+export function planPage(subject: Subject, plans: Plan[]): DrainPage {
+  const pods = plans.flatMap((plan) => plan.pods);
+  const keyOf = ({ action, refusal }: PlannedPod): keyof typeof PLANNED =>
+    action === 'evict' && refusal ? refusal.outlook : action;
+  return {
+    title: `Plan to drain ${enumerate(subject.nodes)}`,
+    subtitle: `Context ${subject.context}, as of ${new Date().toLocaleTimeString()}. Nothing has been changed.`,
+    notices: noticesOf(plans, 'There are no pods to move.'),
+    buttons: [
+      { id: 'drain', label: 'Drain…' },
+      { id: 'replan', label: 'Plan Again' },
+    ],
+    groups: grouped(subject, PLANNED, pods, keyOf, plannedLines),
+  };
+}
+
+export function taintPage(subject: Subject, taint: string, plan: Plan): DrainPage {
+  return {
+    title: `Plan to taint ${plan.node} with ${taint}`,
+    subtitle: `Context ${subject.context}, as of ${new Date().toLocaleTimeString()}.`,
+    notices: noticesOf([plan], 'Every pod tolerates it.'),
+    buttons: [],
+    groups: grouped(subject, { evict: ['Will be deleted', 'bad'] }, plan.pods, () => 'evict', plannedLines),
+  };
+}
+
+function tally(pods: PodReport[]): { gone: number; all: number } {
+  const leaving = pods.filter(({ outcome }) => outcome !== 'skipped');
+  return { gone: leaving.filter(({ outcome }) => outcome === 'evicted').length, all: leaving.length };
+}
+
+/** One line: how far it has come, and what is most in the way. */
+export function progressLine({ pods, stale }: DrainState): string {
+  const { gone, all } = tally(pods);
+  const blocked = pods.filter(({ outcome, blocker }) => outcome === 'remaining' && blocker);
+  const worst = blocked.find(({ stuck }) => stuck) ?? blocked.find(({ stage }) => stage !== 'terminating');
+  return `${gone} of ${count(all, 'pod')} gone. ${stale ?? (worst ? `${worst.name}: ${worst.blocker}` : '')}`.trim();
+}
+
+export function progressPage(subject: Subject, { node, pods, stale }: DrainState): DrainPage {
+  const { gone, all } = tally(pods);
+  const turn = node && subject.nodes.length > 1 ? ` Now emptying ${node}.` : '';
+  return {
+    title: `Draining ${enumerate(subject.nodes)}`,
+    subtitle: `Context ${subject.context}. ${gone} of ${count(all, 'pod')} gone.${turn}`,
+    notices: stale ? [{ text: `This is out of date, and the drain keeps trying. ${stale}`, tone: 'bad' }] : [],
+    progress: all ? gone / all : 0,
+    buttons: [{ id: 'cancel', label: 'Cancel' }],
+    groups: grouped(subject, STAGES, pods, ({ stage }) => stage, reportedLines),
+  };
+}
+
+export function resultPage(subject: Subject, { drained, summary, pods, cordoned }: DrainResult): DrainPage {
+  return {
+    title: `${drained ? 'Drained' : 'Unfinished drain of'} ${enumerate(subject.nodes)}`,
+    subtitle: `Context ${subject.context}, as of ${new Date().toLocaleTimeString()}.`,
+    notices: [{ text: summary, tone: drained ? 'good' : 'warning' }],
+    buttons: [
+      ...(drained ? [] : [{ id: 'drain', label: 'Drain Again…' } as const]),
+      ...(cordoned.length ? [{ id: 'uncordon', label: 'Uncordon…' } as const] : []),
+    ],
+    groups: grouped(subject, STAGES, pods, ({ stage }) => stage, reportedLines),
+  };
+}
+
+/** For a drain that ended before it could say anything about its pods. */
+export const failurePage = (subject: Subject, message: string): DrainPage => ({
+  title: `Could not drain ${enumerate(subject.nodes)}`,
+  subtitle: `Context ${subject.context}. Nothing has been changed.`,
+  notices: [{ text: message, tone: 'bad' }],
+  buttons: [{ id: 'drain', label: 'Drain Again…' }],
+  groups: [],
+});

@@ -1,0 +1,83 @@
+// What the node commands have in common: which nodes they are about, and asking before a change.
+import * as vscode from 'vscode';
+import type { Node } from '../../cluster/drain/objects';
+import { list } from '../../cluster/kube/api';
+import type { Connection } from '../../cluster/kube/connection';
+import { isProblem } from '../../cluster/kube/errors';
+import { NODES } from '../../cluster/kube/resources';
+import { mayPrompt, missing, optionalText, type Arguments } from '../shared/arguments';
+import { answer, withCancel } from '../shared/progress';
+import type { Session } from '../shared/session';
+import { noIcons, plain } from '../shared/text';
+import { stateOf } from './rows';
+
+export interface NodeChoice {
+  /** Such as `Drain`. */
+  verb: string;
+  several?: boolean;
+  /** Which nodes are worth offering, and what to say if there are none. */
+  only?: [offered: (node: Node) => boolean, otherwise: string];
+}
+
+/** The one connection that the command will use, and the nodes that it was given or the user then chose. */
+export async function chooseNodes(
+  session: Session,
+  args: Arguments,
+  choice: NodeChoice,
+): Promise<{ to: Connection; nodes: string[] }> {
+  const given = givenNodes(args, choice);
+  const to = session.connect(session.scopeOf(args).context);
+  return { to, nodes: given ?? (mayPrompt(args) ? await pickNodes(to, choice) : missing('node')) };
+}
+
+function givenNodes(args: Arguments, { several }: NodeChoice): string[] | undefined {
+  if (!several || !Array.isArray(args.node)) {
+    const node = optionalText(args, 'node');
+    return node === undefined ? undefined : [node];
+  }
+  const names = args.node as unknown[];
+  if (names.length && names.every((name) => typeof name === 'string' && name)) return [...new Set(names as string[])];
+  throw new Error('"node" must be the name of a node, or a list of names.');
+}
+
+async function pickNodes(to: Connection, { verb, several, only }: NodeChoice): Promise<string[]> {
+  // An open plan takes the focus back a moment after the palette closes, which would dismiss a prompt.
+  const box = { title: `${verb} on ${to.context}`, ignoreFocusOut: true };
+  const listed = await briefly(`Listing the nodes of ${to.context}`, (signal) =>
+    list<Node>(to, { resource: NODES }, { signal }),
+  ).catch((error) => {
+    if (!isProblem(error, 'forbidden')) throw error;
+  });
+  if (!listed) {
+    const prompt = 'You may not list nodes, so type the name of one.';
+    const validateInput = (text: string): string | undefined => (text.trim() ? undefined : 'A name is needed.');
+    return [(await answer(vscode.window.showInputBox({ ...box, prompt, validateInput }))).trim()];
+  }
+
+  const items = listed.items
+    .filter((node) => only?.[0](node) ?? true)
+    .map((node) => ({ label: node.metadata.name, description: noIcons(stateOf(node)) }));
+  if (!items.length) {
+    tell(`${only?.[1] ?? 'There are no nodes'} on context "${to.context}".`);
+    throw new vscode.CancellationError();
+  }
+  const more = { label: 'Several nodes…', description: '' };
+  const offered = several && items.length > 1 ? [...items, more] : items;
+  const picked = await answer(vscode.window.showQuickPick(offered, box));
+  if (picked !== more) return [picked.label];
+  const ticked = await answer(vscode.window.showQuickPick(items, { ...box, canPickMany: true }));
+  if (!ticked.length) throw new vscode.CancellationError();
+  return ticked.map(({ label }) => label);
+}
+
+/** For work that is usually over before a notification could be read. */
+export const briefly = <T>(title: string, work: (signal: AbortSignal) => Promise<T>): Promise<T> =>
+  withCancel(title, work, { quietMs: 500 });
+
+/** Resolves to the button that was pressed. If it was Cancel, the command ends quietly. */
+export function confirm<T extends string>(question: string, paragraphs: string[], ...buttons: T[]): Promise<T> {
+  const detail = plain(paragraphs.join('\n\n'));
+  return answer(vscode.window.showWarningMessage(plain(question), { modal: true, detail }, ...buttons));
+}
+
+export const tell = (message: string): void => void vscode.window.showInformationMessage(plain(message));

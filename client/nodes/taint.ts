@@ -1,0 +1,170 @@
+import * as vscode from 'vscode';
+import { CONTROL_PLANE_TAINT, isOpenControlPlane } from '../../cluster/drain/health';
+import { nodeTarget, type Node, type Taint } from '../../cluster/drain/objects';
+import { planTaint } from '../../cluster/drain/taint-plan';
+import { applyChanges, isManaged, parseChanges, taintText } from '../../cluster/drain/taints';
+import { taint, taintAndUncordon } from '../../cluster/drain/update';
+import { count, fullName } from '../../cluster/drain/words';
+import { get } from '../../cluster/kube/api';
+import type { Connection } from '../../cluster/kube/connection';
+import { isProblem } from '../../cluster/kube/errors';
+import { enumerate } from '../../cluster/runs/words';
+import type { TaintChange } from '../../core/base/taint';
+import { mayPrompt, missing, optionalText, type Arguments } from '../shared/arguments';
+import { answer } from '../shared/progress';
+import type { Session } from '../shared/session';
+import { plain } from '../shared/text';
+import { CORDONED } from './cordon';
+import { survey } from './drain';
+import { lossesOf } from './drain-consent';
+import type { DrainPanels } from './drain-panel';
+import { taintPage, type Subject } from './drain-view';
+import { briefly, chooseNodes, confirm, tell, type NodeChoice } from './prompts';
+
+type Parse = typeof parseChanges;
+
+interface Variant extends NodeChoice {
+  parse: Parse;
+  ask(node: Node, parse: Parse): Thenable<string | undefined>;
+  write: typeof taint;
+}
+
+const ownTaints = ({ spec }: Node): Taint[] => (spec.taints ?? []).filter((one) => !isManaged(one));
+
+const VARIANTS: Record<string, Variant> = {
+  'headroom.taint': { verb: 'Taint', parse: parseChanges, ask: typeTaint, write: taint },
+  'headroom.removeTaint': {
+    verb: 'Remove Taint',
+    only: [(node) => ownTaints(node).length > 0, 'No node has a taint to remove'],
+    // The dash at the end is optional here.
+    parse: (text) => parseChanges(text.replace(/[^\s-](?=\s|$)/g, '$&-')),
+    ask: pickTaint,
+    write: taint,
+  },
+  'headroom.taintAndUncordon': {
+    verb: 'Taint and Uncordon',
+    only: CORDONED,
+    parse: (text) => {
+      const changes = parseChanges(text);
+      // A taint that Kubernetes manages would pass the read-back, and be gone a moment after the uncordon.
+      const lasts = 'error' in changes || changes.some((change) => change.action === 'add' && !isManaged(change));
+      return lasts ? changes : { error: 'This adds no taint that stays. Add one, as key=value:Effect or key:Effect.' };
+    },
+    ask: typeTaint,
+    write: taintAndUncordon,
+  },
+};
+
+export function registerTaint(session: Session, panels: DrainPanels): void {
+  for (const [id, variant] of Object.entries(VARIANTS)) {
+    session.command(id, (args) => changeTaints(session, panels, variant, args));
+  }
+}
+
+async function changeTaints(
+  session: Session,
+  panels: DrainPanels,
+  variant: Variant,
+  args: Arguments,
+): Promise<{ node: string; taints: Taint[]; cordoned: boolean }> {
+  const { verb, parse, write } = variant;
+  const read = (text: string): TaintChange[] => {
+    const parsed = parse(text);
+    if ('error' in parsed) throw new Error(parsed.error);
+    return parsed;
+  };
+  const given = optionalText(args, 'taint') ?? (mayPrompt(args) ? undefined : missing('taint'));
+  let changes = given === undefined ? [] : read(given);
+  const { to, nodes } = await chooseNodes(session, args, variant);
+  const name = nodes[0]!;
+
+  if (mayPrompt(args)) {
+    const node = await briefly(`Looking at ${name}`, (signal) => get<Node>(to, nodeTarget(name), { signal }));
+    if (!changes.length) changes = read(await answer(variant.ask(node, parse)));
+    const { added, removed } = difference(node, changes);
+    const evicting = added.filter(({ effect }) => effect === 'NoExecute');
+    const effects = [
+      ...removed.map((one) => `Removes ${taintText(one)}.`),
+      ...added.map((one) => `Adds ${taintText(one)}: ${EFFECTS[one.effect]}`),
+      ...(added.length + removed.length ? [] : ['Its taints are already as asked.']),
+      ...(write === taintAndUncordon ? ['It is uncordoned only once the taint has been read back.'] : []),
+      ...(evicting.length ? await deletions(session, panels, to, name, changes, evicting) : []),
+    ];
+    await confirm(`Change the taints of ${name} on context "${to.context}"?`, effects, verb).finally(() => {
+      if (evicting.length) panels.close(previewOf(to, name));
+    });
+  }
+
+  const { spec } = await briefly(`Changing the taints of ${name}`, (signal) => write(to, name, changes, signal));
+  const [taints, cordoned] = [spec.taints ?? [], !!spec.unschedulable];
+  if (mayPrompt(args)) {
+    const own = taints.filter((one) => !isManaged(one)).map(taintText);
+    const has = own.length
+      ? `${own.length > 1 ? 'the taints' : 'the taint'} ${enumerate(own)}`
+      : 'no taints of its own';
+    tell(`${name} has ${has}, and is ${cordoned ? '' : 'not '}cordoned.`);
+  }
+  return { node: name, taints, cordoned };
+}
+
+const EFFECTS: Record<Taint['effect'], string> = {
+  NoSchedule: 'new pods are kept off unless they tolerate it.',
+  PreferNoSchedule: 'new pods go elsewhere if they can.',
+  NoExecute: 'every pod that does not tolerate it is deleted, whatever its disruption budget says.',
+};
+
+function difference({ spec: { taints = [] } }: Node, changes: TaintChange[]): { added: Taint[]; removed: Taint[] } {
+  const after = applyChanges(taints, changes);
+  return { added: after.filter((one) => !taints.includes(one)), removed: taints.filter((one) => !after.includes(one)) };
+}
+
+const previewOf = ({ context }: Connection, name: string): Subject => ({ context, nodes: [name], verb: 'Taint' });
+
+async function deletions(
+  session: Session,
+  panels: DrainPanels,
+  to: Connection,
+  name: string,
+  changes: TaintChange[],
+  evicting: Taint[],
+): Promise<string[]> {
+  try {
+    const plan = planTaint((await survey(session, to, [name]))[0]!, changes);
+    const subject = previewOf(to, name);
+    if (!plan.pods.length) return ['Every pod that is there now tolerates it.'];
+    panels.show(subject, taintPage(subject, enumerate(evicting.map(taintText)), plan));
+    const deleted = `${count(plan.pods.length, 'pod')} will be deleted: ${enumerate(plan.pods.map(fullName), 8)}.`;
+    return [deleted, ...lossesOf(plan.pods), ...plan.warnings];
+  } catch (error) {
+    if (isProblem(error, 'forbidden')) return [`Which pods will be deleted is not known. ${error.message}`];
+    throw error;
+  }
+}
+
+function typeTaint(node: Node, parse: Parse): Thenable<string | undefined> {
+  return vscode.window.showInputBox({
+    title: `Taint ${node.metadata.name}`,
+    value: isOpenControlPlane(node) ? CONTROL_PLANE_TAINT : '',
+    placeHolder: 'key=value:NoSchedule',
+    prompt: "In kubectl's syntax. A dash at the end removes a taint.",
+    ignoreFocusOut: true,
+    validateInput: (text) => {
+      const changes = parse(text);
+      if ('error' in changes) return plain(changes.error);
+      const severity = vscode.InputBoxValidationSeverity.Warning;
+      if (changes.some(isManaged))
+        return { severity, message: 'Kubernetes manages this taint, and will undo the change.' };
+      const evicts = changes.some(({ action, effect }) => action === 'add' && effect === 'NoExecute');
+      return evicts ? { severity, message: `With NoExecute, ${EFFECTS.NoExecute}` } : undefined;
+    },
+  });
+}
+
+function pickTaint(node: Node): Thenable<string | undefined> {
+  const taints = ownTaints(node).map(taintText);
+  if (!taints.length) throw new Error(`${node.metadata.name} has no taint to remove.`);
+  return vscode.window.showQuickPick(taints, {
+    title: `Remove a taint from ${node.metadata.name}`,
+    ignoreFocusOut: true,
+  });
+}

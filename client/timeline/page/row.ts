@@ -1,0 +1,61 @@
+import type { TimeScale } from '../../../core/base/scale';
+import type { ActualAttempt, Row } from '../../../core/protocol';
+import { formatSeconds } from './axis';
+import { element, placed } from './dom';
+
+export const fateOf = ({ cutAt, start }: Row): string =>
+  cutAt === undefined ? '' : cutAt <= start ? 'never starts' : `cut off at ${formatSeconds(cutAt)}`;
+
+export const describeAttempt = ({ start, end, outcome }: ActualAttempt, index: number): string =>
+  `Attempt ${index + 1} ${outcome === 'running' ? 'has run' : outcome === 'cut' ? 'was cut off after' : `${outcome} after`} ${formatSeconds(Math.max(0, end - start))}.`;
+
+export function drawRow(row: Row, scale: TimeScale, attempts: ActualAttempt[]): HTMLElement {
+  const bar = (className: string, from: number, to: number): HTMLElement =>
+    placed(element('span', className), scale.at(from), scale.at(to));
+  const cutAt = row.cutAt ?? Infinity;
+  const style = row.isGroup ? 'group' : row.isOpen ? 'open' : row.isImplied ? 'implied' : 'ceiling';
+
+  const bars = row.segments.flatMap(({ kind, start, length, floor }) => {
+    const end = start + length;
+    return [
+      ...(start < cutAt ? [bar(`bar ${kind === 'wait' ? 'wait' : style}`, start, Math.min(end, cutAt))] : []),
+      ...(floor && start < cutAt ? [bar('bar floor', start, Math.min(start + floor, cutAt))] : []),
+      ...(end > cutAt || start >= cutAt
+        ? [bar(`bar cut ${kind === 'wait' || row.isGroup ? 'thin' : ''}`, Math.max(start, cutAt), end)]
+        : []),
+    ];
+  });
+  const past = row.observed ? [bar('past', row.start + row.observed.median, row.start + row.observed.p95)] : [];
+  const actual = attempts.map(({ start, end, outcome }) => bar(`actual ${outcome}`, start, end));
+
+  const name = element(
+    'div',
+    'name',
+    element('span', 'mark', row.isOnLongestPath && !row.isGroup ? '◆' : ''),
+    element('span', 'text', row.name),
+  );
+  name.style.paddingLeft = `${Math.min(row.depth, 8) * 0.8}em`;
+  const fate = fateOf(row);
+  const neverStarts = cutAt <= row.start;
+  const label = neverStarts ? '' : row.label;
+  const figure = element(
+    'div',
+    'figure',
+    label,
+    ...(fate ? [label && ', ', element('span', 'fate', neverStarts ? fate : 'cut off')] : []),
+  );
+  const drawn = element(
+    'div',
+    `row${row.isGroup ? ' is-group' : ''}${row.isOnLongestPath ? ' is-longest' : ''}`,
+    name,
+    element('div', 'track', ...bars, ...past, ...actual),
+    figure,
+  );
+  const words = [row.name, row.label, fate, row.isOnLongestPath && !row.isGroup ? 'on the longest path' : '']
+    .filter(Boolean)
+    .join(', ');
+  drawn.role = 'option';
+  drawn.ariaLabel = words;
+  drawn.title = words;
+  return drawn;
+}

@@ -1,0 +1,104 @@
+// What taints mean, and how a list of them is edited. Nothing here touches a cluster.
+import { parseTaint, type TaintChange } from '../../core/base/taint';
+import {
+  isFinished,
+  isMirror,
+  isReady,
+  isTerminating,
+  type Node,
+  type Pod,
+  type Taint,
+  type Toleration,
+} from './objects';
+import { selects } from './selector';
+
+export const taintText = ({ key, value, effect }: Taint): string => `${key}${value ? `=${value}` : ''}:${effect}`;
+
+/** These mirror a node's state, and a controller adds and removes them. */
+export const isManaged = ({ key }: { key: string }): boolean =>
+  /^node\.kubernetes\.io\/(not-ready|unreachable|unschedulable|network-unavailable|(memory|disk|pid)-pressure)$/.test(
+    key,
+  );
+
+const touches = (change: TaintChange, { key, effect }: Pick<TaintChange, 'key' | 'effect'>): boolean =>
+  change.key === key && (!change.effect || !effect || change.effect === effect);
+
+/** Reads the taints of one `kubectl taint` command, which are separated by spaces. */
+export function parseChanges(text: string): TaintChange[] | { error: string } {
+  const changes: TaintChange[] = [];
+  for (const word of text.split(/\s+/).filter(Boolean)) {
+    const change = parseTaint(word);
+    if ('error' in change) return { error: `"${word}" is not a taint: ${change.error}.` };
+    if (changes.some((other) => touches(other, change) && (other.action === 'add' || change.action === 'add'))) {
+      return { error: `The taint "${change.key}" is changed twice.` };
+    }
+    changes.push(change);
+  }
+  return changes.length ? changes : { error: 'Write a taint as key=value:Effect or key:Effect.' };
+}
+
+export const holds = (taints: readonly Taint[], change: TaintChange): boolean =>
+  change.action === 'add'
+    ? taints.some((taint) => touches(change, taint) && (taint.value ?? '') === change.value)
+    : !taints.some((taint) => touches(change, taint));
+
+/** A taint is identified by its key and effect, so adding it with another value replaces it. */
+export function applyChanges(taints: readonly Taint[], changes: readonly TaintChange[]): Taint[] {
+  let result = [...taints];
+  for (const change of changes) {
+    if (holds(result, change)) continue;
+    result = result.filter((taint) => !touches(change, taint));
+    if (change.action === 'add') {
+      result.push({ key: change.key, ...(change.value && { value: change.value }), effect: change.effect });
+    }
+  }
+  return result;
+}
+
+const tolerates = ({ key, operator, value = '', effect }: Toleration, taint: Taint): boolean =>
+  (!effect || effect === taint.effect) &&
+  (!key || key === taint.key) &&
+  (operator === 'Exists' || value === (taint.value ?? ''));
+
+export const toleratesCordon = ({ spec: { tolerations = [] } }: Pod): boolean =>
+  tolerations.some((one) => tolerates(one, { key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' }));
+
+/** The seconds for which a pod may stay under these `NoExecute` taints: 0 if it must go, `Infinity` if it need not. */
+function stayUnder(pod: Pod, taints: readonly Taint[]): number {
+  // The kubelet keeps a static pod running, whatever happens to its mirror.
+  if (isMirror(pod) || isTerminating(pod)) return Infinity;
+  const stays = taints.map((taint) => {
+    // The controller takes the first toleration that matches, not the most lenient.
+    const toleration = pod.spec.tolerations?.find((candidate) => tolerates(candidate, taint));
+    return toleration ? Math.max(0, toleration.tolerationSeconds ?? Infinity) : 0;
+  });
+  return Math.min(...stays);
+}
+
+/** Whether a node takes a pod like this one, or with none an ordinary pod. Affinity and free capacity are not judged. */
+export function takes(node: Node, pod?: Pod): boolean {
+  const { tolerations = [], nodeSelector: matchLabels } = pod?.spec ?? {};
+  const repels = (taint: Taint): boolean =>
+    taint.effect !== 'PreferNoSchedule' && !tolerations.some((toleration) => tolerates(toleration, taint));
+  return (
+    isReady(node) &&
+    !node.spec.unschedulable &&
+    !node.spec.taints?.some(repels) &&
+    selects({ matchLabels }, node.metadata.labels)
+  );
+}
+
+export interface Casualty {
+  pod: Pod;
+  afterSeconds: number;
+}
+
+/** The pods that going from one list of taints to another would delete, running ones first. */
+export function casualties(pods: readonly Pod[], before: readonly Taint[], after: readonly Taint[]): Casualty[] {
+  const known = new Set(before.map(taintText));
+  const added = after.filter((taint) => taint.effect === 'NoExecute' && !known.has(taintText(taint)));
+  return pods
+    .map((pod) => ({ pod, afterSeconds: stayUnder(pod, added) }))
+    .filter(({ afterSeconds }) => afterSeconds < Infinity)
+    .sort((a, b) => Number(isFinished(a.pod)) - Number(isFinished(b.pod)));
+}

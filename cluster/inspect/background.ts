@@ -1,0 +1,157 @@
+// Verdicts for every pod of a watched run. Nobody is looking at these pods, so there is never an exec.
+import { PODS } from '../kube/resources';
+import { watch, type WatchEvent } from '../kube/watch';
+import { POD_LABELS } from '../runs/kinds';
+import { allTasks } from '../runs/state';
+import type { WatchedRun } from '../runs/watched';
+import { argoTemplate } from './executor';
+import type { Finding } from './finding';
+import { Inspector, type Inspection, type InspectorOptions } from './inspector';
+import { worksFor } from './owner';
+import { hasEnded, type Pod } from './pod';
+import { outlastsPod } from './verdicts';
+
+export interface Verdict {
+  finding: Finding;
+  inspection: Inspection;
+  /** For `headroom/locate`. */
+  path: string[];
+}
+
+interface Followed {
+  pod: Pod;
+  inspector: Inspector;
+  inspection?: Inspection;
+  /** When to look again although the pod has not changed. */
+  due: number;
+}
+
+/** The kubelet has nothing newer sooner, and each look fetches a whole node's figures. */
+const INTERVAL = 15_000;
+const GATHER = 500;
+const AT_ONCE = 8;
+
+export class RunMonitor {
+  private readonly pods = new Map<string, Followed>();
+  private readonly deleted: Verdict[] = [];
+  private readonly stopped = new AbortController();
+  private stale?: string;
+  private timer?: NodeJS.Timeout;
+  private listed = false;
+  private gathering = false;
+  private busy = false;
+
+  constructor(
+    private readonly watched: WatchedRun,
+    private readonly allowanceOf: InspectorOptions['allowanceOf'],
+    private readonly onChange: () => void,
+  ) {
+    const { store, run } = watched;
+    const labelSelector = `${POD_LABELS[run.object.kind]}=${run.object.metadata.name}`;
+    const selection = { resource: PODS, namespace: store.namespace, labelSelector };
+    void watch<Pod>(store.connection, selection, this.stopped.signal, (event) => this.apply(event));
+  }
+
+  verdicts(): Verdict[] {
+    const { stale } = this;
+    const live = [...this.pods.values()].flatMap(({ inspection }) =>
+      inspection ? this.told({ ...inspection, stale }) : [],
+    );
+    return [...this.deleted, ...live];
+  }
+
+  /** The run has changed in a way that its pods do not show. */
+  recheck(): void {
+    this.wake(GATHER);
+  }
+
+  dispose(): void {
+    this.stopped.abort();
+    clearTimeout(this.timer);
+  }
+
+  private told(inspection: Inspection): Verdict[] {
+    return inspection.findings
+      .filter(({ routine }) => !routine)
+      .map((finding) => ({ finding, inspection, path: pathOf(this.watched, inspection, finding) }));
+  }
+
+  private apply(event: WatchEvent<Pod>): void {
+    if (event.type === 'stale') this.stale = event.error.message;
+    else if (event.type === 'listed') {
+      [this.stale, this.listed] = [undefined, true];
+      const present = new Set(event.items.map(({ metadata }) => metadata.uid));
+      for (const [uid, { pod }] of this.pods) if (!present.has(uid)) this.remove(pod);
+      for (const pod of event.items) this.put(pod);
+    } else if (event.type === 'deleted') this.remove(event.item);
+    else this.put(event.item);
+    this.wake(GATHER);
+  }
+
+  private put(pod: Pod): void {
+    if (!worksFor(pod, this.watched.run.object)) return;
+    const known = this.pods.get(pod.metadata.uid);
+    if (known) Object.assign(known, { pod, due: 0 });
+    else {
+      const options = { exec: 'never', allowanceOf: this.allowanceOf } as const;
+      this.pods.set(pod.metadata.uid, {
+        pod,
+        inspector: new Inspector(this.watched.store.connection, pod, options),
+        due: 0,
+      });
+    }
+  }
+
+  private remove(pod: Pod): void {
+    const last = this.pods.get(pod.metadata.uid)?.inspector.deleted(pod);
+    this.pods.delete(pod.metadata.uid);
+    if (last) this.deleted.push(...this.told(last).filter(({ finding }) => outlastsPod(finding)));
+  }
+
+  private wake(ms: number): void {
+    if (this.busy || this.stopped.signal.aborted || (this.timer && this.gathering)) return;
+    clearTimeout(this.timer);
+    this.gathering = ms <= GATHER;
+    this.timer = setTimeout(() => void this.look().catch(() => undefined), ms);
+  }
+
+  private async look(): Promise<void> {
+    [this.busy, this.timer] = [true, undefined];
+    const began = Date.now();
+    // In order of node, and all with one time for their next look, so that neighbours share the kubelet's page.
+    const queue = [...this.pods.values()]
+      .filter(({ due }) => due <= began && !this.stale)
+      .sort((a, b) => (a.pod.spec.nodeName ?? '').localeCompare(b.pod.spec.nodeName ?? ''));
+    const next = (Math.floor(began / INTERVAL) + 1) * INTERVAL;
+    const work = async (): Promise<void> => {
+      for (let followed = queue.shift(); followed; followed = queue.shift()) {
+        const { pod, inspector } = followed;
+        const { object, children } = this.watched.run;
+        const taskRun = [object, ...children].filter((run) => run.kind === 'TaskRun').find((run) => worksFor(pod, run));
+        followed.due = hasEnded(pod) ? Infinity : next;
+        followed.inspection = await inspector.observe(pod, { run: object, taskRun }, this.stopped.signal);
+      }
+    };
+    try {
+      await Promise.all(Array.from({ length: AT_ONCE }, work));
+      if (!this.stopped.signal.aborted) this.onChange();
+    } finally {
+      this.busy = false;
+      const due = [...this.pods.values()].reduce((soonest, { due }) => Math.min(soonest, due), Infinity);
+      if (due < Infinity && !this.stale) this.wake(Math.max(GATHER, due - Date.now()));
+      // Nothing is left to happen, so the watch can go. The verdicts stay.
+      else if (due === Infinity && this.listed && this.watched.settled) this.dispose();
+    }
+  }
+}
+
+function pathOf({ run }: WatchedRun, { pod, turn }: Inspection, finding: Finding): string[] {
+  if (run.object.kind === 'Workflow') {
+    const ran = ({ attempts }: { attempts: { pod?: string }[] }): boolean =>
+      attempts.some((attempt) => attempt.pod === pod.metadata.name);
+    return [allTasks(run.state.tasks).find(ran)?.work || argoTemplate(pod).name || []].flat();
+  }
+  const task = run.object.kind === 'PipelineRun' ? pod.metadata.labels?.['tekton.dev/pipelineTask'] : undefined;
+  const step = /^step-(.+)/.exec(finding.container ?? turn?.container.name ?? '')?.[1];
+  return [task ?? [], step ?? []].flat();
+}

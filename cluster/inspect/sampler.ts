@@ -1,0 +1,158 @@
+// Takes a pod's readings from the best sources that are both allowed and safe.
+import type { Connection } from '../kube/connection';
+import { situationOf, type ContainerEvidence, type Evidence, type Subject } from './evidence';
+import { holdOn, SETTLING } from './guard';
+import { readCadvisor, readCgroupVersion, readMetrics, readSummary, type Samples } from './outside';
+import { readsCgroups } from './pns';
+import { Probe } from './probe';
+import { record, type Sample, type Source } from './reading';
+import type { Request, Schedule } from './schedule';
+
+/** `measured` waits until another source shows that the container has room. `unmeasured` makes do without one. */
+export const EXEC_POLICIES = ['measured', 'unmeasured', 'never'] as const;
+export type ExecPolicy = (typeof EXEC_POLICIES)[number];
+
+const KUBELET = '`get` on `nodes/proxy`';
+export const CADVISOR: Request = { gives: "No figures from the kubelet's cAdvisor", right: KUBELET, everyMs: 4000 };
+const SUMMARY: Request = { gives: "No figures from the kubelet's summary", right: KUBELET, everyMs: 1500 };
+const VERSION: Request = { gives: 'No cgroup version from the kubelet', right: KUBELET, everyMs: Infinity };
+const METRICS: Request = {
+  gives: 'No figures from the metrics API',
+  right: '`get` on `pods` in the group `metrics.k8s.io`',
+  everyMs: 10_000,
+};
+/** How far behind a source can be. More than that is a difference between the clocks. */
+const OLDEST = 60_000;
+
+export class Sampler {
+  private readonly probes = new Map<string, Probe>();
+
+  constructor(
+    private readonly to: Connection,
+    private readonly evidence: Evidence,
+    private readonly schedule: Schedule,
+  ) {}
+
+  /** The sources that cost the container nothing. They come first, because they say whether an exec is safe. */
+  async fromOutside(signal: AbortSignal): Promise<void> {
+    const { to, evidence, schedule } = this;
+    const { pod } = evidence;
+    if (!this.running().length) return;
+
+    await schedule.attempt(CADVISOR, signal, async () => {
+      evidence.podCgroup = undefined;
+      const found = await readCadvisor(to, pod, signal);
+      evidence.podCgroup = found.pod;
+      for (const container of this.running()) {
+        const sample = found.containers.get(container.id!);
+        if (!sample) continue;
+        this.of(container).hostPath = sample.path;
+        this.add(container, 'cadvisor', sample);
+      }
+    });
+    // cAdvisor's first reading is from the moment of the start, and stands for up to 20 s. The summary's is live.
+    if (this.lacks(['cadvisor']) && !schedule.forbidden(CADVISOR)) {
+      await schedule.attempt(SUMMARY, signal, async () => this.addAll('summary', await readSummary(to, pod, signal)));
+    } else schedule.forget(SUMMARY);
+
+    if (this.lacks(['cadvisor', 'summary']) && schedule.failed(CADVISOR)) {
+      await schedule.attempt(METRICS, signal, async () => {
+        const samples = await readMetrics(to, pod, signal);
+        if (!samples) throw new Error('the cluster has none.');
+        this.addAll('metrics', samples);
+      });
+    } else schedule.forget(METRICS);
+  }
+
+  async fromInside(policy: ExecPolicy, signal: AbortSignal): Promise<void> {
+    const { executor, containers, podCgroup } = situationOf(this.evidence);
+    for (const id of this.probes.keys())
+      if (!containers.some((container) => container.id === id)) this.probes.delete(id);
+    // Up to 2.x, pns files a process under its own container's id, so one in `wait` cannot mislead it.
+    const searched = ({ role }: Subject): boolean =>
+      executor?.name === 'pns' && !(role === 'executor' && executor.release && readsCgroups(executor.release));
+
+    await Promise.all(
+      this.running().map(async (container) => {
+        const own = this.of(container);
+        const now = Date.now();
+        const probe = this.probeOf(container);
+        const hold = holdOn({
+          container,
+          history: own.history,
+          since: container.since ?? 0,
+          now,
+          pod: podCgroup,
+          pns: searched(container),
+        });
+        const wanted = policy !== 'never' && !container.queued;
+        const blind = hold?.kind === 'unmeasured' && this.schedule.failed(CADVISOR);
+        if (wanted && blind) await probe.checkRight(signal);
+        // With the kubelet to ask, a figure is only moments away.
+        const waived = blind && policy === 'unmeasured';
+        own.hold = wanted && !waived && !probe.ended ? hold : undefined;
+        const sample = wanted && !own.hold ? await probe.read(container, signal) : undefined;
+        if (sample) this.add(container, 'exec', sample);
+        own.cgroupText = probe.cgroupText;
+        own.execFailure = probe.failure;
+        own.direct = wanted && !own.hold && !probe.failure && (!!sample || !!own.direct);
+      }),
+    );
+  }
+
+  /** Asks the kubelet for the cgroup version, when no exec will show it. */
+  async cgroupVersion(signal: AbortSignal): Promise<void> {
+    const { to, evidence, schedule } = this;
+    if (schedule.failed(CADVISOR) || this.running().every(({ cgroup }) => cgroup.version)) return;
+    await schedule.attempt(VERSION, signal, async () => {
+      evidence.cgroupVersion = await readCgroupVersion(to, evidence.pod, signal);
+    });
+  }
+
+  private running(): Subject[] {
+    return situationOf(this.evidence).containers.filter(({ id, state }) => id && state.running);
+  }
+
+  /** Whether a working container has no reading from these sources since its work settled. */
+  private lacks(sources: Source[]): boolean {
+    return this.running().some(({ id, queued, direct, since = 0, history }) => {
+      const last = history.findLast(({ source, containerId }) => sources.includes(source) && containerId === id);
+      return !queued && !direct && (!last || last.at < since + SETTLING || Date.now() - last.at > OLDEST);
+    });
+  }
+
+  private of({ name, id }: Subject): ContainerEvidence {
+    const known = this.evidence.containers.get(name);
+    const own = known && known.id === id ? known : { id, history: known?.history ?? [] };
+    this.evidence.containers.set(name, own);
+    return own;
+  }
+
+  private probeOf({ name, id = '' }: Subject): Probe {
+    const { namespace = '', name: pod } = this.evidence.pod.metadata;
+    const probe = this.probes.get(id) ?? new Probe(this.to, { namespace, pod, container: name });
+    this.probes.set(id, probe);
+    return probe;
+  }
+
+  private addAll(source: Source, samples: Samples): void {
+    for (const container of this.running()) {
+      const sample = samples.get(container.name);
+      // These sources give no container id, so a reading from before the start is an earlier life's.
+      const started = Date.parse(container.state.running?.startedAt ?? '');
+      if (sample && !(sample.clock < started)) this.add(container, source, sample);
+    }
+  }
+
+  private add(container: Subject, source: Source, sample: Sample): void {
+    const own = this.of(container);
+    const now = Date.now();
+    if (Number.isNaN(sample.clock)) {
+      // With no time from the kubelet, only a changed counter shows that the reading is a new one.
+      const last = own.history.findLast((reading) => reading.source === source);
+      sample = { ...sample, clock: last && last.cpuSeconds === sample.cpuSeconds ? last.clock : now };
+    }
+    const at = source === 'exec' ? now : Math.min(now, Math.max(sample.clock, now - OLDEST));
+    own.history = record(own.history, { ...sample, source, containerId: container.id!, at });
+  }
+}

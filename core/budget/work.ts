@@ -1,0 +1,137 @@
+/** What an engine says about a run. Nothing here or in the arithmetic knows which engine it was. */
+import type { Nanos } from '../base/duration';
+import type { Edit, Span } from '../yaml';
+import type { Amount } from './amount';
+
+export type Origin = 'written' | 'derived' | 'configured' | 'assumed';
+
+/** The key that holds a value, or would hold it. */
+export interface Slot {
+  owner: Span;
+  path: string[];
+  /** How the value is spelled: `1h30m`, `5400` or `"5400"`. */
+  form: 'duration' | 'integer' | 'quoted-integer';
+}
+
+export interface Limit {
+  amount: Amount;
+  origin: Origin;
+  /** A noun phrase in the file's own names, such as "`timeouts.tasks`". */
+  label: string;
+  /** How the amount came about, unless it is simply written. */
+  detail?: string;
+  /** What was assumed and which setting confirms it. A finding that rests on this is at most a warning. */
+  assumption?: string;
+  /** The written value that it is, or comes from. */
+  span?: Span;
+  slot?: Slot;
+  /** Where a value for this work alone would go, when `slot` is shared with other work. */
+  ownSlot?: Slot;
+  /** It counts from when the pod has a node, so the wait for a lock or a node comes on top. */
+  fromPod?: boolean;
+  /** Ends an attempt that is still Pending after this long. */
+  whilePending?: Nanos;
+  /** A shorter limit would leave another setting without effect. */
+  atLeast?: Nanos;
+  /** A setting on the same work that this one leaves without effect. */
+  replaces?: Slot;
+}
+
+export type KnownLimit = Limit & { amount: Nanos };
+
+export const isKnownLimit = (limit: Limit | undefined): limit is KnownLimit => typeof limit?.amount === 'bigint';
+
+/** The wait before retry k is `first` × `factor`^(k − 1), and at most `cap`. */
+export interface Backoff {
+  first: Nanos;
+  factor: number;
+  cap?: Nanos;
+}
+
+export interface Retry {
+  /** Retries, not attempts. */
+  count: number | 'unlimited' | 'unknown';
+  span: Span;
+  slot?: Slot;
+  backoff?: Backoff | 'unknown';
+  backoffSpan?: Span;
+  /** No retry starts later than this after the first attempt began. */
+  window?: Limit;
+  /** Whether the end of the window also ends a retry that is running. */
+  windowCuts?: boolean;
+  /** Whether an attempt that runs out of time is retried. */
+  afterTimeout: boolean;
+  /** An expression may end the retries early. */
+  conditional?: boolean;
+  /** The label of the setting that it is inherited from. */
+  inheritedFrom?: string;
+  /** Where a count of zero would end the inheritance for this work alone. */
+  optOut?: Slot;
+  /** Turns the window into a cap on each wait, which is often what was meant. */
+  windowAsCap?: { title: string; edits: Edit[] };
+}
+
+export type Role =
+  | 'run'
+  /** A part of a run with a budget of its own: the tasks, the cleanup. */
+  | 'phase'
+  /** Steps or a graph of other work. */
+  | 'group'
+  /** One pod, or whatever stands in for it. */
+  | 'task'
+  | 'step'
+  | 'command'
+  /** Time that passes on purpose: a sleep, a suspend. */
+  | 'wait';
+
+export interface Work {
+  role: Role;
+  name: string;
+  /** Where it is named. */
+  span: Span;
+  /** The timing fields that bear on it, whether or not they take effect. */
+  fields: Span[];
+  /** Ends each attempt. */
+  limit?: Limit;
+  /** Passing this fails the work, but does not end it. */
+  verdict?: Limit;
+  retry?: Retry;
+  /** Each part comes after the parts that it waits for. */
+  parts: Part[];
+  /** Time that it provably spends itself. */
+  wait?: Nanos;
+  /** The most time that it may spend besides `wait` and `parts`. */
+  rest: Amount;
+  /** How many of its parts, or how many pods at any depth below it, may run at once. */
+  parallelism?: { count: number; of: 'parts' | 'pods'; span: Span };
+  /** Runs in a pod of its own. */
+  isPod?: boolean;
+  /** Something a reader should know, such as why its definition is unknown. */
+  note?: string;
+}
+
+/** One use of some work. The same work may be a part in many places. */
+export interface Part {
+  work: Work;
+  /** The name and place of the use, when the work has another. */
+  name?: string;
+  span?: Span;
+  /** Indexes of earlier parts. */
+  after: number[];
+  /** May be skipped in a run that succeeds. */
+  guarded?: boolean;
+  /** May fail in a run that succeeds. */
+  mayFail?: boolean;
+  /** Enclosing limits do not end it, as with an exit handler. */
+  exempt?: boolean;
+  /** Copies that run side by side, as in a loop. */
+  copies?: number | 'unknown';
+  /** How many copies may run at once. */
+  width?: number;
+}
+
+export const isOptional = (part: Part): boolean => Boolean(part.guarded || part.mayFail);
+
+/** Parts that run one after another. */
+export const inSeries = (parts: Omit<Part, 'after'>[]): Part[] =>
+  parts.map((part, index) => ({ ...part, after: index ? [index - 1] : [] }));

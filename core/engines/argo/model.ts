@@ -1,0 +1,128 @@
+/** What is kept of Argo's objects: only what bears on time. */
+import type { Nanos } from '../../base/duration';
+import type { Field, Mention, Reference, Resource } from '../../model';
+import type { Script } from '../../script';
+import type { Span } from '../../yaml';
+import type { Spelling } from './spellings';
+
+/** A parameter that is named but has no literal value maps to undefined. */
+export type Params = Map<string, string | undefined>;
+
+/** A field whose value may come from parameters, and so differ from call to call. */
+export interface Setting<T> extends Field<T> {
+  name: string;
+  owner: Span;
+  isQuoted: boolean;
+  /** Its text while that holds `{{…}}`, and how to read it once they are filled in. */
+  deferred?: { text: string; spelling: Spelling<T> };
+}
+
+export interface Backoff {
+  key: Span;
+  span: Span;
+  duration?: Setting<Nanos>;
+  factor?: Setting<number>;
+  cap?: Setting<Nanos>;
+  maxDuration?: Setting<Nanos>;
+}
+
+export interface Strategy {
+  key: Span;
+  span: Span;
+  limit?: Setting<number>;
+  policy?: Setting<string>;
+  expression?: Setting<string>;
+  backoff?: Backoff;
+}
+
+/** What a `podSpecPatch` may replace, after everything else has been applied. */
+export interface Patch {
+  deadline: boolean;
+  command: boolean;
+}
+
+/** What `templateDefaults` can supply. */
+export interface Timing {
+  deadline?: Setting<Nanos>;
+  timeout?: Setting<Nanos>;
+  pendingTimeout?: Setting<Nanos>;
+  strategy?: Strategy;
+  patch?: Patch;
+}
+
+export interface Container {
+  name: string;
+  nameSpan: Span;
+  script: Script;
+  needs: string[];
+}
+
+export type Body =
+  | { type: 'pod'; init: Container[]; containers: Container[] }
+  | { type: 'steps'; groups: Call[][]; open: boolean }
+  | { type: 'dag'; tasks: Call[]; target?: string; open: boolean }
+  | { type: 'suspend'; duration?: Setting<Nanos> }
+  | { type: 'http'; timeout?: Setting<Nanos> }
+  | { type: 'plugin' | 'unknown' };
+
+export interface Template extends Timing {
+  name: string;
+  nameSpan: Span;
+  span: Span;
+  inputs: Params;
+  body: Body;
+  parallelism?: Setting<number>;
+  isDaemon: boolean;
+  /** A cached result may stand in for it. */
+  isMemoized: boolean;
+}
+
+/** A template to run, and its arguments. With a `reference` it lies in another resource. */
+export interface Invocation {
+  template: Template | Mention | undefined;
+  reference?: Reference;
+  args: Params;
+  guarded: boolean;
+}
+
+export type Loop =
+  /** Each item as its `item` and `item.KEY` variables. */
+  | { over: 'items'; items: Params[] }
+  | { over: 'sequence'; count?: string; start?: string; end?: string }
+  | { over: 'json'; text: string }
+  | { over: 'unknown' };
+
+/** A step or a DAG task. */
+export interface Call extends Invocation {
+  name: string;
+  nameSpan: Span;
+  continues: boolean;
+  loop?: Loop;
+  exit?: Invocation;
+  needs: Mention[];
+  /** How `depends` reads: any of them may be skipped, all must succeed, or something that we do not follow. */
+  demands: 'usual' | 'success' | 'other';
+}
+
+export interface Spec {
+  span: Span;
+  entrypoint?: Mention;
+  exit?: Invocation;
+  params: Params;
+  deadline?: Setting<Nanos>;
+  strategy?: Strategy;
+  patch?: Patch;
+  defaults: Timing;
+  defaultsKey?: Span;
+  parallelism?: Setting<number>;
+  templates: Template[];
+  /** `workflowTemplateRef`. */
+  base?: Reference;
+}
+
+export interface ArgoResource extends Resource {
+  engine: 'argo';
+  spec: Spec;
+  /** A CronWorkflow's `concurrencyPolicy`. */
+  concurrency?: Setting<string>;
+}

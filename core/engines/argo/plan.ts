@@ -1,0 +1,160 @@
+/** Each Argo resource as plans: its run from the entrypoint, and the templates that this does not reach. */
+import { inSeries, type Limit, type Part, type Work } from '../../budget';
+import {
+  code,
+  finding,
+  historyKey,
+  keyOfReference,
+  knownValue,
+  setSlot,
+  resizeEach,
+  rewrite,
+  spansOf,
+  type Plan,
+  type Planner,
+} from '../../model';
+import type { Span } from '../../yaml';
+import { checkGraph } from './graph';
+import { mergeSpecs } from './inherit';
+import type { ArgoResource, Invocation, Params, Spec, Template } from './model';
+import { reviewSums } from './review';
+import { fillIn } from './settings';
+import { slotOf } from './timing';
+import { supports } from './versions';
+import { build, invoke, type Home, type Run, type Scope } from './work';
+
+export function planArgo(planner: Planner, subject: ArgoResource): Plan[] {
+  const { target, why } = subject.spec.base
+    ? planner.resolve<ArgoResource>(subject.spec.base, subject)
+    : { target: undefined, why: undefined };
+  const merged = target ? mergeSpecs(subject.spec, target.spec) : subject.spec;
+  const spec = supports(planner, 'templateDefaults', merged.defaultsKey) ? merged : { ...merged, defaults: {} };
+  const home: Home = { resource: target ?? subject, templates: spec.templates };
+  const variables: Params = new Map(
+    [...spec.params].map(([name, text]) => [`workflow.parameters.${name}`, fillIn(new Map(), text)]),
+  );
+  const run: Run = { planner, spec, variables, built: new Map(), calling: new Set() };
+
+  for (const { body } of subject.spec.templates)
+    if (body.type === 'dag' && !body.open) checkGraph(body.tasks).forEach(planner.report);
+  checkReplace(planner, subject, spec);
+  const plans =
+    spec.entrypoint || spec.base
+      ? [planRun({ run, home, variables, trace: { varies: false } }, subject, spec, why)]
+      : [];
+  const uncalled = subject.spec.templates.filter((template) => !run.built.has(template));
+  return uncalled.length ? [...plans, planLibrary(planner, subject, home, spec, uncalled)] : plans;
+}
+
+const isTemplate = ({ kind }: ArgoResource): boolean => kind.endsWith('Template');
+
+function planRun(scope: Scope, subject: ArgoResource, spec: Spec, whyUnknown: string | undefined): Plan {
+  const { title, nameSpan } = subject;
+  const { deadline, parallelism, exit } = spec;
+  const label = "the workflow's `activeDeadlineSeconds`";
+  const limit: Limit = deadline
+    ? {
+        amount: deadline.value,
+        origin: 'written',
+        label,
+        span: deadline.whole && deadline.span,
+        slot: slotOf(deadline, 'number'),
+      }
+    : {
+        amount: whyUnknown ? 'unknown' : 'unlimited',
+        origin: 'derived',
+        label,
+        slot: { owner: subject.spec.span, path: ['activeDeadlineSeconds'], form: 'integer' },
+      };
+  const slots = knownValue(parallelism);
+
+  const phase = (name: string, invocation: Invocation, at: Span): Work => {
+    // The workflow's arguments go to its entrypoint and its exit handler.
+    const { work, guarded } = invoke(scope, { ...invocation, args: new Map([...spec.params, ...invocation.args]) }, at);
+    const parts = whyUnknown ? [] : inSeries([{ work, guarded: guarded || invocation.guarded }]);
+    return {
+      role: 'phase',
+      name,
+      span: at,
+      fields: [],
+      parts,
+      rest: whyUnknown ? 'unknown' : 0n,
+      parallelism: parallelism && slots ? { count: slots, of: 'pods', span: parallelism.span } : undefined,
+    };
+  };
+  const main = phase('workflow', { template: spec.entrypoint, args: new Map(), guarded: false }, nameSpan);
+  const phases = [
+    { ...main, limit, fields: spansOf(deadline, parallelism) },
+    ...(exit ? [phase('exit handler', exit, exit.template?.span ?? nameSpan)] : []),
+  ];
+  const root: Work = {
+    role: 'run',
+    name: title,
+    span: nameSpan,
+    fields: [],
+    parts: inSeries(phases.map((work) => ({ work }))),
+    rest: 0n,
+    note: whyUnknown && `Its template is unknown because ${whyUnknown}.`,
+  };
+  return {
+    root,
+    isRun: !isTemplate(subject) || deadline?.whole !== undefined,
+    anchor: subject.spec.base?.span ?? subject.spec.entrypoint?.span ?? nameSpan,
+    historyKeys: [...historyKey(subject.kind, title), ...keyOfReference(subject.spec.base)],
+    review: reviewSums,
+    fit: ([workflow = 0n]) => (limit.slot ? [setSlot(limit.slot, workflow)] : []),
+    resize: resizeEach,
+  };
+}
+
+/** Templates that only another workflow can call, with arguments of its choice and under its own budget. */
+function planLibrary(
+  planner: Planner,
+  subject: ArgoResource,
+  home: Home,
+  { defaults }: Spec,
+  templates: Template[],
+): Plan {
+  const run: Run = { planner, spec: { defaults }, variables: new Map(), built: new Map(), calling: new Set() };
+  const called = new Set(
+    templates
+      .flatMap(({ body }) => (body.type === 'steps' ? body.groups.flat() : body.type === 'dag' ? body.tasks : []))
+      .map(({ template, reference }) => !reference && template?.name),
+  );
+  const callersFirst = templates.toSorted((a, b) => Number(called.has(a.name)) - Number(called.has(b.name)));
+  const parts = callersFirst.flatMap((template): Part[] => {
+    if (run.built.has(template)) return [];
+    const { work } = build(run, home, template, new Map([...template.inputs.keys()].map((name) => [name, undefined])));
+    // A Workflow succeeds without the templates that it never calls.
+    return [{ work, after: [], guarded: !isTemplate(subject) }];
+  });
+  const root: Work = {
+    role: 'run',
+    name: subject.title,
+    span: subject.nameSpan,
+    fields: [],
+    parts,
+    rest: 0n,
+    note: 'These templates are not reached from an entrypoint.',
+  };
+  return {
+    root,
+    isRun: false,
+    anchor: subject.nameSpan,
+    historyKeys: historyKey(subject.kind, subject.title),
+    review: reviewSums,
+    resize: resizeEach,
+  };
+}
+
+function checkReplace(planner: Planner, { concurrency }: ArgoResource, { exit }: Spec): void {
+  if (concurrency?.value !== 'Replace' || !exit?.template) return;
+  const message = `\`Replace\` terminates a run that is still going when the next is due, and its exit handler ${code(exit.template.name)} then never runs.`;
+  const related = [{ span: exit.template.span, message: 'The exit handler.' }];
+  planner.report(
+    finding('finally-at-risk', concurrency.span, message, {
+      related,
+      fixes: () => [rewrite(concurrency.owner, concurrency.name, 'Forbid', false)],
+    }),
+  );
+}

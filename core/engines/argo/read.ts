@@ -1,0 +1,65 @@
+import { code, finding, readResource, removeField, reportMisplaced, type Reader } from '../../model';
+import { asMapping, asScalar, entryOf, get, mappingsAt, textAt, type Mapping } from '../../yaml';
+import { FIELDS, PLACES } from './fields';
+import type { ArgoResource, Spec } from './model';
+import { readExit, readParams, readReference } from './read-call';
+import { readStrategy } from './read-strategy';
+import { readPatch, readTemplate, readTiming } from './read-template';
+import { readSetting } from './settings';
+
+const KINDS = ['Workflow', 'WorkflowTemplate', 'ClusterWorkflowTemplate', 'CronWorkflow'];
+
+export function readArgo(reader: Reader, root: Mapping): ArgoResource | undefined {
+  const kind = textAt(root, 'kind') ?? '';
+  const outer = asMapping(get(root, 'spec'));
+  if (textAt(root, 'apiVersion') !== 'argoproj.io/v1alpha1' || !KINDS.includes(kind) || !outer) return undefined;
+  const base = { ...readResource('argo', kind, root), engine: 'argo' } as const;
+  if (kind !== 'CronWorkflow') return { ...base, spec: readSpec(reader, outer) };
+
+  reportMisplaced(reader, outer, PLACES.cron);
+  readSetting(reader, outer, 'startingDeadlineSeconds', FIELDS.startingDeadline);
+  const spec = asMapping(get(outer, 'workflowSpec'));
+  return (
+    spec && {
+      ...base,
+      spec: readSpec(reader, spec),
+      concurrency: readSetting(reader, outer, 'concurrencyPolicy', FIELDS.concurrency),
+    }
+  );
+}
+
+function readSpec(reader: Reader, spec: Mapping): Spec {
+  reportMisplaced(reader, spec, PLACES.spec);
+  reader.offer(spec, 'argo-spec');
+  checkDisruptionBudget(reader, spec);
+  const entrypoint = asScalar(get(spec, 'entrypoint'));
+  const defaults = asMapping(get(spec, 'templateDefaults'));
+  reportMisplaced(reader, defaults, PLACES.template);
+  return {
+    span: spec.span,
+    entrypoint: entrypoint && { name: entrypoint.text, span: entrypoint.span },
+    exit: readExit(reader, spec),
+    params: readParams(get(spec, 'arguments')),
+    deadline: readSetting(reader, spec, 'activeDeadlineSeconds', FIELDS.workflowDeadline),
+    strategy: readStrategy(reader, spec),
+    patch: readPatch(spec),
+    defaults: defaults ? readTiming(reader, defaults, PLACES.template.allowed) : {},
+    defaultsKey: entryOf(spec, 'templateDefaults')?.key,
+    parallelism: readSetting(reader, spec, 'parallelism', FIELDS.parallelism),
+    templates: mappingsAt(spec, 'templates').map((template) => readTemplate(reader, template)),
+    base: readReference(reader, spec, 'workflowTemplateRef'),
+  };
+}
+
+/** Kubernetes needs an owner's scale to work out `maxUnavailable` or a percentage, and a Workflow has none. */
+function checkDisruptionBudget(reader: Reader, spec: Mapping): void {
+  const budget = get(spec, 'podDisruptionBudget');
+  const [most, least] = [asScalar(get(budget, 'maxUnavailable')), asScalar(get(budget, 'minAvailable'))];
+  const looksPermissive = most ? /^0*[1-9]\d*%?$/.test(most.text) : least !== undefined && /^\d\d?%$/.test(least.text);
+  const written = most ?? least;
+  // With a selector of its own, the budget may be about other pods.
+  if (!written || !looksPermissive || get(budget, 'selector')) return;
+  const message = `${code(`${most ? 'maxUnavailable' : 'minAvailable'}: ${written.text}`)} allows no eviction at all: Kubernetes needs the owner's scale to work it out, and a Workflow has none. A drain waits until the workflow ends. Only a whole number in \`minAvailable\` works here.`;
+  const remove = removeField(spec.span, 'podDisruptionBudget');
+  reader.report(finding('blocks-drain', written.span, message, { fixes: () => [remove] }));
+}

@@ -1,0 +1,212 @@
+/** The limit and the retries that one template ends up with, and the settings that lose out on the way. */
+import { SECOND, type Nanos } from '../../base/duration';
+import { isKnown, isKnownLimit, min, type Limit, type Retry, type Slot, type Work } from '../../budget';
+import {
+  code,
+  finding,
+  removeField,
+  renameField,
+  setSlot,
+  time,
+  type Finding,
+  type Fix,
+  type Planner,
+} from '../../model';
+import type { Backoff, Patch, Setting, Strategy, Template, Timing } from './model';
+import { skipsBackoffWithoutLimit, supports } from './versions';
+
+export interface Use {
+  planner: Planner;
+  template: Template;
+  /** With `templateDefaults` merged in. */
+  timing: Timing;
+  /** `spec.retryStrategy`, which counts only when `timing` has none. */
+  fallback?: Strategy;
+  patches: Patch[];
+  value: <T>(setting: Setting<T> | undefined) => T | 'unknown' | undefined;
+}
+
+/** A value that comes from a parameter has no slot: a fix would overwrite the reference. */
+export function slotOf(
+  { owner, name, deferred, isQuoted }: Setting<unknown>,
+  kind: 'duration' | 'number',
+): Slot | undefined {
+  return deferred
+    ? undefined
+    : { owner, path: [name], form: kind === 'duration' ? kind : isQuoted ? 'quoted-integer' : 'integer' };
+}
+
+export function limitOf({ planner, template, timing, fallback, patches, value }: Use): Limit | undefined {
+  const { body } = template;
+  const label = `the timeout of ${code(template.name)}`;
+  const timeout = timing.timeout && supports(planner, 'timeout', timing.timeout.whole) ? timing.timeout : undefined;
+  const setting = body.type === 'http' ? body.timeout : body.type === 'pod' ? (timeout ?? timing.deadline) : undefined;
+  if (body.type === 'pod' && patches.some(({ deadline }) => deadline))
+    return { amount: 'unknown', origin: 'derived', label, detail: '`podSpecPatch` may set it' };
+  const pending = value(timing.pendingTimeout);
+  const atLeast = isKnown(pending) ? pending : undefined;
+  // With a strategy, even one of no retries, Argo looks at the retry node, which is never Pending.
+  const watched = (timing.strategy ?? fallback) ? [] : [atLeast, value(timeout)].filter(isKnown);
+  const whilePending = watched.length ? watched.reduce(min) : undefined;
+  if (!setting) {
+    const slot: Slot = { owner: template.span, path: ['timeout'], form: 'duration' };
+    return body.type === 'pod'
+      ? { amount: 'unlimited', origin: 'derived', label, slot, atLeast, whilePending }
+      : undefined;
+  }
+  const slot = slotOf(setting, setting === timeout ? 'duration' : 'number');
+  const isInherited = body.type === 'pod' && setting !== template.timeout && setting !== template.deadline;
+  const sources = [
+    setting === timing.deadline && code(setting.name),
+    isInherited && 'from `templateDefaults`',
+    setting.deferred && 'from a parameter',
+  ];
+  return {
+    amount: value(setting) || 'unlimited',
+    origin: 'written',
+    label,
+    detail: sources.filter(Boolean).join(', ') || undefined,
+    span: setting.whole && setting.span,
+    slot,
+    ownSlot: isInherited && slot ? { ...slot, owner: template.span } : undefined,
+    fromPod: setting === timing.deadline,
+    whilePending,
+    atLeast,
+    replaces: setting === timeout && template.deadline ? slotOf(template.deadline, 'number') : undefined,
+  };
+}
+
+export function retryOf(use: Use): Retry | undefined {
+  const { planner, template, timing, value } = use;
+  const strategy = timing.strategy ?? use.fallback;
+  if (!strategy) return undefined;
+  const { limit, backoff } = strategy;
+  const expression = supports(planner, 'expression', strategy.expression?.whole)
+    ? value(strategy.expression)
+    : undefined;
+  const count = value(limit) ?? 'unlimited';
+  if (count === 0 || expression === 'false') return undefined;
+
+  const policy = value(strategy.policy);
+  const maxDuration = backoff?.maxDuration;
+  const source = !timing.strategy
+    ? '`spec.retryStrategy`'
+    : (template.strategy?.limit ?? (limit ? undefined : template.strategy))
+      ? undefined
+      : '`templateDefaults`';
+  return {
+    count,
+    span: limit?.whole ? limit.span : strategy.key,
+    slot: limit ? slotOf(limit, 'number') : { owner: strategy.span, path: ['limit'], form: 'integer' },
+    backoff: backoff && (limit || !skipsBackoffWithoutLimit(planner)) ? backoffOf(use, backoff) : undefined,
+    backoffSpan: backoff?.duration?.whole,
+    window: maxDuration && {
+      amount: value(maxDuration)!,
+      origin: 'written',
+      label: code('maxDuration'),
+      span: maxDuration.whole && maxDuration.span,
+      slot: slotOf(maxDuration, 'duration'),
+    },
+    // Steps and DAGs do not pass the window on to their pods.
+    windowCuts: template.body.type === 'pod',
+    windowAsCap: asCap(planner, backoff),
+    afterTimeout: policy === undefined || policy === 'Always' || policy === 'OnFailure',
+    conditional: expression !== undefined && expression !== 'true',
+    inheritedFrom: source,
+    optOut: { owner: template.span, path: ['retryStrategy', 'limit'], form: 'integer' },
+  };
+}
+
+function backoffOf({ planner, value }: Use, backoff: Backoff): Retry['backoff'] {
+  const [first, factor = 1] = [value(backoff.duration), value(backoff.factor)];
+  const cap = supports(planner, 'cap', backoff.cap?.whole) ? value(backoff.cap) : undefined;
+  return !isKnown(first) || factor === 'unknown' || cap === 'unknown'
+    ? 'unknown'
+    : { first, factor: Math.max(1, factor), cap };
+}
+
+function asCap(planner: Planner, backoff: Backoff | undefined): Fix | undefined {
+  const key = backoff?.maxDuration?.key;
+  return key && !backoff.cap && supports(planner, 'cap', undefined)
+    ? {
+        ...renameField({ key, name: 'maxDuration' }, 'cap'),
+        title: 'Change maxDuration to cap, which limits each wait',
+      }
+    : undefined;
+}
+
+export const checkTiming = (use: Use, work: Work): Finding[] =>
+  [...checkClocks(use), ...checkBackoff(use, work)].map((found) => ({ ...found, work }));
+
+const remove = ({ owner, name }: Setting<unknown>): Fix => removeField(owner, name);
+
+function checkClocks({ planner, template, timing, fallback, value }: Use): Finding[] {
+  const { deadline, timeout, pendingTimeout } = timing;
+  const { type } = template.body;
+  const ineffective = (setting: Setting<Nanos>, message: string, severity?: 'info', more: Fix[] = []): Finding[] =>
+    setting.whole
+      ? [finding('ineffective-setting', setting.span, message, { severity, fixes: () => [...more, remove(setting)] })]
+      : [];
+  const pends = pendingTimeout && supports(planner, 'pendingTimeout', pendingTimeout.whole);
+  // Read first, since a parameter may give any template a value that Argo refuses.
+  const [seconds, allowed, pending] = [value(deadline), value(timeout), value(pendingTimeout)];
+  if (type !== 'pod') {
+    const message = `\`activeDeadlineSeconds\` does nothing on ${code(template.name)}: it is the deadline of a pod, and this template has none.`;
+    return template.deadline && type !== 'unknown' ? ineffective(template.deadline, message) : [];
+  }
+
+  const found: Finding[] = [];
+  // A template's own `timeout` over an inherited deadline is an override, and means what it says.
+  if (deadline && timeout && isKnown(seconds) && isKnown(allowed) && (template.deadline || !template.timeout)) {
+    const message = `\`timeout\` replaces \`activeDeadlineSeconds\`${allowed > seconds ? ' even when it is longer' : ''}: an attempt of ${code(template.name)} gets ${time(allowed)}, not ${time(seconds)}.`;
+    const slot = slotOf(timeout, 'duration');
+    const keep =
+      slot && allowed > seconds
+        ? [
+            {
+              title: `Keep ${time(seconds)}, as the timeout`,
+              edits: [setSlot(slot, seconds), ...remove(deadline).edits],
+            },
+          ]
+        : [];
+    found.push(...ineffective(deadline, message, allowed > seconds ? undefined : 'info', keep));
+  }
+  if (pends && (timing.strategy ?? fallback)) {
+    const message = `\`pendingTimeout\` does nothing on ${code(template.name)}: with a \`retryStrategy\`, Argo never ends an attempt for being Pending.`;
+    found.push(...ineffective(pendingTimeout, message));
+  } else if (pends && isKnown(pending) && isKnown(allowed) && pending > allowed) {
+    const message = `\`pendingTimeout\` is ${time(pending)}, but \`timeout\` is ${time(allowed)} and counts time spent Pending too: it always comes first.`;
+    found.push(finding('unreachable-timeout', pendingTimeout.span, message, { fixes: () => [remove(pendingTimeout)] }));
+  }
+  return found;
+}
+
+function checkBackoff(use: Use, { retry, limit: attempt, name }: Work): Finding[] {
+  const strategy = use.timing.strategy ?? use.fallback;
+  const backoff = strategy?.backoff;
+  if (!retry || !strategy || !backoff) return [];
+  if (!backoff.duration) {
+    const message =
+      '`backoff` needs a `duration`. `argo lint` accepts this, but the first failure ends in an error, with no retry.';
+    const fix: Fix = {
+      title: 'Wait 10s before the first retry',
+      edits: [setSlot({ owner: backoff.span, path: ['duration'], form: 'duration' }, 10n * SECOND)],
+    };
+    return [finding('invalid-retries', backoff.key, message, { fixes: () => [fix] })];
+  }
+  if (!strategy.limit && backoff.duration.whole && skipsBackoffWithoutLimit(use.planner)) {
+    const message = `\`backoff\` is not waited without a \`limit\`: ${code(name)} is retried at once${retry.window ? ', until the wait that it skips would pass `maxDuration`' : ''}.`;
+    return [
+      finding('ineffective-setting', backoff.key, message, {
+        fixes: () => [{ title: 'Set limit to 3', edits: [setSlot(retry.slot!, 3)] }],
+      }),
+    ];
+  }
+
+  const { window } = retry;
+  if (!backoff.maxDuration || !isKnownLimit(window) || !isKnownLimit(attempt) || window.amount >= attempt.amount)
+    return [];
+  const message = `\`maxDuration\` is ${time(window.amount)}, but one attempt of ${code(name)} may take ${time(attempt.amount)}: it counts from the start of the first attempt, so a later failure is not retried and no retry gets its whole time.`;
+  const fixes = [asCap(use.planner, backoff) ?? [], remove(backoff.maxDuration)].flat();
+  return [finding('ineffective-setting', backoff.maxDuration.span, message, { limit: attempt, fixes: () => fixes })];
+}

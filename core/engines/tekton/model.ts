@@ -1,0 +1,121 @@
+/** What is kept of Tekton's objects: only what bears on time. */
+import type { Nanos } from '../../base/duration';
+import type { Field, Mention, Reference, Resource } from '../../model';
+import type { Script } from '../../script';
+import type { Span } from '../../yaml';
+
+/** A parameter that is named but has no literal value maps to undefined. */
+export type Params = ReadonlyMap<string, string | undefined>;
+
+export interface Step {
+  name: string;
+  nameSpan: Span;
+  span: Span;
+  timeout?: Field<Nanos>;
+  script: Script;
+  /** The StepAction that holds its script. */
+  action?: Reference;
+  params: Params;
+  guarded: boolean;
+  ignoresFailure: boolean;
+}
+
+export interface TaskSpec {
+  steps: Step[];
+  defaults: Params;
+}
+
+/** Work that is written in place, or that is referred to. */
+export type Source<Spec> = { spec: Spec; reference?: undefined } | { spec?: undefined; reference: Reference };
+
+export interface PipelineTask {
+  name: string;
+  nameSpan: Span;
+  span: Span;
+  timeout?: Field<Nanos>;
+  retries?: Field<number>;
+  onError?: Field<'continue' | 'stopAndFail'>;
+  runAfter: Mention[];
+  /** The tasks whose results it uses. */
+  resultsOf: string[];
+  guarded: boolean;
+  params: Params;
+  /** At most one of these three. */
+  task?: Source<TaskSpec>;
+  pipeline?: Source<PipelineSpec>;
+  custom?: boolean;
+}
+
+export interface PipelineSpec {
+  tasks: PipelineTask[];
+  finally: PipelineTask[];
+  /** The `finally` key. */
+  finallyKey?: Span;
+  defaults: Params;
+  /** A template may add tasks, or names them. */
+  open: boolean;
+}
+
+export interface Timeouts {
+  pipeline?: Field<Nanos>;
+  tasks?: Field<Nanos>;
+  finally?: Field<Nanos>;
+}
+
+/** An entry of `taskRunSpecs`. */
+export interface Override extends Mention {
+  owner: Span;
+  timeout?: Field<Nanos>;
+}
+
+/** Where Pipelines-as-Code looks for what a resource refers to. */
+export interface Sources {
+  pipeline: string[];
+  task: string[];
+}
+
+interface Base extends Resource {
+  engine: 'tekton';
+  /** The `spec` mapping. */
+  spec: Span;
+  sources?: Sources;
+}
+
+export interface PipelineRun extends Base {
+  kind: 'PipelineRun';
+  timeouts: Timeouts;
+  timeoutsKey?: Span;
+  /** v1beta1's `spec.timeout`. */
+  legacyTimeout?: Field<Nanos>;
+  overrides: Override[];
+  /** A template may add entries to `taskRunSpecs`. */
+  overridesAreOpen: boolean;
+  params: Params;
+  pipeline?: Source<PipelineSpec>;
+}
+
+export interface TaskRun extends Base {
+  kind: 'TaskRun';
+  timeout?: Field<Nanos>;
+  retries?: Field<number>;
+  params: Params;
+  task?: Source<TaskSpec>;
+}
+
+export interface Pipeline extends Base {
+  kind: 'Pipeline';
+  pipeline: PipelineSpec;
+}
+
+export interface Task extends Base {
+  kind: 'Task' | 'ClusterTask';
+  task: TaskSpec;
+}
+
+export interface StepAction extends Base {
+  kind: 'StepAction';
+  defaults: Params;
+  script: Script;
+}
+
+export type TektonResource = PipelineRun | TaskRun | Pipeline | Task | StepAction;

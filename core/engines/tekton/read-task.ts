@@ -1,0 +1,73 @@
+import { isUndecided, knownValue, reportMisplaced, type Reader } from '../../model';
+import { NO_SCRIPT, readArguments, readScript, taintFindings, type Script } from '../../script';
+import { asMapping, asScalar, get, itemsAt, mappingsAt, scalarsAt, type Mapping, type Node } from '../../yaml';
+import { MEANINGS, PLACES, readDuration, readOnError } from './fields';
+import type { Source, Step, TaskSpec } from './model';
+import { readParams, readReference } from './references';
+
+/** What Tekton puts above a script that has no `#!` line. */
+const DEFAULT_SHELL = ['sh', '-e'];
+
+export function readTaskSource(reader: Reader, owner: Mapping): Source<TaskSpec> | undefined {
+  const spec = asMapping(get(owner, 'taskSpec'));
+  if (spec) return { spec: readTaskSpec(reader, spec) };
+  const reference = readReference(reader, owner, 'taskRef', 'Task');
+  return reference && { reference };
+}
+
+export function readTaskSpec(reader: Reader, spec: Mapping): TaskSpec {
+  const template = asMapping(get(spec, 'stepTemplate'));
+  reportMisplaced(reader, spec, PLACES.task);
+  reportMisplaced(reader, template, PLACES.stepTemplate);
+  for (const sidecar of mappingsAt(spec, 'sidecars')) reportMisplaced(reader, sidecar, PLACES.sidecar);
+  return {
+    steps: mappingsAt(spec, 'steps').map((step, index) => readStep(reader, step, index, template)),
+    defaults: readParams(spec, 'default'),
+  };
+}
+
+function readStep(reader: Reader, step: Mapping, index: number, template: Mapping | undefined): Step {
+  reportMisplaced(reader, step, PLACES.step);
+  reader.offer(step, 'tekton-step');
+  const name = asScalar(get(step, 'name'));
+  const onError = readOnError(reader, step);
+  return {
+    name: name?.text ?? `unnamed-${index}`,
+    nameSpan: name?.span ?? [...step.entries.values()][0]?.key ?? step.span,
+    span: step.span,
+    timeout: readDuration(reader, step, 'timeout', MEANINGS.step),
+    script: readContainerScript(reader, step, template),
+    action: readReference(reader, step, 'ref', 'StepAction'),
+    params: readParams(step, 'value'),
+    guarded: isGuarded(reader, step),
+    ignoresFailure: onError !== undefined && knownValue(onError) !== 'stopAndFail',
+  };
+}
+
+export function isGuarded(reader: Reader, owner: Mapping): boolean {
+  const when = get(owner, 'when');
+  return (
+    Boolean(owner.conditional) ||
+    owner.open ||
+    (when !== undefined && (isUndecided(reader, when) || itemsAt(when).length > 0))
+  );
+}
+
+export function readContainerScript(reader: Reader, container: Mapping, template?: Mapping): Script {
+  const source = asScalar(get(container, 'script'));
+  const listOf = (name: string): Node | undefined => get(container, name) ?? get(template, name);
+  // Without a `command`, the image's entrypoint decides what the arguments mean.
+  const argv = scalarsAt(listOf('command')).length
+    ? [...scalarsAt(listOf('command')), ...scalarsAt(listOf('args'))]
+    : [];
+  const script = source
+    ? readScript(reader.parseShell, source, { fallback: DEFAULT_SHELL })
+    : get(container, 'script')
+      ? NO_SCRIPT
+      : readArguments(reader.parseShell, argv);
+  for (const finding of taintFindings(script)) reader.report(finding);
+  return script;
+}
+
+export const stepMatters = ({ timeout, script, action }: Step): boolean =>
+  Boolean(timeout || action || script.commands.length);

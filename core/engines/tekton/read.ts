@@ -1,0 +1,126 @@
+import { finding, isUndecided, quoteNode, readResource, removeField, reportMisplaced, type Reader } from '../../model';
+import { asMapping, asScalar, entryOf, get, mappingsAt, textAt, type Mapping } from '../../yaml';
+import { MEANINGS, moveToTimeouts, PLACES, readDuration, readRetries } from './fields';
+import type { Override, PipelineRun, TaskRun, TektonResource, Timeouts } from './model';
+import { readPipelineSource, readPipelineSpec } from './read-pipeline';
+import { readContainerScript, readTaskSource, readTaskSpec, stepMatters } from './read-task';
+import { readParams, readSources } from './references';
+
+type Own<T> = Omit<T, keyof ReturnType<typeof readResource> | 'spec' | 'sources'>;
+
+export function readTekton(reader: Reader, root: Mapping): TektonResource | undefined {
+  const version = /^tekton\.dev\/(v1|v1beta1|v1alpha1)$/.exec(textAt(root, 'apiVersion') ?? '')?.[1];
+  const kind = textAt(root, 'kind');
+  const spec = asMapping(get(root, 'spec'));
+  if (!version || !kind || !spec || (version === 'v1alpha1' && kind !== 'StepAction')) return undefined;
+  const base = {
+    ...readResource('tekton', kind, root),
+    engine: 'tekton',
+    spec: spec.span,
+    sources: readSources(root),
+  } as const;
+
+  switch (kind) {
+    case 'PipelineRun':
+      return { ...base, kind, ...readPipelineRun(reader, spec, version === 'v1beta1') };
+    case 'TaskRun':
+      return { ...base, kind, ...readTaskRun(reader, spec, version === 'v1beta1') };
+    case 'Pipeline':
+      return { ...base, kind, pipeline: readPipelineSpec(reader, spec) };
+    case 'Task':
+    case 'ClusterTask': {
+      const task = readTaskSpec(reader, spec);
+      return { ...base, kind, task, matters: task.steps.some(stepMatters) };
+    }
+    case 'StepAction': {
+      reportMisplaced(reader, spec, PLACES.stepAction);
+      const script = readContainerScript(reader, spec);
+      return { ...base, kind, script, defaults: readParams(spec, 'default'), matters: script.commands.length > 0 };
+    }
+    default:
+      return undefined;
+  }
+}
+
+function readPipelineRun(reader: Reader, spec: Mapping, isBeta: boolean): Own<PipelineRun> {
+  reportMisplaced(reader, spec, isBeta ? PLACES.betaPipelineRun : PLACES.pipelineRun);
+  reportMisplaced(reader, asMapping(get(spec, 'taskRunTemplate')), PLACES.taskRunTemplate);
+  reportMisplaced(
+    reader,
+    asMapping(get(spec, 'taskRunTemplate', 'podTemplate') ?? get(spec, 'podTemplate')),
+    PLACES.podTemplate,
+  );
+  reader.offer(spec, 'tekton-pipeline-run');
+
+  const [legacy, timeouts] = [entryOf(spec, 'timeout'), entryOf(spec, 'timeouts')];
+  if (isBeta && legacy && timeouts && legacy.value.kind !== 'unknown' && timeouts.value.kind !== 'unknown') {
+    const message =
+      '`timeout` is the old name of `timeouts.pipeline`, and Tekton refuses a run that has both `timeout` and `timeouts`.';
+    const fixes = [...moveToTimeouts(spec, legacy), removeField(spec.span, 'timeout')];
+    reader.report(finding('impossible-budget', legacy.key, message, { fixes: () => fixes }));
+  }
+
+  const pipeline = readPipelineSource(reader, spec);
+  const overrides = get(spec, 'taskRunSpecs');
+  // A run that names no pipeline is a patch, and one with v1's misplaced `timeout` is reported for that alone.
+  const budgetIsElsewhere = !pipeline || (legacy !== undefined && !isBeta);
+  return {
+    timeouts: readTimeouts(reader, spec, budgetIsElsewhere),
+    timeoutsKey: timeouts?.key,
+    legacyTimeout: isBeta && legacy ? readDuration(reader, spec, 'timeout', MEANINGS.pipeline) : undefined,
+    overrides: mappingsAt(overrides).flatMap((entry) => readOverride(reader, entry)),
+    overridesAreOpen:
+      overrides !== undefined &&
+      (overrides.kind !== 'sequence' ||
+        overrides.open ||
+        overrides.items.some((entry) => isUndecided(reader, get(entry, 'pipelineTaskName') ?? entry))),
+    params: readParams(spec, 'value'),
+    pipeline,
+  };
+}
+
+function readTimeouts(reader: Reader, spec: Mapping, budgetIsElsewhere: boolean): Timeouts {
+  const entry = entryOf(spec, 'timeouts');
+  const timeouts = asMapping(entry?.value);
+  const unknown = { value: 'unknown', span: entry?.value.span ?? spec.span } as const;
+
+  if (entry && !timeouts && !isUndecided(reader, entry.value)) {
+    const message = `\`timeouts\` is a mapping of \`pipeline\`, \`tasks\` and \`finally\`, not ${quoteNode(entry.value)}. Tekton refuses the file.`;
+    reader.report(finding('invalid-duration', entry.value.span, message));
+  }
+  if (!timeouts) {
+    if (entry || spec.open) return { pipeline: unknown, tasks: unknown, finally: unknown };
+    return { pipeline: budgetIsElsewhere ? unknown : undefined };
+  }
+
+  reportMisplaced(reader, timeouts, PLACES.timeouts);
+  reader.offer(timeouts, 'tekton-timeouts');
+  const hasTypo = [...timeouts.entries.keys()].some((name) => !PLACES.timeouts.allowed.includes(name));
+  return {
+    pipeline:
+      readDuration(reader, timeouts, 'pipeline', MEANINGS.pipeline) ??
+      (budgetIsElsewhere || hasTypo ? unknown : undefined),
+    tasks: readDuration(reader, timeouts, 'tasks', MEANINGS.tasks),
+    finally: readDuration(reader, timeouts, 'finally', MEANINGS.finally),
+  };
+}
+
+function readOverride(reader: Reader, entry: Mapping): Override[] {
+  reportMisplaced(reader, entry, PLACES.override);
+  reader.offer(entry, 'tekton-override');
+  const timeout = readDuration(reader, entry, 'timeout', MEANINGS.override);
+  const name = asScalar(get(entry, 'pipelineTaskName'));
+  return name ? [{ name: name.text, span: name.span, owner: entry.span, timeout }] : [];
+}
+
+function readTaskRun(reader: Reader, spec: Mapping, isBeta: boolean): Own<TaskRun> {
+  reportMisplaced(reader, spec, PLACES.taskRun);
+  reportMisplaced(reader, asMapping(get(spec, 'podTemplate')), PLACES.podTemplate);
+  reader.offer(spec, 'tekton-task');
+  return {
+    timeout: readDuration(reader, spec, 'timeout', MEANINGS.attempt),
+    retries: readRetries(reader, spec, isBeta ? 'Tekton admits this in v1beta1, but v1 refuses it.' : undefined),
+    params: readParams(spec, 'value'),
+    task: readTaskSource(reader, spec),
+  };
+}

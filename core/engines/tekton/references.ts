@@ -1,0 +1,72 @@
+import { code, isUndecided, reportMisplaced, type Reader, type Reference } from '../../model';
+import { asMapping, asScalar, entryOf, get, mappingsAt, textAt, type Mapping, type Node } from '../../yaml';
+import { PLACES } from './fields';
+import type { Params, Sources } from './model';
+
+const NO_PARAMS: Params = new Map();
+
+/** The values of a `params` list: `value` where it passes them, `default` where it declares them. */
+export function readParams(owner: Node | undefined, key: 'value' | 'default'): Params {
+  if (!get(owner, 'params')) return NO_PARAMS;
+  return new Map(
+    mappingsAt(owner, 'params').map((param) => [
+      textAt(param, 'name') ?? '',
+      param.conditional ? undefined : textAt(param, key),
+    ]),
+  );
+}
+
+/** Reads `pipelineRef`, `taskRef` or a step's `ref`. */
+export function readReference(reader: Reader, owner: Mapping, key: string, kind: string): Reference | undefined {
+  const entry = entryOf(owner, key);
+  if (!entry) return undefined;
+  const ref = asMapping(entry.value);
+  const name = asScalar(get(ref, 'name'));
+  const resolver = asScalar(get(ref, 'resolver'));
+  const span = (resolver ?? name)?.span ?? entry.key;
+  const elsewhere = (why: string): Reference => ({ kind, span, via: 'elsewhere', why });
+  const isDecided = (node: Node | undefined): boolean =>
+    !!node && !isUndecided(reader, node) && !asScalar(node)?.text.includes('$(');
+  reportMisplaced(reader, ref, PLACES.reference);
+
+  if (get(ref, 'bundle')) return elsewhere('it comes from a bundle');
+  if (!resolver) {
+    const referred = kind === 'Task' && textAt(ref, 'kind') === 'ClusterTask' ? 'ClusterTask' : kind;
+    return name && isDecided(name)
+      ? { kind: referred, span, via: 'name', name: name.text }
+      : elsewhere('its name is not a literal');
+  }
+
+  const param = (wanted: string): Node | undefined =>
+    get(
+      mappingsAt(ref, 'params').findLast((item) => textAt(item, 'name') === wanted),
+      'value',
+    );
+  const literal = (wanted: string): string | undefined =>
+    isDecided(param(wanted)) ? asScalar(param(wanted))?.text : undefined;
+  const [clusterName, path] = [literal('name'), literal('pathInRepo')];
+  if (resolver.text === 'cluster' && clusterName) {
+    return { kind, span: param('name')?.span ?? span, via: 'name', name: clusterName, namespace: literal('namespace') };
+  }
+  const url =
+    asScalar(param('url'))?.text ?? (literal('org') && literal('repo') && `${literal('org')}/${literal('repo')}`);
+  if (resolver.text === 'git' && url && path)
+    return { kind, span: param('pathInRepo')?.span ?? span, via: 'git', url, path };
+  return elsewhere(`the cluster fetches it with the ${code(resolver.text)} resolver`);
+}
+
+const PAC = 'pipelinesascode.tekton.dev/';
+
+/** The annotations in which Pipelines-as-Code is told where to find definitions. Undefined for other resources. */
+export function readSources(root: Mapping): Sources | undefined {
+  const annotations = [...(asMapping(get(root, 'metadata', 'annotations'))?.entries.values() ?? [])].filter(
+    ({ name }) => name.startsWith(PAC),
+  );
+  const listed = (pattern: RegExp): string[] =>
+    annotations
+      .filter(({ name }) => pattern.test(name.slice(PAC.length)))
+      .flatMap(({ value }) => (asScalar(value)?.text ?? '').replace(/^\s*\[|\]\s*$/g, '').split(','))
+      .map((source) => source.trim())
+      .filter(Boolean);
+  return annotations.length ? { pipeline: listed(/^pipeline$/), task: listed(/^task(-\d+)?$/) } : undefined;
+}

@@ -1,0 +1,244 @@
+/** Tekton's tasks and pipelines as work. */
+import { inSeries, type Limit, type Retry, type Work } from '../../budget';
+import {
+  code,
+  finding,
+  isPlaceholder,
+  knownValue,
+  LONGEST_VALUE,
+  removeField,
+  spansOf,
+  type Field,
+  type Planner,
+  type Reference,
+  type Resolution,
+} from '../../model';
+import { NO_SCRIPT, scriptParts } from '../../script';
+import type { Span } from '../../yaml';
+import { defaultLimit, durationSlot, inheritedLimit, writtenLimit, type Budgets } from './budgets';
+import { finallyParts, taskParts } from './graph';
+import type {
+  Override,
+  Params,
+  Pipeline,
+  PipelineSpec,
+  PipelineTask,
+  Source,
+  Step,
+  StepAction,
+  Task,
+  TaskSpec,
+  TektonResource,
+} from './model';
+import { has, supports } from './versions';
+
+export interface Scope {
+  planner: Planner;
+  /** The resource whose text is being read, and the run or definition that is being judged. */
+  from: TektonResource;
+  subject: TektonResource;
+  params: Params;
+  /** The pipelines around this one. */
+  enclosing: PipelineSpec[];
+}
+
+/** What a run says about the tasks of its pipeline. With no `budgets` there is no run, so they are unknown. */
+export interface RunSettings {
+  budgets?: Budgets;
+  overrides?: Override[];
+  overridesAreOpen?: boolean;
+}
+
+/** Pipelines within pipelines are followed this far. */
+const MAX_NESTING = 3;
+
+const PARAM = /\$\((?:inputs\.)?params(?:\.([\w-]+)|\[['"]([\w.-]+)['"]\])\)/g;
+
+const substitute = (params: Params, text: string): string =>
+  text.replace(PARAM, (whole, dotted?: string, quoted?: string) => params.get(dotted ?? quoted ?? '') ?? whole);
+
+/** The values inside a spec: those passed, else those that an inline spec takes from around it, else its defaults. */
+export function bind(scope: Scope, passed: Params, defaults: Params, isInline: boolean): Params {
+  const resolved = [...passed].map(([name, text]): [string, string | undefined] => {
+    const value = text && substitute(scope.params, text);
+    return [
+      name,
+      value?.includes('$(') || (value?.length ?? 0) > LONGEST_VALUE || isPlaceholder(value ?? '') ? undefined : value,
+    ];
+  });
+  return new Map([...defaults, ...(isInline ? scope.params : []), ...resolved]);
+}
+
+function follow<T extends TektonResource>({ planner, from, subject }: Scope, reference: Reference): Resolution<T> {
+  const key = reference.kind === 'Pipeline' ? 'pipeline' : 'task';
+  const sources = subject.sources && [
+    ...subject.sources[key],
+    ...(from === subject ? [] : (from.sources?.[key] ?? [])),
+  ];
+  return planner.resolve<T>(reference.via === 'name' ? { ...reference, sources } : reference, from);
+}
+
+type Opened<Spec> = { spec: Spec; scope: Scope; note?: undefined } | { spec?: undefined; note: string };
+
+function open<Spec extends { defaults: Params }, Found extends TektonResource>(
+  scope: Scope,
+  source: Source<Spec> | undefined,
+  passed: Params,
+  specOf: (found: Found) => Spec,
+): Opened<Spec> {
+  if (!source) return { note: 'It names no definition.' };
+  if (!source.reference)
+    return { spec: source.spec, scope: { ...scope, params: bind(scope, passed, source.spec.defaults, true) } };
+  const { target, why } = follow<Found>(scope, source.reference);
+  if (!target) return { note: `Its ${source.reference.kind} is unknown because ${why}.` };
+  const spec = specOf(target);
+  return { spec, scope: { ...scope, from: target, params: bind(scope, passed, spec.defaults, false) } };
+}
+
+export const openPipeline = (
+  scope: Scope,
+  source: Source<PipelineSpec> | undefined,
+  passed: Params,
+): Opened<PipelineSpec> => open(scope, source, passed, (found: Pipeline) => found.pipeline);
+
+/** What one attempt of a task does. Starting its pod takes time that no step accounts for. */
+export function taskBody(
+  outer: Scope,
+  source: Source<TaskSpec> | undefined,
+  passed: Params,
+): Pick<Work, 'parts' | 'rest' | 'note' | 'isPod'> {
+  const opened = open(outer, source, passed, (found: Task) => found.task);
+  if (!opened.spec) return { parts: [], rest: 'unlimited', note: opened.note, isPod: true };
+  const parts = inSeries(
+    opened.spec.steps.map((step) => ({ work: stepWork(opened.scope, step), guarded: step.guarded })),
+  );
+  return { parts, rest: 'unlimited', isPod: true };
+}
+
+function stepWork(scope: Scope, step: Step): Work {
+  const { name, nameSpan, timeout, action } = step;
+  const definition = action && follow<StepAction>(scope, action).target;
+  const script = action ? (definition?.script ?? NO_SCRIPT) : step.script;
+  const params = definition ? bind(scope, step.params, definition.defaults, false) : scope.params;
+  const isTimed = timeout && supports(scope.planner, 'stepTimeout', "A step's `timeout`", timeout.whole);
+  return {
+    role: 'step',
+    name,
+    span: nameSpan,
+    fields: spansOf(timeout),
+    limit: isTimed
+      ? writtenLimit(timeout, `the timeout of step ${code(name)}`, durationSlot(step.span, 'timeout'))
+      : undefined,
+    parts: scriptParts(script, (text) => substitute(params, text), step.ignoresFailure),
+    rest: 'unlimited',
+  };
+}
+
+export function retryOf(retries: Field<number> | undefined, owner: Span): Retry | undefined {
+  if (!retries?.value) return undefined;
+  return {
+    count: retries.value,
+    span: retries.span,
+    slot: { owner, path: ['retries'], form: 'integer' },
+    afterTimeout: true,
+  };
+}
+
+/** The two phases of a pipeline. The second is left out when it has neither tasks nor a budget. */
+export function phasesOf(outer: Scope, spec: PipelineSpec, run: RunSettings, span: Span): Work[] {
+  const scope = { ...outer, enclosing: [...outer.enclosing, spec] };
+  const names = new Map([...spec.tasks, ...spec.finally].map(({ name, nameSpan }) => [name, nameSpan]));
+  for (const { name, span } of [...spec.tasks.flatMap(({ runAfter }) => runAfter), ...(run.overrides ?? [])]) {
+    if (names.has(name)) scope.planner.link(span, names.get(name)!);
+  }
+  const phase = (name: 'tasks' | 'finally', partsOf: typeof taskParts): Work => ({
+    role: 'phase',
+    name,
+    span: name === 'finally' ? (spec.finallyKey ?? span) : span,
+    fields: [],
+    limit: run.budgets?.[name],
+    parts: partsOf(spec[name], (task) => pipelineTaskWork(scope, task, run, run.budgets?.[name])),
+    rest: spec.open ? 'unknown' : 0n,
+  });
+  const hasCleanup = spec.finally.length > 0 || run.budgets?.finally !== undefined;
+  return [phase('tasks', taskParts), ...(hasCleanup ? [phase('finally', finallyParts)] : [])];
+}
+
+function pipelineTaskWork(scope: Scope, task: PipelineTask, run: RunSettings, phase: Limit | undefined): Work {
+  const { name, nameSpan, timeout, retries, onError } = task;
+  const overrides = run.overrides?.filter((override) => override.name === name) ?? [];
+  const common = {
+    name,
+    span: nameSpan,
+    fields: spansOf(timeout, retries, onError, ...overrides.map((override) => override.timeout)),
+  };
+  supports(scope.planner, 'taskOnError', "A pipeline task's `onError`", onError?.whole);
+  if (task.pipeline) return { ...common, ...childPipeline(scope, task) };
+
+  const label = `the timeout of ${code(name)}`;
+  const slot = durationSlot(task.span, 'timeout');
+  // When several entries name a task the last one decides, even if it has no timeout.
+  const override = has(scope.planner, 'overrideTimeout') ? overrides.at(-1) : undefined;
+  const unknown: Limit = {
+    amount: 'unknown',
+    origin: 'derived',
+    label,
+    detail: run.budgets ? undefined : 'its run decides',
+    slot,
+  };
+  const fallback = run.budgets && !task.custom ? defaultLimit(scope.planner.settings, label, slot) : unknown;
+  const limit = run.overridesAreOpen
+    ? unknown
+    : override?.timeout
+      ? {
+          ...writtenLimit(override.timeout, label, durationSlot(override.owner, 'timeout')),
+          detail: 'from `taskRunSpecs`',
+        }
+      : timeout
+        ? writtenLimit(timeout, label, slot)
+        : (inheritedLimit(scope.planner, phase, label, slot) ?? fallback);
+
+  if (task.custom) {
+    return {
+      ...common,
+      role: 'task',
+      limit,
+      parts: [],
+      rest: 'unknown',
+      note: 'It is a custom task: its own controller applies `timeout` and `retries`.',
+    };
+  }
+  return {
+    ...common,
+    role: 'task',
+    limit,
+    retry: retryOf(retries, task.span),
+    ...taskBody(scope, task.task, task.params),
+  };
+}
+
+/** A pipeline in a pipeline becomes a run of its own, which is given no timeouts and is not retried. */
+function childPipeline(scope: Scope, task: PipelineTask): Pick<Work, 'role' | 'limit' | 'parts' | 'rest' | 'note'> {
+  for (const key of ['timeout', 'retries'] as const) {
+    const field = task[key];
+    if (!field?.whole || !knownValue<bigint | number>(field)) continue;
+    const message = `${code(key)} does nothing on ${code(task.name)}: a pipeline in a pipeline runs once, under the default timeout.`;
+    scope.planner.report(
+      finding('ineffective-setting', field.span, message, { fixes: () => [removeField(task.span, key)] }),
+    );
+  }
+
+  const limit = defaultLimit(scope.planner.settings, `the timeout of the child run ${code(task.name)}`);
+  const opened = openPipeline(scope, task.pipeline, task.params);
+  if (!opened.spec || scope.enclosing.includes(opened.spec) || scope.enclosing.length >= MAX_NESTING) {
+    return {
+      role: 'group',
+      limit,
+      parts: [],
+      rest: 'unknown',
+      note: opened.note ?? 'It is nested too deeply to follow.',
+    };
+  }
+  const phases = phasesOf(opened.scope, opened.spec, { budgets: { pipeline: limit } }, task.nameSpan);
+  return { role: 'group', limit, parts: inSeries(phases.map((work) => ({ work }))), rest: 0n };
+}

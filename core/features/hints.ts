@@ -1,0 +1,96 @@
+/** The numbers that a file hides, and a line above each run. */
+import { MINUTE } from '../base/duration';
+import { isKnown, type Placement } from '../budget';
+import { figure, plural, time, type Resource } from '../model';
+import type { Project } from '../project';
+import type { Span } from '../yaml';
+import { attemptsSum, summarise, waitsSum } from './describe';
+import { budgetsOf, usesOf, type Owned } from './uses';
+
+export interface Hint {
+  /** The hint follows this. */
+  span: Span;
+  label: string;
+}
+
+export function hintsOf(project: Project, path: string): Hint[] {
+  // By place, then by the work that it tells about: the label in each use of that work.
+  const places = new Map<number, { span: Span; labels: Map<string, Set<string>> }>();
+  for (const { placement } of usesOf(project, path)) {
+    const { name } = placement.node.work;
+    for (const { span, label } of joined(hintsFor(placement).filter(({ span }) => span.file === path))) {
+      const { labels } = places.get(span.end) ?? { labels: new Map<string, Set<string>>() };
+      places.set(span.end, { span, labels: labels.set(name, (labels.get(name) ?? new Set<string>()).add(label)) });
+    }
+  }
+  return [...places.values()]
+    .sort((a, b) => a.span.end - b.span.end)
+    .map(({ span, labels }) => {
+      const each = new Set([...labels.values()].map(([first, other]) => (other ? `${first} (varies by use)` : first)));
+      return { span, label: [...each].slice(0, 2).join(' · ').replaceAll('`', '') };
+    });
+}
+
+/** Hints of one use that share a place are one hint. */
+function joined(hints: Hint[]): Hint[] {
+  return [...new Set(hints.map(({ span }) => span))].map((span) => ({
+    span,
+    label: hints
+      .filter((hint) => hint.span === span)
+      .map(({ label }) => label)
+      .join(' · '),
+  }));
+}
+
+function hintsFor({ node, parent }: Placement): Hint[] {
+  const { role, span, limit, retry } = node.work;
+  const hints: Hint[] = [];
+  const atName: string[] = [];
+
+  if (limit && limit.amount !== 'unknown') {
+    const amount = limit.amount === 'unlimited' ? 'no limit' : time(limit.amount);
+    const written = parent?.node.parts.find(({ work }) => work !== node.work)?.work.limit?.span;
+    if (role === 'phase' && limit.origin === 'derived' && written && limit.detail)
+      hints.push({ span: written, label: `${node.work.name} gets ${amount}` });
+    else if (
+      role !== 'phase' &&
+      limit.detail &&
+      (limit.origin !== 'written' || /templateDefaults|taskRunSpecs/.test(limit.detail))
+    )
+      atName.push(`timeout ${amount} (${limit.detail})`);
+    const isHidden = limit.slot
+      ? limit.slot.form !== 'duration' && isKnown(limit.amount) && limit.amount >= 2n * MINUTE
+      : limit.detail?.includes('parameter');
+    if (limit.span && limit.origin === 'written' && isHidden) hints.push({ span: limit.span, label: amount });
+  }
+
+  const [attempts, waits] = [attemptsSum(node), waitsSum(node)];
+  if (retry && attempts) {
+    if (retry.inheritedFrom) atName.push(`${attempts} (${retry.inheritedFrom})`);
+    else if (typeof retry.count === 'number') hints.push({ span: retry.span, label: attempts });
+    if (retry.backoffSpan && waits) hints.push({ span: retry.backoffSpan, label: `waits ${waits}` });
+  }
+  const { figures, samples = [] } = node.observed ?? {};
+  if (figures) {
+    const seen = `p95 ${figure(figures.p95)} in ${plural(samples.length, 'sample')}`;
+    if (role !== 'phase') atName.push(seen);
+    else if (limit?.span && limit.origin === 'written') hints.push({ span: limit.span, label: seen });
+  }
+  return atName.length ? [...hints, { span, label: atName.join(' · ') }] : hints;
+}
+
+export interface Lens {
+  subject: Resource;
+  /** Absent for a definition, which has no budget of its own. */
+  summary?: string;
+  budget?: Owned;
+}
+
+export function lensesOf(project: Project, path: string): Lens[] {
+  const budgets = budgetsOf(project, path);
+  const resources = project.documentOf(path)?.resources.filter(({ kind }) => kind !== 'StepAction') ?? [];
+  return resources.map((subject) => {
+    const budget = budgets.find(({ analysis }) => analysis.subject === subject);
+    return { subject, budget, summary: budget?.plan.isRun ? summarise(budget.root) : undefined };
+  });
+}

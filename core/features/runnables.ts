@@ -1,0 +1,108 @@
+/** A file's resources as the objects that a cluster would be sent. */
+import type { Resource } from '../model';
+import type { Project } from '../project';
+import type { Json, JsonObject, Place, Runnable, Source } from '../protocol';
+import { encloses, findMapping, isTrue, readYaml, type Node } from '../yaml';
+import type { Locate } from './uses';
+
+export function runnablesOf(project: Project, path: string, locate: Locate<Place>): Runnable[] {
+  const trees = new Map<Resource, Node>();
+  const treeOf = (resource: Resource): Node => {
+    const { file, start } = resource.span;
+    const read = (isLiteral: boolean): Node | undefined =>
+      findMapping(readYaml(file, project.documentOf(file)?.text ?? '', { isLiteral }).documents, start);
+    // A script's own `{{range}}` must be sent as it stands. But an unquoted tag only makes sense as a template's.
+    const literal = trees.get(resource) ?? read(true);
+    trees.set(resource, literal && !hasUnquotedTag(literal) ? literal : read(false)!);
+    return trees.get(resource)!;
+  };
+  const sourceOf = (resource: Resource): Source => ({
+    kind: resource.kind,
+    title: resource.title,
+    object: toJson(treeOf(resource)) as JsonObject,
+    place: locate(resource.span),
+  });
+
+  const own = project
+    .analysesOf(path)
+    .filter(({ subject }) => subject.span.file === path && subject.kind !== 'StepAction');
+  return own.map(({ subject, links }) => {
+    const definitions = [
+      ...new Set(
+        links.flatMap(({ reference, resolution: { target } }) =>
+          reference.via === 'name' && target && target !== subject ? target : [],
+        ),
+      ),
+    ];
+    const all = [subject, ...definitions];
+    const errors = all.flatMap((resource) =>
+      project
+        .findingsOf(resource.span.file)
+        .filter(
+          ({ severity, span, plan }) =>
+            severity === 'error' &&
+            encloses(resource.span, span) &&
+            (!plan?.isRun || encloses(subject.span, plan.root.span)),
+        ),
+    );
+    const ambiguous = links.flatMap(({ reference, resolution }) =>
+      !resolution.target && resolution.candidates
+        ? `The cluster's own ${reference.kind} would be used, because ${resolution.why}.`
+        : [],
+    );
+    return {
+      ...sourceOf(subject),
+      definitions: definitions.map(sourceOf),
+      placeholders: [...new Set(all.flatMap((resource) => placeholdersIn(treeOf(resource), '', resource.engine)))],
+      errors: [
+        ...new Set([...errors.map(({ message }) => message.replace(/ This is for the run .*/, '')), ...ambiguous]),
+      ],
+    };
+  });
+}
+
+/** To YAML, `{{ x }}` is a mapping whose key is a mapping, and so has no name. */
+function hasUnquotedTag(node: Node): boolean {
+  if (node.kind === 'sequence') return node.items.some(hasUnquotedTag);
+  return (
+    node.kind === 'mapping' &&
+    (node.entries.has('') || [...node.entries.values()].some(({ value }) => hasUnquotedTag(value)))
+  );
+}
+
+function toJson(node: Node): Json {
+  if (node.kind === 'sequence') return node.items.map(toJson);
+  if (node.kind === 'mapping')
+    return Object.fromEntries([...node.entries].map(([name, { value }]) => [name, toJson(value)]));
+  if (node.kind === 'unknown' || node.type === 'null') return null;
+  return node.type === 'boolean' ? isTrue(node) : (node.number ?? node.text);
+}
+
+/** Text for a program or a reader, where braces and dollars are that text's own. */
+const PROGRAM_KEYS = /^(script|source|command|args|description|manifest|data|default|cel|expression)$/;
+const ARGO_VARIABLE =
+  /^\{\{(=|\s*(workflow|inputs|outputs|steps|tasks|item|pod|node|retries|lastRetry|cronworkflow|status|exitCode|duration|resourcesDuration)\b)/;
+/** These are filled in wherever they stand: the variables of Pipelines-as-Code and of Triggers. */
+const ALWAYS =
+  /^\{\{\s*((revision|repo_(url|name|owner)|(source|target)_(url|branch|namespace)|pull_request_number|git_auth_secret)\b|body\.)|^\$\(tt\./;
+const HELM = /\.(Values|Release|Chart|Capabilities)\b|^\{\{-?\s*include /;
+
+function placeholdersIn(node: Node, key: string, engine: Resource['engine']): string[] {
+  if (node.kind === 'unknown' || (node.kind !== 'scalar' && node.open)) return ['a template statement'];
+  if (node.kind === 'sequence') return node.items.flatMap((item) => placeholdersIn(item, key, engine));
+  if (node.kind === 'mapping')
+    return [...node.entries].flatMap(([name, { value }]) =>
+      placeholdersIn(value, PROGRAM_KEYS.test(key) ? key : name, engine),
+    );
+
+  const isProgram = PROGRAM_KEYS.test(key) || node.text.includes('\n');
+  return (node.text.match(/\{\{.*?\}\}|\$\{[A-Z_][A-Z\d_]*\}|\$\(tt\.params\.[\w.-]+\)/g) ?? []).filter((tag) => {
+    if (ALWAYS.test(tag)) return true;
+    if (isProgram || (engine === 'argo' && ARGO_VARIABLE.test(tag))) return false;
+    if (HELM.test(tag)) return true;
+    // A value may be a command line or a Go template for the task to use.
+    return tag.startsWith('$')
+      ? key !== 'value' || node.text === tag
+      : /^\{\{\s*[a-z][\w.-]*\s*\}\}$/i.test(tag) && !/\b(end|else)\b/.test(tag);
+  });
+}

@@ -1,0 +1,100 @@
+/** What the engines and the project know of each other. */
+import { formatDuration, SECOND, type Nanos } from '../base/duration';
+import type { Derived, Limit, Slot, Work } from '../budget';
+import { asScalar, get, textAt, type Edit, type Mapping, type Span } from '../yaml';
+import { isPlaceholder } from './field';
+import type { Finding } from './finding';
+import type { Settings } from './settings';
+
+export interface Resource {
+  engine: 'tekton' | 'argo';
+  kind: string;
+  /** For display: the name, or else the `generateName`. */
+  title: string;
+  /** What a reference can find it by. */
+  name?: string;
+  namespace?: string;
+  span: Span;
+  nameSpan: Span;
+  /** Whether anything in it bears on the timing of whatever refers to it. */
+  matters: boolean;
+  /** A run that has already been, as exported from a cluster. It says nothing about other files. */
+  isRecord: boolean;
+}
+
+export function readResource(engine: Resource['engine'], kind: string, root: Mapping): Resource {
+  const name = asScalar(get(root, 'metadata', 'name'));
+  const title = name ?? asScalar(get(root, 'metadata', 'generateName'));
+  const namespace = textAt(root, 'metadata', 'namespace');
+  return {
+    engine,
+    kind,
+    title: title?.text ?? kind,
+    name: name && !isPlaceholder(name.text) ? name.text : undefined,
+    namespace: namespace && !isPlaceholder(namespace) ? namespace : undefined,
+    span: root.span,
+    nameSpan: title?.span ?? get(root, 'kind')?.span ?? root.span,
+    matters: true,
+    isRecord: ['startTime', 'startedAt'].some((key) => get(root, 'status', key)),
+  };
+}
+
+export type Reference = { kind: string; span: Span } & (
+  | {
+      via: 'name';
+      name: string;
+      namespace?: string;
+      /** Pipelines-as-Code: where its annotations say to look before `.tekton/`. */
+      sources?: string[];
+    }
+  | { via: 'git'; url: string; path: string }
+  /** `why` completes "It is unknown because …". */
+  | { via: 'elsewhere'; why: string }
+);
+
+export type Resolution<T extends Resource = Resource> =
+  { target: T; why?: undefined } | { target?: undefined; why: string; candidates?: T[] };
+
+export interface Planner {
+  settings: Settings;
+  resolve<T extends Resource>(reference: Reference, from: Resource): Resolution<T>;
+  report: (finding: Finding) => void;
+  /** Records that a name at `from` stands for what is defined at `to`. */
+  link(from: Span, to: Span): void;
+}
+
+/** A resource together with all that it refers to, as work. */
+export interface Plan {
+  root: Work;
+  /** False for a definition that is judged without a run, and so without a budget. */
+  isRun: boolean;
+  /** Where the subject names its definition, for a finding that has no better place in the subject's file. */
+  anchor: Span;
+  /** Whose past runs tell about it, the most particular first. */
+  historyKeys: string[];
+  /** The edits that give its phases these lengths, whichever budgets it has now. */
+  fit?(phases: Nanos[]): Edit[];
+  /** The engine's own checks that need the sums. */
+  review?(derived: Derived): Finding[];
+  /** The edits that give limits new amounts, with whatever else the engine then needs in order to admit the run. */
+  resize(wanted: Map<Limit, Nanos>): Edit[] | undefined;
+}
+
+/** A `generateName` loses its last dash when it becomes a label, and a label holds 63 characters. */
+export const historyKey = (kind: string, name: string | undefined): string[] =>
+  name ? [`${kind} ${name.slice(0, 63).replace(/[-.]+$/, '')}`] : [];
+
+export const keyOfReference = (reference: Reference | undefined): string[] =>
+  reference?.via === 'name' ? historyKey(reference.kind, reference.name) : [];
+
+export function setSlot({ owner, path, form }: Slot, value: Nanos | number): Edit {
+  const count = typeof value === 'number' ? value : Number((value + SECOND - 1n) / SECOND);
+  const spelled = form === 'duration' ? formatDuration(BigInt(value)) : form === 'integer' ? count : String(count);
+  return { op: 'set', owner, path, value: spelled };
+}
+
+/** Resizes limits that depend on no other. */
+export function resizeEach(wanted: Map<Limit, Nanos>): Edit[] | undefined {
+  const edits = [...wanted].flatMap(([{ slot }, amount]) => (slot ? [setSlot(slot, amount)] : []));
+  return edits.length === wanted.size ? edits : undefined;
+}

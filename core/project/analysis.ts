@@ -1,0 +1,183 @@
+/** One resource, judged together with all that it refers to. */
+import { derive, type Derived } from '../budget';
+import { planArgo, type ArgoResource } from '../engines/argo';
+import { planTekton, type TektonResource } from '../engines/tekton';
+import { observerOf, type History } from '../history';
+import {
+  bySeverity,
+  code,
+  type Finding,
+  type Plan,
+  type Planner,
+  type Reference,
+  type Resolution,
+  type Resource,
+  type Settings,
+} from '../model';
+import { spanKey, type Span } from '../yaml';
+
+/** The rules sit above the project, so they are passed in. */
+export type Judge = (plan: Plan, root: Derived) => Finding[];
+
+export interface Context {
+  settings: Settings;
+  judge: Judge;
+  history: History;
+  resolve(reference: Reference, from: Resource): Resolution;
+  isRetimed(resource: Resource): boolean;
+}
+
+export interface Link {
+  reference: Reference;
+  resolution: Resolution;
+}
+
+export interface Budget {
+  plan: Plan;
+  root: Derived;
+}
+
+export interface Analysis {
+  subject: Resource;
+  /** An ambiguous reference is unknown in these. */
+  budgets: Budget[];
+  links: Link[];
+  /** Names of tasks and templates, with where each is defined. */
+  mentions: { from: Span; to: Span }[];
+  findings: Claim[];
+}
+
+/** A finding, with the plan that gave rise to it. */
+export type Claim = Finding & { plan?: Plan };
+
+/** The most times that a resource is planned again to try the candidates of ambiguous references. */
+const MAX_VARIANTS = 32;
+
+type Choices = Map<string, Resource>;
+
+export function analyse(context: Context, subject: Resource): Analysis {
+  const analysis = analyseHedged(context, subject, new Map());
+  return { ...analysis, findings: withCommonFindings(context, analysis, new Map(), new Set(), { left: MAX_VARIANTS }) };
+}
+
+/** The same analysis without its derivations, which are most of its memory. They are redone if anything asks for them. */
+export function onDemand(context: Context, { subject, links, findings }: Analysis): Analysis {
+  let whole: Analysis | undefined;
+  const redo = (): Analysis => (whole ??= analyseWith(context, subject, new Map()));
+  return {
+    subject,
+    links,
+    findings,
+    get budgets() {
+      return redo().budgets;
+    },
+    get mentions() {
+      return redo().mentions;
+    },
+  };
+}
+
+function analyseWith(context: Context, subject: Resource, choices: Choices): Analysis {
+  const links = new Map<string, Link>();
+  const reported: Finding[] = [];
+  const mentions: Analysis['mentions'] = [];
+  const planner: Planner = {
+    settings: context.settings,
+    report: (found) => reported.push(found),
+    link: (from, to) => mentions.push({ from, to }),
+    resolve<T extends Resource>(reference: Reference, from: Resource) {
+      const key = spanKey(reference.span);
+      const target = choices.get(key);
+      const link = links.get(key) ?? { reference, resolution: target ? { target } : context.resolve(reference, from) };
+      links.set(key, link);
+      return link.resolution as Resolution<T>;
+    },
+  };
+  const plans =
+    subject.engine === 'tekton'
+      ? planTekton(planner, subject as TektonResource)
+      : planArgo(planner, subject as ArgoResource);
+  const budgets = plans.map((plan) => ({ plan, root: derive(plan.root, observerOf(context.history, plan)) }));
+  const findings: Claim[] = [
+    ...reported.map((found) => ({ ...found, plan: plans[0] })),
+    ...budgets.flatMap(({ plan, root }) => context.judge(plan, root).map((found) => ({ ...found, plan }))),
+  ];
+  return { subject, budgets, links: [...links.values()], mentions, findings };
+}
+
+const PATCHED = 'A Kustomize patch may change this: check the rendered output with `headroom lint -`.';
+const FETCHED = 'This reads the working tree, which may differ from the revision that the cluster fetches.';
+
+/** What we read is not always what the cluster will get. A finding that needs such a definition is lowered. */
+function analyseHedged(context: Context, subject: Resource, choices: Choices): Analysis {
+  const analysis = analyseWith(context, subject, choices);
+  const isPatched = ({ resolution: { target } }: Link): boolean => target !== undefined && context.isRetimed(target);
+  const isFetched = ({ reference, resolution }: Link): boolean =>
+    reference.via === 'git' && resolution.target !== undefined;
+  const key = ({ rule, span, severity }: Finding): string => `${rule} ${severity} ${spanKey(span)}`;
+  const needs = (isDoubtful: (link: Link) => boolean): ((found: Finding) => boolean) => {
+    if (!analysis.findings.length || !analysis.links.some(isDoubtful)) return () => false;
+    const resolve: Context['resolve'] = (reference, from) => {
+      const resolution = context.resolve(reference, from);
+      return isDoubtful({ reference, resolution }) ? { why: 'it may differ' } : resolution;
+    };
+    const without = new Set(analyseWith({ ...context, resolve }, subject, choices).findings.map(key));
+    return (found) => !without.has(key(found));
+  };
+
+  const [needsPatched, needsFetched] = [context.isRetimed(subject) ? () => true : needs(isPatched), needs(isFetched)];
+  const findings = analysis.findings.map((found): Claim => {
+    if (needsPatched(found)) return { ...found, severity: 'info', message: `${found.message} ${PATCHED}` };
+    return found.severity === 'error' && needsFetched(found)
+      ? { ...found, severity: 'warning', message: `${found.message} ${FETCHED}` }
+      : found;
+  });
+  return { ...analysis, findings };
+}
+
+const identity = ({ rule, work, about }: Finding): string => `${rule} ${about ?? work?.name}`;
+
+/** Adds what holds whichever candidate an ambiguous reference means. Each is tried while the others stay unknown. */
+function withCommonFindings(
+  context: Context,
+  analysis: Analysis,
+  choices: Choices,
+  tried: Set<string>,
+  room: { left: number },
+): Claim[] {
+  const { subject, links } = analysis;
+  const findings = [...analysis.findings];
+  const open = links.filter(
+    ({ reference, resolution }) => !resolution.target && resolution.candidates && !tried.has(spanKey(reference.span)),
+  );
+  const seen = new Set([...tried, ...open.map(({ reference }) => spanKey(reference.span))]);
+
+  for (const { reference, resolution } of open) {
+    const candidates = resolution.target ? [] : (resolution.candidates ?? []);
+    if (candidates.length > room.left || !candidates.every(({ matters }) => matters)) continue;
+    room.left -= candidates.length;
+    const variants = candidates.map((candidate) => {
+      const chosen = new Map(choices).set(spanKey(reference.span), candidate);
+      return withCommonFindings(context, analyseHedged(context, subject, chosen), chosen, seen, room);
+    });
+
+    for (const id of new Set(variants[0]?.map(identity))) {
+      const each = variants.flatMap((variant) => variant.find((found) => identity(found) === id) ?? []);
+      const [weakest] = each.toSorted(
+        (a, b) => bySeverity(b.severity, a.severity) || Number((a.excess ?? 0n) - (b.excess ?? 0n)),
+      );
+      if (!weakest || each.length < variants.length || findings.some((found) => identity(found) === id)) continue;
+      const span =
+        [weakest.span, weakest.limit?.span, reference.span].find((place) => place?.file === subject.span.file) ??
+        reference.span;
+      findings.push({
+        ...weakest,
+        span,
+        message: `${weakest.message} This holds for each of the ${candidates.length} definitions of ${code(candidates[0]!.title)}.`,
+        related: each.map((found) => ({ span: found.span, message: 'In one of the definitions.' })),
+        limit: undefined,
+      });
+    }
+  }
+  return findings;
+}

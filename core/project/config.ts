@@ -1,0 +1,87 @@
+/** `.headroom.yaml`. Its schema, for editors, is schemas/headroom.schema.json. */
+import { parseGoDuration } from '../base/duration';
+import { parseVersion } from '../base/version';
+import { code, isRuleId, list, RULES, SEVERITIES, type Settings } from '../model';
+import { asScalar, isNull, readYaml, type Entry, type Span } from '../yaml';
+
+export const CONFIG_FILE = '.headroom.yaml';
+
+export interface ConfigError {
+  message: string;
+  span: Span;
+}
+
+export interface Config {
+  settings: Settings;
+  /** Patterns as in `.gitignore`, relative to the file. */
+  ignore: string[];
+  /** The keys that have no mistake are read all the same. */
+  errors: ConfigError[];
+}
+
+const SETTINGS = ['tektonVersion', 'argoVersion', 'defaultTimeout'] as const;
+const KEYS = [...SETTINGS, 'rules', 'ignore'];
+const LEVELS = [...SEVERITIES, 'off'] as const;
+
+/** One setting from its text, wherever that was given; or else what the text should be. */
+export function readSetting(key: (typeof SETTINGS)[number], text: string): Settings | string {
+  if (key !== 'defaultTimeout') {
+    const version = parseVersion(text);
+    return version ? { [key]: version } : `a version such as ${key === 'argoVersion' ? '3.7' : '1.6'}`;
+  }
+  const defaultTimeout = parseGoDuration(text);
+  return typeof defaultTimeout === 'bigint' && defaultTimeout >= 0n
+    ? { defaultTimeout }
+    : 'a duration such as 60m, or 0 for no limit';
+}
+
+export function readConfig(path: string, text: string): Config {
+  const { documents, duplicates, errors } = readYaml(path, text);
+  const config: Config = { settings: {}, ignore: [], errors: [] };
+  const fail = (span: Span, message: string): void => void config.errors.push({ span, message });
+  for (const { reason, span } of errors) fail(span, `This file cannot be read, because ${reason}.`);
+  for (const { kept } of duplicates) fail(kept.key, `${code(kept.name)} is written twice.`);
+
+  for (const root of documents.filter((document) => !isNull(document))) {
+    if (root.kind !== 'mapping') fail(root.span, `This file is a mapping of ${list(KEYS.map(code), 5)}.`);
+    else for (const entry of root.entries.values()) readEntry(config, entry, fail);
+  }
+  return config;
+}
+
+function readEntry(config: Config, { name, key, value }: Entry, fail: (span: Span, message: string) => void): void {
+  if (!KEYS.includes(name))
+    return fail(
+      key,
+      `${code(name)} is not a setting.${suggest(name, KEYS) ?? ` They are ${list(KEYS.map(code), 5)}.`}`,
+    );
+  if (isNull(value)) return;
+
+  const setting = SETTINGS.find((known) => known === name);
+  if (setting) {
+    const read = readSetting(setting, asScalar(value)?.text ?? '');
+    if (typeof read === 'string') fail(value.span, `${code(name)} must be ${read}.`);
+    else Object.assign(config.settings, read);
+  } else if (name === 'ignore') {
+    if (value.kind !== 'sequence' || value.items.some(({ kind }) => kind !== 'scalar'))
+      fail(value.span, '`ignore` must be a list of path patterns.');
+    else config.ignore = value.items.map((item) => asScalar(item)!.text);
+  } else if (value.kind !== 'mapping') {
+    fail(value.span, '`rules` must be a mapping from rule ids to severities.');
+  } else {
+    for (const rule of value.entries.values()) {
+      const level = LEVELS.find((known) => known === asScalar(rule.value)?.text);
+      if (!isRuleId(rule.name))
+        fail(rule.key, `${code(`rules.${rule.name}`)} is not a rule.${suggest(rule.name, Object.keys(RULES)) ?? ''}`);
+      else if (!level)
+        fail(rule.value.span, `${code(`rules.${rule.name}`)} must be \`error\`, \`warning\`, \`info\` or \`off\`.`);
+      else config.settings.rules = { ...config.settings.rules, [rule.name]: level };
+    }
+  }
+}
+
+function suggest(written: string, known: string[]): string | undefined {
+  const stem = (text: string): string => text.toLowerCase().replace(/[-_]|s$/g, '');
+  const meant = known.find((name) => stem(name) === stem(written));
+  return meant && ` Did you mean ${code(meant)}?`;
+}

@@ -1,0 +1,166 @@
+/** One file, reduced to what bears on time. The YAML tree is not kept. */
+import { readArgo } from '../engines/argo';
+import { readTekton } from '../engines/tekton';
+import {
+  code,
+  finding,
+  soundsLikeTiming,
+  type FieldNote,
+  type Finding,
+  type Reader,
+  type Resource,
+  type Site,
+} from '../model';
+import type { ParseShell } from '../script';
+import {
+  indexLines,
+  itemsAt,
+  readYaml,
+  scalarsIn,
+  skimYaml,
+  textAt,
+  type Duplicate,
+  type Lines,
+  type Node,
+  type YamlError,
+} from '../yaml';
+import { isKustomization, readKustomization, type Kustomization } from './kustomize';
+import { readSuppressions, type Suppressions } from './suppression';
+
+export interface Document {
+  path: string;
+  text: string;
+  lines: () => Lines;
+  resources: Resource[];
+  /** What is wrong whatever refers to it. */
+  findings: Finding[];
+  notes: FieldNote[];
+  sites: Site[];
+  suppressions: Suppressions;
+  kustomization?: Kustomization;
+  /** It was read without positions. The project reads it again before any span of it is shown. */
+  isSkimmed?: boolean;
+}
+
+const OUR_GROUPS = /tekton\.dev\\?\/|argoproj\.io\\?\//;
+/** A JSON patch names no API, so it is known by its paths. */
+const TIMING_PATCH = /\bpath["']?:\s*["']?\/spec\/\S*(timeout|retr|deadline)/i;
+
+/** Without one of these, no value's type or place bears on what is found. Few real files have any. */
+const NEEDS_CARE = /timeout|retr(y|ies)|backoff|deadline|onError|sleep|taint|argoproj|headroom:|\{\{-|\{%/i;
+
+/** Undefined for a file that has nothing to do with us, which is then never parsed. */
+export function readDocument(
+  path: string,
+  text: string,
+  parseShell: ParseShell,
+  maySkim = false,
+): Document | undefined {
+  let lines: Lines | undefined;
+  const document: Document = {
+    path,
+    text,
+    lines: () => (lines ??= indexLines(text)),
+    resources: [],
+    findings: [],
+    notes: [],
+    sites: [],
+    suppressions: new Map(),
+  };
+  if (isKustomization(path)) return { ...document, kustomization: readKustomization(path, text) };
+  if (text.slice(0, 100).includes('\0') && isOurs(text.replaceAll(/[\0\ufffd]/g, ''))) {
+    return {
+      ...document,
+      findings: [
+        unreadable({ reason: 'it is saved as UTF-16, not as UTF-8', span: { file: path, start: 0, end: 1 } }, false),
+      ],
+    };
+  }
+  if (!OUR_GROUPS.test(text)) return TIMING_PATCH.test(text) ? document : undefined;
+
+  const skimmed = maySkim && !NEEDS_CARE.test(text) ? skimYaml(path, text) : undefined;
+  const { documents, duplicates, errors, isTemplate } = skimmed ?? readYaml(path, text);
+  document.isSkimmed = skimmed !== undefined;
+  const reader: Reader = {
+    parseShell,
+    report: (found) => document.findings.push(found),
+    explain: (note) => document.notes.push(note),
+    // Completion works on a preview, and a preview is never skimmed.
+    offer: ({ span, entries }, kind) => maySkim || document.sites.push({ span, kind, keys: [...entries.keys()] }),
+  };
+  document.resources = documents.flatMap((root) => readResources(reader, root));
+  const isInResource = ({ kept }: Duplicate): boolean =>
+    document.resources.some(({ span }) => span.start <= kept.key.start && kept.key.start <= span.end);
+  for (const duplicate of duplicates.filter(isInResource)) document.findings.push(...droppedTiming(duplicate));
+  // Text that is pasted from a web page can parse without an error, as one long string.
+  const pasted =
+    errors.length || document.resources.length ? -1 : text.search(/(?<=^\ufeff?(apiVersion|kind):)\u00a0/m);
+  if (pasted >= 0)
+    errors.push({
+      reason: 'a colon is followed by a no-break space',
+      span: { file: path, start: pasted, end: pasted + 1 },
+    });
+  if (errors.length && isOurs(text))
+    document.findings.push(...errors.slice(0, 20).map((error) => unreadable(error, isTemplate)));
+  document.suppressions = readSuppressions(text, document.lines);
+  return document;
+}
+
+function readResources(reader: Reader, root: Node): Resource[] {
+  if (root.kind !== 'mapping') return [];
+  const kind = textAt(root, 'kind') ?? '';
+  if (kind.endsWith('List')) return itemsAt(root, 'items').flatMap((item) => readResources(reader, item));
+  if (kind === 'TriggerTemplate') {
+    const templates = [...itemsAt(root, 'spec', 'resourcetemplates'), ...itemsAt(root, 'spec', 'resourceTemplates')];
+    return templates.flatMap((template) => readResources({ ...reader, inTrigger: true }, template));
+  }
+  const resource = readTekton(reader, root) ?? readArgo(reader, root);
+  return resource ? [resource] : [];
+}
+
+/** Judged from the text, for a file that does not parse. Argo CD and Argo Events share Argo Workflows' group. */
+function isOurs(text: string): boolean {
+  const margin = /^\s*\{\s*"/.test(text) || /^kind:\s*["']?List\b/m.test(text) ? '' : '^\ufeff?';
+  const has = (key: string, value: string): boolean =>
+    new RegExp(`${margin}["']?${key}["']?:[ \\t\\u00a0]*["']?${value}`, 'm').test(text);
+  return (
+    has('apiVersion', String.raw`(triggers\.)?tekton\.dev/`) ||
+    (has('apiVersion', String.raw`argoproj\.io/`) && has('kind', '(Cluster|Cron)?Workflow'))
+  );
+}
+
+function unreadable({ reason, span }: YamlError, isTemplate: boolean): Finding {
+  const advice = isTemplate ? ' It is a template: check its rendered output with `headroom lint -`.' : '';
+  return finding('unreadable-file', span, `This is not checked, because ${reason}.${advice}`, {
+    severity: isTemplate ? 'info' : 'error',
+  });
+}
+
+function droppedTiming({ dropped, kept }: Duplicate): Finding[] {
+  const texts = (node: Node): string =>
+    scalarsIn(node)
+      .map(({ text }) => text)
+      .join('\n');
+  const lost = timingKeys(dropped.name, dropped.value)[0];
+  if (!lost || texts(dropped.value) === texts(kept.value)) return [];
+  const effect = lost === dropped.name ? 'this one does nothing' : `the ${code(lost)} in this one is lost`;
+  const message = `${code(dropped.name)} is written twice in this mapping, and only the last counts: ${effect}.`;
+  return [
+    finding('ineffective-setting', dropped.key, message, {
+      related: [{ span: kept.key, message: 'The one that counts.' }],
+    }),
+  ];
+}
+
+/** The keys of a `timeouts` block are known by their values, as a pipeline's own `tasks` and `finally` are lists. */
+function timingKeys(name: string, value: Node): string[] {
+  if (
+    soundsLikeTiming(name) ||
+    (value.kind === 'scalar' && /^(pipeline|tasks|finally|limit|duration|maxDuration|cap|factor)$/.test(name))
+  )
+    return [name];
+  if (value.kind === 'sequence') return value.items.flatMap((item) => timingKeys('', item));
+  return value.kind === 'mapping'
+    ? [...value.entries.values()].flatMap((entry) => timingKeys(entry.name, entry.value))
+    : [];
+}

@@ -1,0 +1,69 @@
+/** Between the core's paths and offsets, and the protocol's URIs and positions. */
+import {
+  DiagnosticSeverity,
+  type Diagnostic,
+  type Location,
+  type Position,
+  type Range,
+  type WorkspaceEdit,
+} from 'vscode-languageserver/node';
+import { URI } from 'vscode-uri';
+import type { Change, Claim, Lines, Project, Span } from '../../core';
+
+export interface Converter {
+  uriOf(path: string): string;
+  offsetAt(path: string, position: Position): number;
+  location: (span: Span) => Location;
+  diagnostic: (finding: Claim) => Diagnostic;
+  edit(change: Change): WorkspaceEdit;
+}
+
+const SEVERITIES = {
+  error: DiagnosticSeverity.Error,
+  warning: DiagnosticSeverity.Warning,
+  info: DiagnosticSeverity.Information,
+};
+
+/** Text that is not a file goes by its URI. */
+export const pathOf = (uri: string): string =>
+  uri.startsWith('file:')
+    ? URI.parse(uri)
+        .fsPath.replaceAll('\\', '/')
+        .replace(/(?<=.)\/$/, '')
+    : uri;
+
+export const rangeIn = (lines: Lines, { start, end }: Pick<Span, 'start' | 'end'>): Range => ({
+  start: lines.positionAt(start),
+  end: lines.positionAt(end),
+});
+
+export function createConverter(project: Project, openUriOf: (path: string) => string | undefined): Converter {
+  const linesOf = (path: string): Lines => project.documentOf(path)!.lines();
+  const uriOf = (path: string): string => openUriOf(path) ?? URI.file(path).toString();
+  const location = (span: Span): Location => ({ uri: uriOf(span.file), range: rangeIn(linesOf(span.file), span) });
+  return {
+    uriOf,
+    location,
+    offsetAt: (path, position) => project.documentOf(path)?.lines().offsetAt(position) ?? 0,
+    diagnostic: ({ span, severity, rule, message, related }) => ({
+      range: location(span).range,
+      severity: SEVERITIES[severity],
+      source: 'headroom',
+      code: rule,
+      message,
+      relatedInformation: related.map((other) => ({ location: location(other.span), message: other.message })),
+    }),
+    edit: ({ edits }) => ({
+      changes: Object.fromEntries(
+        [...edits].map(([path, inFile]) => [
+          uriOf(path),
+          inFile.map((edit) => ({ range: rangeIn(linesOf(path), edit), newText: edit.text })),
+        ]),
+      ),
+    }),
+  };
+}
+
+/** Names stand between backticks and hold none, so they are code spans as they are. All else is escaped. */
+export const markdown = (text: string): string =>
+  text.replace(/(`[^`]*`)|[\\*_[\]<>#~&|!$]/g, (match, name?: string) => name ?? `\\${match}`);

@@ -1,0 +1,118 @@
+/** The protocol's standard requests. */
+import {
+  CodeActionKind,
+  CompletionItemKind,
+  InsertTextFormat,
+  InsertTextMode,
+  MarkupKind,
+} from 'vscode-languageserver/node';
+import type {
+  CodeAction,
+  CodeLens,
+  Connection,
+  InitializeParams,
+  TextDocumentPositionParams,
+} from 'vscode-languageserver/node';
+import {
+  completionsAt,
+  definitionsAt,
+  hintsOf,
+  hoverAt,
+  lensesOf,
+  remediesOf,
+  suppressionOf,
+  type Project,
+} from '../../core';
+import { markdown, pathOf } from './convert';
+import type { State } from './state';
+
+const COMPLETION_KINDS = {
+  field: CompletionItemKind.Property,
+  block: CompletionItemKind.Snippet,
+  value: CompletionItemKind.Value,
+};
+/** Each fix is tried before it is offered, so a selection with many findings gets those of the first few. */
+const MOST_FINDINGS_WITH_FIXES = 5;
+
+export function serveFeatures(connection: Connection, state: State, client: () => InitializeParams): void {
+  const { convert } = state;
+  const at = ({ textDocument, position }: TextDocumentPositionParams): [Project, string, number] => {
+    const [project, path] = [state.current(), pathOf(textDocument.uri)];
+    return [project, path, convert.offsetAt(path, position)];
+  };
+
+  connection.onHover((params) => {
+    const hover = hoverAt(...at(params));
+    if (!hover) return null;
+    const sections = hover.sections.map(({ heading, lines }) =>
+      [markdown(heading ?? ''), '', ...lines.map((line) => `- ${markdown(line)}`)].join('\n').trim(),
+    );
+    return {
+      range: convert.location(hover.span).range,
+      contents: { kind: MarkupKind.Markdown, value: sections.join('\n\n') },
+    };
+  });
+
+  connection.onDefinition((params) => definitionsAt(...at(params)).map(({ to }) => convert.location(to)));
+
+  connection.onCompletion((params) => {
+    const takesSnippets = client().capabilities.textDocument?.completion?.completionItem?.snippetSupport;
+    return completionsAt(...at(params)).map(({ label, detail, snippet, kind, span }, index) => {
+      const { range } = convert.location(span);
+      const plain = snippet
+        .replace(/\$\{\d[:|]([^,|}]*)[^}]*\}/g, '$1')
+        .replaceAll('\n', `\n${' '.repeat(range.start.character)}`);
+      return {
+        label,
+        detail,
+        kind: COMPLETION_KINDS[kind],
+        sortText: String(index).padStart(2, '0'),
+        textEdit: { range, newText: takesSnippets ? snippet : plain },
+        insertTextFormat: takesSnippets ? InsertTextFormat.Snippet : InsertTextFormat.PlainText,
+        insertTextMode: takesSnippets ? InsertTextMode.adjustIndentation : InsertTextMode.asIs,
+      };
+    });
+  });
+
+  connection.languages.inlayHint.on(({ textDocument, range }) =>
+    hintsOf(state.current(), pathOf(textDocument.uri))
+      .map(({ span, label }) => ({
+        position: convert.location(span).range.end,
+        label: `→ ${label}`,
+        paddingLeft: true,
+      }))
+      .filter(({ position }) => range.start.line <= position.line && position.line <= range.end.line),
+  );
+
+  connection.onCodeLens(({ textDocument: { uri } }) =>
+    lensesOf(state.current(), pathOf(uri)).flatMap(({ subject, summary, budget }): CodeLens[] => {
+      const { start } = convert.location(subject.span).range;
+      const lens = (title: string, command: string): CodeLens => ({
+        range: { start, end: start },
+        command: { title, command, arguments: [{ uri, line: start.line }] },
+      });
+      // Only our own extension has these commands.
+      if (!(client().initializationOptions as { hasCommands?: boolean } | undefined)?.hasCommands)
+        return summary ? [lens(summary, '')] : [];
+      return [lens('Run', 'headroom.run'), ...(budget ? [lens(summary ?? 'Timeline', 'headroom.showTimeline')] : [])];
+    }),
+  );
+
+  connection.onCodeAction(({ textDocument, range, context }) => {
+    if (context.only && !context.only.includes(CodeActionKind.QuickFix)) return [];
+    const [project, path] = [state.current(), pathOf(textDocument.uri)];
+    const findings = project.findingsOf(path).filter(({ span }) => {
+      const { start, end } = convert.location(span).range;
+      return start.line <= range.end.line && range.start.line <= end.line;
+    });
+    return findings.slice(0, MOST_FINDINGS_WITH_FIXES).flatMap((found) =>
+      [...remediesOf(project, found), suppressionOf(project, found) ?? []].flat().map((change): CodeAction => ({
+        title: change.title,
+        kind: CodeActionKind.QuickFix,
+        diagnostics: [convert.diagnostic(found)],
+        isPreferred: change.safe || undefined,
+        edit: convert.edit(change),
+      })),
+    );
+  });
+}

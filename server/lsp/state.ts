@@ -1,0 +1,205 @@
+/** Keeps the project in step with buffers and disk, and publishes what changed. */
+import { existsSync, statSync } from 'node:fs';
+import { posix } from 'node:path';
+import type { Connection, TextDocuments } from 'vscode-languageserver/node';
+import type { TextDocument } from 'vscode-languageserver-textdocument';
+import { CONFIG_FILE, type History, type Project, type Settings } from '../../core';
+import { isCandidate } from '../workspace/discovery';
+import { isInside, readIfPresent } from '../workspace/files';
+import { projectRootOf } from '../workspace/repository';
+import { createWorkspace } from '../workspace/workspace';
+import { createConverter, pathOf, type Converter } from './convert';
+import { createPublisher } from './publisher';
+import { createRoots } from './roots';
+
+export interface State {
+  /** The project, with every edit so far in it. */
+  current(): Project;
+  /** The same, once every file has been looked at afresh. For what must not act on a partial or late index. */
+  complete(subject: string): Project;
+  convert: Converter;
+  /** A path whose settings suit what has no file of its own. */
+  home(): string;
+  setSettings(settings: Settings): void;
+  setHistory(history: History): void;
+  changeFolders(added: string[], removed: string[]): void;
+  filesChanged(uris: string[]): void;
+  bufferChanged(uri: string): void;
+  bufferClosed(uri: string): void;
+}
+
+/** Indexing gives way this often, so that an edit never waits for it. */
+const SLICE_MILLISECONDS = 2;
+/** After an edit it rests this long, which lets the answer go out and the editor's follow-up requests come in. */
+const REST_MILLISECONDS = 20;
+
+const isConfig = (path: string): boolean => posix.basename(path) === CONFIG_FILE;
+
+export function createState(
+  connection: Connection,
+  documents: TextDocuments<TextDocument>,
+  onOthersChanged: () => void,
+): State {
+  let settings: Settings = {};
+  let folders: string[] = [];
+  /** The editor's own URI for each open file. */
+  const open = new Map<string, string>();
+  const edited = new Set<string>();
+  let isScheduled = false;
+
+  const bufferOf = (path: string): string | undefined => documents.get(open.get(path) ?? '')?.getText();
+  const workspace = createWorkspace({ defaults: () => settings, bufferOf, homeOfUnsaved: () => folders[0] });
+  const { project, isIgnored } = workspace;
+  const convert = createConverter(project, (path) => open.get(path));
+  const isShown = (path: string): boolean => open.has(path) || folders.some((folder) => isInside(folder, path));
+  const publisher = createPublisher(connection, workspace, convert, isShown);
+  const warn = (path: string, error: Error): void => connection.console.warn(`Cannot read ${path}: ${error.message}`);
+  const roots = createRoots({ isIgnored, onError: warn });
+
+  function load(path: string, inBackground = false): void {
+    try {
+      project.setFile(path, isIgnored(path) ? undefined : (bufferOf(path) ?? readIfPresent(path)), inBackground);
+    } catch (error) {
+      warn(path, error as Error);
+    }
+  }
+
+  function indexAround(path: string): void {
+    if (
+      open.get(path)?.startsWith('file:') !== true ||
+      !project.documentOf(path) ||
+      folders.some((folder) => isInside(folder, path))
+    )
+      return;
+    const root = projectRootOf(posix.dirname(path));
+    roots.add(root ?? posix.dirname(path), root === undefined);
+  }
+
+  /** Which files count, and under which settings, may have changed. */
+  function reindex(): void {
+    workspace.reconfigure();
+    roots.clear();
+    for (const folder of folders) for (const root of [projectRootOf(folder) ?? folder, folder]) roots.add(root, false);
+    for (const path of open.keys()) if (!isConfig(path)) load(path);
+    for (const path of open.keys()) indexAround(path);
+    for (const { path } of project.documents())
+      if (!open.has(path) && (isIgnored(path) || !roots.covers(path))) project.setFile(path, undefined);
+    schedule();
+  }
+
+  function current(): Project {
+    const paths = [...edited];
+    edited.clear();
+    if (paths.some(isConfig)) reindex();
+    for (const path of paths) {
+      const isNew = !project.documentOf(path);
+      if (isConfig(path)) publisher.note(path);
+      else load(path);
+      if (isNew) indexAround(path);
+    }
+    return project;
+  }
+
+  function step(): void {
+    isScheduled = false;
+    const typed = [...edited];
+    current();
+    const until = typed.length ? 0 : performance.now() + SLICE_MILLISECONDS;
+    const hasTime = (): boolean => performance.now() < until;
+    for (let path; hasTime() && (path = roots.next());) load(path, true);
+    const isWhole = !roots.isScanning() && project.catchUp(hasTime);
+    const changed = project.takeChanged();
+    for (const path of changed) publisher.note(path);
+    // Until the index is whole, a finding in a file that nobody is looking at may still be taken back.
+    const isDone = publisher.publish([...typed, ...open.keys()], () => isWhole && hasTime());
+    if (changed.some((path) => open.has(path) && !typed.includes(path))) onOthersChanged();
+    if (isWhole && isDone) return;
+    if (typed.length) setTimeout(schedule, REST_MILLISECONDS);
+    else schedule();
+  }
+
+  function schedule(): void {
+    if (!isScheduled)
+      setImmediate(() => {
+        try {
+          step();
+        } catch (error) {
+          connection.console.error(String((error as Error).stack));
+        }
+      });
+    isScheduled = true;
+  }
+
+  function fileChanged(path: string): void {
+    const stats = statSync(path, { throwIfNoEntry: false });
+    if (!stats) for (const known of project.documents()) if (isInside(path, known.path)) load(known.path);
+    if (stats?.isDirectory() && roots.covers(path, true) && !isIgnored(path, true)) roots.scan(path);
+    if (stats?.isFile() && isCandidate(path) && roots.covers(path)) load(path);
+  }
+
+  return {
+    current,
+    complete(subject) {
+      current();
+      for (const { path } of project.documents()) {
+        // The editor holds on to a deleted file for minutes, but it no longer defines anything.
+        const isDeleted = path !== subject && open.get(path)?.startsWith('file:') && !existsSync(path);
+        if (isDeleted) project.setFile(path, undefined);
+        else load(path);
+      }
+      roots.rescan();
+      for (let path; (path = roots.next());) load(path);
+      project.catchUp(() => true);
+      schedule();
+      return project;
+    },
+    convert,
+    home: () => (folders[0] ? `${folders[0]}/${CONFIG_FILE}` : 'untitled:'),
+    setSettings(given) {
+      settings = given;
+      workspace.reconfigure();
+      schedule();
+    },
+    setHistory(history) {
+      project.setHistory(history);
+      schedule();
+    },
+    changeFolders(added, removed) {
+      folders = [
+        ...folders.filter((folder) => !removed.map(pathOf).includes(folder)),
+        ...added.filter((uri) => uri.startsWith('file:')).map(pathOf),
+      ];
+      reindex();
+    },
+    filesChanged(uris) {
+      const paths = uris.map(pathOf);
+      if (paths.some((path) => isConfig(path) || path.endsWith('/.gitignore'))) reindex();
+      for (const path of paths) {
+        try {
+          if (isConfig(path)) publisher.note(path);
+          else fileChanged(path);
+        } catch (error) {
+          warn(path, error as Error);
+        }
+      }
+      schedule();
+    },
+    bufferChanged(uri) {
+      const path = pathOf(uri);
+      open.set(path, uri);
+      edited.add(path);
+      publisher.note(path, documents.get(uri)?.version);
+      schedule();
+    },
+    bufferClosed(uri) {
+      const path = pathOf(uri);
+      open.delete(path);
+      edited.delete(path);
+      publisher.note(path);
+      if (isConfig(path)) reindex();
+      else if (uri.startsWith('file:') && isCandidate(path) && roots.covers(path)) load(path);
+      else project.setFile(path, undefined);
+      schedule();
+    },
+  };
+}
