@@ -5,11 +5,13 @@ import tseslint from 'typescript-eslint';
 
 const SOURCE = '{core,cluster,server,cli,client}/**/*.ts';
 
+const ENGINE_OR_KIND = '/^([Tt]ekton|[Aa]rgo|(Cluster|Cron)?(Pipeline|Task|Workflow|StepAction)(Run|Template)?)$/';
+
 const up = String.raw`(\.\./)+`;
 const local = String.raw`\./.*`;
 const folders = (...names) => `${up}(${names.join('|')})(/.*)?`;
 /** What the core shows to the other layers. An engine's own folder is not among it. */
-const core = `${up}core(/(base/.*|engines|protocol|run))?`;
+const core = `${up}core(/(base|engines|protocol|run))?`;
 const shared = ['base', 'yaml', 'budget', 'script', 'model', 'protocol'];
 
 /** Files matching `glob` may import what `allowed` matches, and nothing else. */
@@ -45,44 +47,65 @@ export default defineConfig(
       ],
     },
   },
+  {
+    files: [SOURCE],
+    // In a shell script, a Pipeline is commands joined by `|`.
+    ignores: ['core/engines/**', 'core/script/**'],
+    rules: {
+      'no-restricted-syntax': [
+        'error',
+        {
+          selector: `:matches(BinaryExpression, SwitchCase) > Literal[value=${ENGINE_OR_KIND}]`,
+          message: 'Ask the engine: see core/engines/engine.ts.',
+        },
+      ],
+    },
+  },
+  {
+    files: ['client/**/*.ts'],
+    ignores: ['client/shared/notify.ts'],
+    rules: {
+      'no-restricted-properties': [
+        'error',
+        ...['Information', 'Warning', 'Error'].map((kind) => ({
+          property: `show${kind}Message`,
+          message: 'Use notify.ts, which escapes.',
+        })),
+      ],
+    },
+  },
   mayImport('core/*.ts'),
   mayImport('core/base/**', '@kubernetes/client-node'),
   mayImport('core/yaml/**', 'yaml', 'js-yaml'),
   mayImport('core/budget/**', folders('base', 'yaml')),
   mayImport('core/script/**', folders('base', 'budget', 'yaml', 'model/words', 'model/finding'), 'unbash'),
-  mayImport('core/{model,run,history}/**', folders(...shared)),
-  mayImport('core/engines/**', folders(...shared, 'run'), String.raw`\.\./engine`, 'node:zlib', 'fzstd'),
-  mayImport('core/{project,rules,features}/**', folders(...shared, 'run', 'project', 'history'), `${up}engines(/.*)?`),
+  mayImport('core/{model,run}/**', folders(...shared), `${up}rules/list`),
+  mayImport(
+    'core/engines/**',
+    folders(...shared, 'run'),
+    String.raw`\.\./(engine|metadata|resolved)`,
+    'node:zlib',
+    'fzstd',
+  ),
+  mayImport(
+    'core/{history,project,rules,features}/**',
+    folders(...shared, 'run', 'project', 'history'),
+    `${up}engines`,
+  ),
   mayImport(
     'cluster/**',
     core,
-    `${up}core/engines/.*`,
     folders('kube', 'runs'),
     'node:.*',
     '@kubernetes/client-node',
     'undici',
+    'unbash',
     'yaml',
   ),
   mayImport('cluster/inspect/verdicts/**', core, String.raw`\.\./[\w-]+`),
   mayImport('server/workspace/**', core, 'node:.*', 'ignore', 'unbash'),
-  mayImport(
-    'server/lsp/**',
-    core,
-    `${up}core/engines/.*`,
-    folders('workspace'),
-    'node:.*',
-    'vscode-(languageserver|uri).*',
-  ),
-  mayImport(
-    'cli/**',
-    core,
-    `${up}core/engines/.*`,
-    folders('server'),
-    `${up}package.json`,
-    'node:.*',
-    'commander',
-    'picocolors',
-  ),
+  mayImport('server/lsp/**', core, folders('workspace'), 'node:.*', 'vscode-(languageserver|uri).*'),
+  mayImport('cli/**', core, folders('server'), `${up}package.json`, 'node:.*', 'commander', 'picocolors'),
   mayImport(
     'client/**',
     core,
@@ -91,5 +114,5 @@ export default defineConfig(
     'node:.*',
     'vscode(-languageclient/node)?',
   ),
-  mayImport('client/*/page/**', `${up}core/(base/.*|protocol)`, `${up}shared/dom`),
+  mayImport('client/*/page/**', `${up}core/(base|protocol)`, `${up}shared/dom`),
 );

@@ -1,7 +1,7 @@
 /** The timeline, for a terminal. */
 import colors from 'picocolors';
 import { choicesOf, timelineOf } from '../core';
-import { timeScale } from '../core/base/scale';
+import { timeScale } from '../core/base';
 import type { Chart, Row, Timeline } from '../core/protocol';
 import { EXIT } from './exit';
 import { load, reportFailures, shown, type LoadOptions } from './load';

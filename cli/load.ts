@@ -124,10 +124,10 @@ async function readStream(stream: AsyncIterable<Buffer>): Promise<string> {
   return decode(Buffer.concat(chunks));
 }
 
-/** Says which files a fault of ours left unchecked, and whether there are any. */
+/** Says which files an internal error left unchecked, and whether there are any. */
 export function reportFailures({ project, files }: Loaded): boolean {
   const failed = files.filter((path) => project.failureOf(path));
   for (const path of failed)
-    console.error(`headroom: a fault of ours left ${printable(shown(path))} unchecked.`, project.failureOf(path));
+    console.error(`headroom: an internal error left ${printable(shown(path))} unchecked.`, project.failureOf(path));
   return failed.length > 0;
 }

@@ -82,7 +82,7 @@ process.stdout.on('error', (error: NodeJS.ErrnoException) =>
 
 program.parseAsync().catch((error: Error) => {
   if (error instanceof UsageError) console.error(`headroom: ${printable(error.message, '\n')}`);
-  else if (!(error instanceof CommanderError)) console.error('headroom: this is a fault of ours.', error);
+  else if (!(error instanceof CommanderError)) console.error('headroom: internal error.', error);
   process.exitCode =
     error instanceof CommanderError
       ? error.exitCode && EXIT.usage

@@ -18,7 +18,7 @@ export interface Reported extends Location {
 
 export interface Report {
   files: number;
-  /** How many of the files a fault of ours left unchecked. */
+  /** How many of the files an internal error left unchecked. */
   unchecked: number;
   findings: Reported[];
   /** The line on which a finding starts. */

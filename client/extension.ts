@@ -3,6 +3,7 @@ import { LanguageClient, TransportKind } from 'vscode-languageclient/node';
 import { registerSuggestions } from './history/suggest';
 import type { Host } from './host';
 import { registerCluster } from './lazy';
+import { LANGUAGES } from './shared';
 import { trackActiveFile } from './shared/active-file';
 import { registerExample } from './shared/example';
 import { openLiveTimeline, registerTimeline } from './timeline';
@@ -15,9 +16,7 @@ export async function activate(context: ExtensionContext): Promise<void> {
     'Headroom',
     { module: context.asAbsolutePath('dist/headroom.js'), args: ['lsp'], transport: TransportKind.stdio },
     {
-      documentSelector: ['yaml', 'helm', 'json'].flatMap((language) =>
-        ['file', 'untitled'].map((scheme) => ({ language, scheme })),
-      ),
+      documentSelector: LANGUAGES.flatMap((language) => ['file', 'untitled'].map((scheme) => ({ language, scheme }))),
       initializationOptions: () => ({ hasCommands: true, headroom: workspace.getConfiguration('headroom') }),
     },
   );

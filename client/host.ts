@@ -1,5 +1,5 @@
 import type { Event, ExtensionContext } from 'vscode';
-import type { ActualAttempt, JsonObject, Requests } from '../core/protocol';
+import type { ActualAttempt, Requests } from '../core/protocol';
 
 /** What the part of the extension that is always loaded offers to the cluster code, which loads on first use. */
 export interface Host {
@@ -13,7 +13,7 @@ export interface Host {
 
 /** A timeline of a run on a cluster, with what happened drawn over what was allowed. */
 export interface LiveTimeline {
-  /** `objects` are as for `headroom/allowance`. `stale` says why the picture is no longer current. */
-  update(objects: JsonObject[], attempts: ActualAttempt[], stale?: string): Promise<void>;
+  /** `stale` says why the picture is no longer current. */
+  update(run: Requests['headroom/timelineOf']['params'], attempts: ActualAttempt[], stale?: string): Promise<void>;
   onDidClose: Event<void>;
 }

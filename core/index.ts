@@ -10,7 +10,7 @@ export { definitionsAt } from './features/definition';
 export { applySafeFixes, remediesOf, suppressionOf, textsAfter, type Change } from './features/fixes';
 export { hintsOf, lensesOf } from './features/hints';
 export { hoverAt, type Hover } from './features/hover';
-export { allowanceOf, budgetOfObjects, locateInWorkspace } from './features/live';
+export { actualAttempts, liveTimeline, locateInWorkspace } from './features/live';
 export { runnablesOf } from './features/runnables';
 export { timelineOf } from './features/timeline';
 export { bySeverity, plural, RULES, SEVERITIES, type RuleId, type Settings, type Severity } from './model';

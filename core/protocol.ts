@@ -1,9 +1,6 @@
-/** Headroom's own requests, beyond the language server protocol. Everything here is plain JSON. */
-
-export type Json = null | boolean | number | string | Json[] | { [key: string]: Json };
-export type JsonObject = Record<string, Json>;
-
-export type Seconds = number | 'unlimited' | 'unknown';
+/** The requests between Headroom's own client and server, beyond the language server protocol. Everything here is plain JSON. */
+import type { JsonObject } from './base';
+import type { WorkId } from './run';
 
 /** Lines and characters count from 0, as in LSP. */
 export interface Place {
@@ -19,6 +16,8 @@ export interface Source {
   object: JsonObject;
   /** The whole resource. */
   place: Place;
+  /** Where in `object` each reference stands that the workspace resolves: 0 is the runnable, and 1 its first definition. */
+  references: { path: string[]; target: number }[];
 }
 
 export interface Runnable extends Source {
@@ -30,30 +29,12 @@ export interface Runnable extends Source {
   errors: string[];
 }
 
-/** What a run's budgets allow. */
-export interface Allowance {
-  run: Seconds;
-  /** Tekton's `tasks` and `finally` budgets, written or derived. */
-  phases: { tasks?: Seconds; finally?: Seconds };
-  /** By the name of the pipeline task or the Argo template. */
-  work: Record<string, AllowedWork>;
-}
-
-export interface AllowedWork {
-  attempt: Seconds;
-  /** The least time in which an attempt can succeed. */
-  floor: number;
-  retries: number | 'unlimited' | 'unknown';
-  /** The wait before each retry. The last one repeats. */
-  waits: number[];
-  /** Argo's `maxDuration`. */
-  window?: Seconds;
-}
-
 /** An attempt that really ran, in seconds from the start of its run. */
 export interface ActualAttempt {
-  /** The pipeline task, or the Argo step or DAG task. */
-  name: string;
+  /** The `id` of its row, which the members of a matrix or a loop share. */
+  row: string;
+  label: string;
+  number: number;
   start: number;
   /** For one that is still going, the present. */
   end: number;
@@ -81,6 +62,8 @@ export interface Chart {
 }
 
 export interface Row {
+  /** The path of its work. */
+  id: string;
   name: string;
   depth: number;
   /** A phase or a group, whose rows follow. */
@@ -113,8 +96,15 @@ export interface TimelineChoice {
 }
 
 export interface HistoryQuery {
-  plural: 'pipelineruns' | 'taskruns' | 'workflows';
+  kind: string;
   labelSelector?: string;
+}
+
+/** A piece of a run from a cluster. `keys` are the run's history keys, the most particular first. */
+export interface RunPart {
+  keys: string[];
+  work?: WorkId;
+  step?: string;
 }
 
 export interface Requests {
@@ -123,8 +113,8 @@ export interface Requests {
     params: { uri: string; id?: string; line?: number };
     result: { choices: TimelineChoice[]; id: string; timeline: Timeline } | null;
   };
-  /** `objects` are as for `headroom/allowance`. */
-  'headroom/timelineOf': { params: { objects: JsonObject[] }; result: Timeline | null };
+  /** For a run from a cluster, by what `definitionsOf` gives. */
+  'headroom/timelineOf': { params: { kind: string; definitions: string }; result: Timeline | null };
   /** What to list in order to find the past runs of a file. No selector means that the engine gives them no label. */
   'headroom/historyQueries': { params: { uri: string }; result: HistoryQuery[] };
   /** Adds finished runs to those in memory, and gives the number of runs that now match the file. */
@@ -138,14 +128,6 @@ export interface Requests {
   };
   /** The resources in a file that can be run. */
   'headroom/runnables': { params: { uri: string }; result: Runnable[] };
-  /**
-   * For objects from a cluster: a run first, then any definitions that it refers to. The spec that the controller
-   * stored in the run's status is used where there is one.
-   */
-  'headroom/allowance': { params: { objects: JsonObject[] }; result: Allowance | null };
-  /**
-   * Where the workspace defines a part of a run from a cluster. `path` is a pipeline task and a step, a step alone for
-   * a TaskRun, or an Argo template. The result is the name of the innermost of these that is found.
-   */
-  'headroom/locate': { params: { run: JsonObject; path: string[]; uri?: string }; result: Place | null };
+  /** Where the workspace defines it. `uri` is the file that the run was started from. */
+  'headroom/locate': { params: RunPart & { uri?: string }; result: Place | null };
 }

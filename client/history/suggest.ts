@@ -1,6 +1,7 @@
 /** The commands that use loaded history. They touch no cluster. */
 import * as vscode from 'vscode';
 import type { Host } from '../host';
+import { rangeOf, tell } from '../shared';
 
 export function registerSuggestions(host: Host): void {
   async function suggest({
@@ -10,26 +11,19 @@ export function registerSuggestions(host: Host): void {
     const result = await host.request('headroom/suggestTimeouts', { uri });
     if ('refusal' in result) {
       if (!confirm) throw new Error(result.refusal);
-      void vscode.window.showInformationMessage(result.refusal);
+      void tell(result.refusal);
       return false;
     }
     const edit = new vscode.WorkspaceEdit();
     for (const [file, edits] of Object.entries(result.changes)) {
-      for (const {
-        range: { start, end },
-        newText,
-      } of edits) {
-        edit.replace(
-          vscode.Uri.parse(file),
-          new vscode.Range(start.line, start.character, end.line, end.character),
-          newText,
-          { label: result.title, needsConfirmation: confirm },
-        );
-      }
+      for (const { range, newText } of edits)
+        edit.replace(vscode.Uri.parse(file), rangeOf(range), newText, {
+          label: result.title,
+          needsConfirmation: confirm,
+        });
     }
     // The preview shows an edit's label only when it is grouped by type, and starts with nothing ticked.
-    if (confirm)
-      void vscode.window.showInformationMessage(`${result.title}. Tick them in the preview, then choose Apply.`);
+    if (confirm) void tell(`${result.title}. Tick them in the preview, then choose Apply.`);
     return vscode.workspace.applyEdit(edit, { isRefactoring: true });
   }
 

@@ -1,12 +1,11 @@
 // Puts the verdicts about watched runs on the step or template that caused them.
 import * as vscode from 'vscode';
-import { RunMonitor, type Verdict } from '../../cluster/inspect/background';
-import type { InspectorOptions } from '../../cluster/inspect/inspector';
-import { count } from '../../cluster/inspect/words';
-import { groupBy } from '../../cluster/runs/group';
-import type { WatchedRun } from '../../cluster/runs/watched';
-import type { JsonObject, Place } from '../../core/protocol';
+import { RunMonitor, type Verdict } from '../../cluster/inspect';
+import type { WatchedRun } from '../../cluster/runs';
+import { groupBy, plural } from '../../core/base';
+import type { Place, RunPart } from '../../core/protocol';
 import type { Host } from '../host';
+import { LANGUAGES, rangeOf } from '../shared';
 import { figureLine, inert, verdictDetails } from './markdown';
 import { bannerOf, containerView } from './view';
 
@@ -38,10 +37,7 @@ export class LiveDiagnostics implements vscode.Disposable {
   private readonly subscriptions: vscode.Disposable[];
   private typing?: NodeJS.Timeout;
 
-  constructor(
-    private readonly host: Host,
-    private readonly allowanceOf: InspectorOptions['allowanceOf'],
-  ) {
+  constructor(private readonly host: Host) {
     this.subscriptions = [
       this.collection,
       vscode.languages.registerHoverProvider([{ scheme: 'file' }, { scheme: 'untitled' }], {
@@ -54,7 +50,7 @@ export class LiveDiagnostics implements vscode.Disposable {
 
   follow(watched: WatchedRun): void {
     if (this.runs.has(watched.uid)) return;
-    const monitor = new RunMonitor(watched, this.allowanceOf, () => void this.place(followed));
+    const monitor = new RunMonitor(watched, () => void this.place(followed));
     const followed: Followed = { watched, monitor, marks: [], turn: 0 };
     this.runs.set(watched.uid, followed);
   }
@@ -76,7 +72,7 @@ export class LiveDiagnostics implements vscode.Disposable {
   }
 
   private edited({ languageId }: vscode.TextDocument): void {
-    if (!this.runs.size || !['yaml', 'helm', 'json'].includes(languageId)) return;
+    if (!this.runs.size || !LANGUAGES.includes(languageId)) return;
     clearTimeout(this.typing);
     this.typing = setTimeout(() => this.runs.forEach((followed) => void this.place(followed)), AFTER_TYPING);
   }
@@ -84,20 +80,16 @@ export class LiveDiagnostics implements vscode.Disposable {
   private async place(followed: Followed): Promise<void> {
     const { watched, monitor } = followed;
     const turn = ++followed.turn;
-    const run = watched.run.object as unknown as JsonObject;
-    const groups = groupBy(monitor.verdicts().sort(worstAndNewest), ({ finding, path }) =>
-      [finding.id, ...path].join('/'),
+    const groups = groupBy(monitor.verdicts().sort(worstAndNewest), ({ finding, part: { work, step } }) =>
+      [finding.id, work?.owner, work?.template, step].join('/'),
     );
-    const locate = (path: string[]): Promise<Place | null> =>
+    const locate = (part: RunPart): Promise<Place | null> =>
       // A language server that is restarting has no places to give. The next look asks again.
-      this.host.request('headroom/locate', { run, path, uri: watched.uri }).catch(() => null);
+      this.host.request('headroom/locate', { ...part, uri: watched.uri }).catch(() => null);
     const marks = await Promise.all(
       [...groups.values()].map(async (verdicts): Promise<Mark[]> => {
-        const place = await locate(verdicts[0]!.path);
-        if (!place) return [];
-        const { start, end } = place.range;
-        const range = new vscode.Range(start.line, start.character, end.line, end.character);
-        return [{ uri: vscode.Uri.parse(place.uri).toString(), range, verdicts }];
+        const place = await locate(verdicts[0]!.part);
+        return place ? [{ uri: vscode.Uri.parse(place.uri).toString(), range: rangeOf(place.range), verdicts }] : [];
       }),
     );
     if (turn !== followed.turn || this.runs.get(watched.uid) !== followed) return;
@@ -137,7 +129,7 @@ const worstAndNewest = (a: Verdict, b: Verdict): number =>
 function diagnosticOf({ range, verdicts }: Mark): vscode.Diagnostic {
   const { finding, inspection } = verdicts[0]!;
   const others = new Set(verdicts.map((verdict) => verdict.inspection.pod.metadata.uid)).size - 1;
-  const where = `Pod ${inspection.pod.metadata.name}${others ? ` and ${count(others, 'other')}` : ''}`;
+  const where = `Pod ${inspection.pod.metadata.name}${others ? ` and ${plural(others, 'other')}` : ''}`;
   const message = `${where}${inspection.gone ? ' (deleted)' : inspection.stale ? ' (not current)' : ''}: ${finding.message}`;
   const diagnostic = new vscode.Diagnostic(range, message, SEVERITIES[finding.severity]);
   return Object.assign(diagnostic, { source: 'headroom', code: finding.id });

@@ -1,10 +1,7 @@
 // A container's figures, in words and as plots.
-import type { Subject } from '../../cluster/inspect/evidence';
-import { known } from '../../cluster/inspect/finding';
-import type { Inspection } from '../../cluster/inspect/inspector';
-import { pointsOf, type Point } from '../../cluster/inspect/reading';
+import { pointsOf, type Inspection, type Point, type Subject } from '../../cluster/inspect';
 import { oomKills } from '../../cluster/inspect/verdicts/memory';
-import { bytes, cores, percent, span } from '../../cluster/inspect/words';
+import { compact, formatBytes, formatCores, formatElapsed, formatPercent } from '../../core/base';
 import type { Gauge, Plot } from './page/messages';
 
 interface Measure {
@@ -32,19 +29,22 @@ function measuresOf(container: Subject): Measure[] {
     {
       label: 'Memory',
       value: figures.workingSet,
-      format: bytes,
+      format: formatBytes,
       limit: memoryLimit,
-      detail: known(figures.workingSet && 'working set', memoryPeak && `peak ${bytes(memoryPeak)}`).join(', '),
+      detail: compact(figures.workingSet && 'working set', memoryPeak && `peak ${formatBytes(memoryPeak)}`).join(', '),
       verdict: 'near-memory-limit',
       plotted: 'workingSet',
     },
-    { label: 'CPU', value: figures.cores, format: cores, limit: cpuLimit, absent: awaited, plotted: 'cores' },
+    { label: 'CPU', value: figures.cores, format: formatCores, limit: cpuLimit, absent: awaited, plotted: 'cores' },
     {
       label: 'Throttled',
       value: cpuLimit < Infinity ? figures.throttledRatio : undefined,
-      format: percent,
+      format: formatPercent,
       top: 1,
-      detail: periods && figures.throttledRatio !== undefined ? `of ${periods} periods in ${span(windowMs ?? 0)}` : '',
+      detail:
+        periods && figures.throttledRatio !== undefined
+          ? `of ${periods} periods in ${formatElapsed((windowMs ?? 0) / 1000)}`
+          : '',
       absent: cpuLimit === Infinity ? 'no CPU limit' : periods === undefined ? awaited : 'idle',
       verdict: 'cpu-throttled',
       plotted: 'throttledRatio',
@@ -61,14 +61,14 @@ function measuresOf(container: Subject): Measure[] {
     {
       label: 'Pressure',
       value: cpuPressure,
-      format: (share) => `CPU ${percent(share)}`,
+      format: (share) => `CPU ${formatPercent(share)}`,
       top: 1,
       detail:
         container.cgroup.version === 'v1' || (cpuPressure === undefined && container.cgroup.version === 'hybrid')
           ? 'needs cgroup v2'
-          : known(
-              memoryPressure !== undefined && `memory ${percent(memoryPressure)}`,
-              ioPressure !== undefined && `I/O ${percent(ioPressure)}`,
+          : compact(
+              memoryPressure !== undefined && `memory ${formatPercent(memoryPressure)}`,
+              ioPressure !== undefined && `I/O ${formatPercent(ioPressure)}`,
             ).join(', '),
       plotted: 'cpuPressure',
     },
@@ -87,7 +87,7 @@ export function gaugesOf(container: Subject, { findings, now }: Inspection): Gau
     return {
       label,
       value: value === undefined ? absent || 'unavailable' : format(value) + (limited ? ` of ${format(limit)}` : ''),
-      detail: known(detail, aboutLimit).join(', '),
+      detail: compact(detail, aboutLimit).join(', '),
       available: value !== undefined,
       alarm: findings.some((found) => found.id === verdict && found.container === container.name && !found.routine),
       plot: plotOf(measure, points, end),
@@ -115,7 +115,7 @@ function plotOf(
     to,
     top: top ?? (limit < Infinity ? Math.max(limit, highest) : highest * 1.25 || 1),
     limit: limit < Infinity ? limit : undefined,
-    span: span(to - from),
-    description: `${label} over ${span(to - from)}: between ${format(lowest)} and ${format(highest)}`,
+    span: formatElapsed((to - from) / 1000),
+    description: `${label} over ${formatElapsed((to - from) / 1000)}: between ${format(lowest)} and ${format(highest)}`,
   };
 }

@@ -1,24 +1,14 @@
 import * as vscode from 'vscode';
-import { explainText } from '../../cluster/inspect/explain';
-import { Inspector, type InspectorOptions } from '../../cluster/inspect/inspector';
-import { hasEnded, type Pod } from '../../cluster/inspect/pod';
-import { resultOf } from '../../cluster/inspect/result';
-import { EXEC_POLICIES, type ExecPolicy } from '../../cluster/inspect/sampler';
-import { get, list } from '../../cluster/kube/api';
-import type { Connection } from '../../cluster/kube/connection';
-import { isProblem } from '../../cluster/kube/errors';
-import { PODS } from '../../cluster/kube/resources';
-import { runOfPod } from '../../cluster/runs/kinds';
-import type { JsonObject } from '../../core/protocol';
-import { argumentsOf, mayPrompt, missing, optionalChoice, optionalText, type Arguments } from '../shared/arguments';
-import type { Feature } from '../shared/feature';
-import { answer, withCancel } from '../shared/progress';
-import type { Session } from '../shared/session';
+import { EXEC_POLICIES, explainText, Inspector, resultOf, type ExecPolicy } from '../../cluster/inspect';
+import { get, ignoring, list, PODS, type Connection } from '../../cluster/kube';
+import { hasEnded, type Pod } from '../../core/base';
+import { runOfPod } from '../../core/engines';
+import { answer, argumentsOf, askableText, mayPrompt, missing, optionalChoice, withCancel } from '../shared';
+import type { Arguments } from '../shared';
+import type { Feature, Session } from '../shared/session';
 import { LiveDiagnostics } from './diagnostics';
 import { InspectPanel } from './panel';
 import { explanationView, inspectionView } from './view';
-
-type Budgets = InspectorOptions['allowanceOf'];
 
 const EXPLANATION = 'explanation';
 const settings = (): vscode.WorkspaceConfiguration => vscode.workspace.getConfiguration('headroom.inspect');
@@ -26,11 +16,8 @@ const execPolicy = (): ExecPolicy => EXEC_POLICIES.find((policy) => policy === s
 
 /** Pod inspection, and the verdicts for watched runs. */
 export const registerInspect: Feature = (session) => {
-  const { extensionUri } = session.host.context;
-  const allowanceOf: Budgets = (run) =>
-    session.host.request('headroom/allowance', { objects: [run as unknown as JsonObject] });
+  const { host } = session;
   const panels = new Map<string, InspectPanel>();
-  session.own({ dispose: () => panels.forEach(({ panel }) => void panel.dispose()) });
   const keep = (key: string, opened: InspectPanel): InspectPanel => {
     panels.set(key, opened);
     opened.panel.onDidDispose(() => panels.delete(key));
@@ -44,23 +31,20 @@ export const registerInspect: Feature = (session) => {
     // The user's `never` is not for a caller to overrule.
     const policy = (): ExecPolicy => (execPolicy() === 'never' ? 'never' : (exec ?? execPolicy()));
     const { context, namespace } = session.scopeOf(args);
-    const to = session.connect(context);
-    const name = optionalText(args, 'name') ?? (mayPrompt(args) ? await pickPod(to, namespace) : missing('name'));
+    const connection = session.connect(context);
+    const name = askableText(args, 'name') ?? (await pickPod(connection, namespace));
     const target = { resource: PODS, namespace, name };
 
     if (!mayPrompt(args)) {
-      const inspector = new Inspector(to, await get<Pod>(to, target), { exec: policy(), allowanceOf });
+      const inspector = new Inspector(connection, await get<Pod>(connection, target), policy());
       return resultOf(await inspector.settle(new AbortController().signal));
     }
-    const pod = await withCancel(`Reading pod ${name}`, (signal) => get<Pod>(to, target, { signal }));
+    const pod = await withCancel(`Reading pod ${name}`, (signal) => get<Pod>(connection, target, { signal }));
     const key = `${context}/${pod.metadata.uid}`;
     if (panels.has(key)) return panels.get(key)!.panel.reveal();
-    const inspector = new Inspector(to, pod, { exec: policy(), allowanceOf });
+    const inspector = new Inspector(connection, pod, policy());
     const view = inspectionView(inspector.current());
-    keep(key, new InspectPanel(extensionUri, `Inspect ${name}`, vscode.ViewColumn.Active, view)).follow(
-      inspector,
-      policy,
-    );
+    keep(key, new InspectPanel(host, `Inspect ${name}`, vscode.ViewColumn.Active, view)).follow(inspector, policy);
   });
 
   session.command('headroom.explainText', async (args) => {
@@ -72,7 +56,7 @@ export const registerInspect: Feature = (session) => {
       const open = panels.get(EXPLANATION);
       open?.show(view);
       open?.panel.reveal();
-      if (!open) keep(EXPLANATION, new InspectPanel(extensionUri, view.title, vscode.ViewColumn.Beside, view));
+      if (!open) keep(EXPLANATION, new InspectPanel(host, view.title, vscode.ViewColumn.Beside, view));
     }
     return explanation;
   });
@@ -83,11 +67,11 @@ export const registerInspect: Feature = (session) => {
     return active.copyReport();
   });
 
-  followWatchedRuns(session, allowanceOf);
+  followWatchedRuns(session);
 };
 
-function followWatchedRuns(session: Session, allowanceOf: Budgets): void {
-  const diagnostics = session.own(new LiveDiagnostics(session.host, allowanceOf));
+function followWatchedRuns(session: Session): void {
+  const diagnostics = session.own(new LiveDiagnostics(session.host));
   const adjust = (): void => {
     for (const watched of session.watched.all()) {
       if (settings().get('watchedRuns', true)) diagnostics.follow(watched);
@@ -112,19 +96,15 @@ async function textAtHand(): Promise<string> {
   return text;
 }
 
-async function pickPod(to: Connection, namespace: string): Promise<string> {
-  const title = `Pod in ${namespace} on ${to.context}`;
-  let pods: Pod[];
-  try {
-    pods = (await withCancel('Listing pods', (signal) => list<Pod>(to, { resource: PODS, namespace }, { signal })))
-      .items;
-  } catch (error) {
-    if (!isProblem(error, 'forbidden')) throw error;
-    return (
-      await answer(vscode.window.showInputBox({ title, prompt: 'You may not list pods here. Type its name.' }))
-    ).trim();
-  }
-  if (!pods.length) throw new Error(`Namespace "${namespace}" on context "${to.context}" has no pods.`);
+async function pickPod(connection: Connection, namespace: string): Promise<string> {
+  const title = `Pod in ${namespace} on ${connection.context}`;
+  const listed = withCancel('Listing pods', (signal) =>
+    list<Pod>(connection, { resource: PODS, namespace }, { signal }),
+  );
+  const pods = (await listed.catch(ignoring('forbidden')))?.items;
+  const prompt = 'You may not list pods here. Type its name.';
+  if (!pods) return (await answer(vscode.window.showInputBox({ title, prompt }))).trim();
+  if (!pods.length) throw new Error(`Namespace "${namespace}" on context "${connection.context}" has no pods.`);
 
   const rank = (pod: Pod): number => (hasEnded(pod) ? 2 : 0) + (runOfPod(pod) ? 0 : 1);
   const choices = pods

@@ -1,40 +1,37 @@
 import * as vscode from 'vscode';
-import type { Inspector } from '../../cluster/inspect/inspector';
-import { hasEnded } from '../../cluster/inspect/pod';
-import { messageOf } from '../../cluster/kube/errors';
-import { sleep } from '../../cluster/kube/time';
-import { loadPage } from '../shared/webview';
+import type { ExecPolicy, Inspector } from '../../cluster/inspect';
+import { sleep } from '../../cluster/kube';
+import { hasEnded, messageOf } from '../../core/base';
+import type { Host } from '../host';
+import { openPage, type Page } from '../shared';
 import { reportOf } from './markdown';
 import type { Action, View } from './page/messages';
 import { inspectionView } from './view';
 
-const PANEL_TYPE = 'headroom.inspect';
 const INTERVAL = 2000;
 
 /** Shows a view of a pod or of a text. */
 export class InspectPanel {
   readonly panel: vscode.WebviewPanel;
+  private readonly page: Page<View>;
   private onExec?: () => void;
 
   constructor(
-    extensionUri: vscode.Uri,
+    host: Host,
     title: string,
-    column: vscode.ViewColumn,
+    viewColumn: vscode.ViewColumn,
     private view: View,
   ) {
-    this.panel = vscode.window.createWebviewPanel(PANEL_TYPE, title, column, { enableFindWidget: true });
-    this.panel.webview.onDidReceiveMessage((action: Action) => {
-      // The page is loaded afresh each time that it comes back into view.
-      if (action === 'ready') this.show(this.view);
-      else if (action === 'copy') void this.copyReport();
-      else if (action === 'exec') this.onExec?.();
-    });
-    loadPage(this.panel.webview, extensionUri, 'inspect');
+    this.page = openPage(host, 'inspect', { title, viewColumn }, (action: Action) =>
+      action === 'copy' ? this.copyReport() : this.onExec?.(),
+    );
+    this.panel = this.page.panel;
+    this.show(view);
   }
 
   show(view: View): void {
     this.view = view;
-    void this.panel.webview.postMessage(view);
+    this.page.show(view);
   }
 
   async copyReport(): Promise<string> {
@@ -45,7 +42,7 @@ export class InspectPanel {
   }
 
   /** Samples for as long as the panel is visible and the pod is alive. `policy` is asked before each sample. */
-  follow(inspector: Inspector, policy: () => Inspector['options']['exec']): void {
+  follow(inspector: Inspector, policy: () => ExecPolicy): void {
     let sampling: AbortController | undefined;
     let [allowed, over] = [false, false];
     this.onExec = () => (allowed = true);
@@ -53,7 +50,7 @@ export class InspectPanel {
     const sample = async (signal: AbortSignal): Promise<void> => {
       while (!over) {
         const began = Date.now();
-        inspector.options.exec = allowed && policy() === 'measured' ? 'unmeasured' : policy();
+        inspector.exec = allowed && policy() === 'measured' ? 'unmeasured' : policy();
         const inspection = await inspector.refresh(signal);
         signal.throwIfAborted();
         this.show(inspectionView(inspection));
@@ -70,7 +67,7 @@ export class InspectPanel {
     const adjust = (): void => {
       if (!this.panel.visible) {
         pause();
-        if (!over) this.view = inspectionView(inspector.current('Sampling paused while the panel was hidden.'));
+        if (!over) this.show(inspectionView(inspector.current('Sampling paused while the panel was hidden.')));
       } else if (!sampling) {
         const { signal } = (sampling = new AbortController());
         sample(signal).catch((error) => {

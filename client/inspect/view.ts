@@ -1,16 +1,10 @@
 // An inspection or an explanation in words. The panel, the report and the hover all show this one wording.
-import type { CgroupIdentity } from '../../cluster/inspect/cgroup';
-import { timeLeft } from '../../cluster/inspect/clocks';
-import type { Subject } from '../../cluster/inspect/evidence';
-import type { Explanation } from '../../cluster/inspect/explain';
-import { known, type Finding } from '../../cluster/inspect/finding';
-import type { Inspection } from '../../cluster/inspect/inspector';
-import { hasEnded } from '../../cluster/inspect/pod';
-import type { Source } from '../../cluster/inspect/reading';
-import { notesOf, stepName } from '../../cluster/inspect/result';
-import { count, span } from '../../cluster/inspect/words';
+import { notesOf, stepName } from '../../cluster/inspect';
+import type { CgroupIdentity, Explanation, Inspection, Source, Subject } from '../../cluster/inspect';
+import { compact, formatElapsed, hasEnded, plural } from '../../core/base';
+import { formatDeadline } from '../../core/run';
 import { gaugesOf } from './gauges';
-import type { ContainerView, Fact, VerdictView, View } from './page/messages';
+import type { ContainerView, Fact, View } from './page/messages';
 
 const SOURCE_NAMES: Record<Source, string> = {
   exec: 'exec',
@@ -25,17 +19,8 @@ const facts = (values: Record<string, string | false | null | undefined>): Fact[
 
 const clockTime = (time: number): string => `${new Date(time).toISOString().slice(11, 19)} UTC`;
 
-const verdictView = ({ id, container = '', severity, message, evidence, remedy }: Finding): VerdictView => ({
-  id,
-  subject: container,
-  severity,
-  message,
-  evidence,
-  remedy,
-});
-
 const cgroupWords = ({ version, driver }: CgroupIdentity): string =>
-  known(
+  compact(
     version === 'hybrid' ? 'hybrid (v1 and v2)' : version,
     driver && (driver === 'mixed' ? 'systemd and cgroupfs drivers mixed' : `${driver} driver`),
   ).join(', ');
@@ -46,16 +31,16 @@ export function bannerOf({ gone, stale, now }: Inspection): string | undefined {
 }
 
 export function inspectionView(inspection: Inspection): View {
-  const { pod, context, findings, containers, clocks, turn, podCgroup, now } = inspection;
+  const { pod, executor, context, findings, containers, deadlines, turn, podCgroup, now } = inspection;
   const { tasks, taskLimit = Infinity } = podCgroup ?? {};
   const unmeasured = containers.some(
     ({ state, queued, figures }) => state.running && !queued && !figures.sources.length,
   );
   return {
     title: pod.metadata.name,
-    subtitle: known(context, pod.metadata.namespace, pod.spec.nodeName).join(' · '),
+    subtitle: compact(context, pod.metadata.namespace, pod.spec.nodeName).join(' · '),
     banner: bannerOf(inspection),
-    verdicts: findings.map(verdictView),
+    verdicts: findings,
     quiet: unmeasured
       ? "The pod's status shows nothing wrong. Its use of memory and CPU has not been measured."
       : pod.status?.phase === 'Failed'
@@ -64,10 +49,11 @@ export function inspectionView(inspection: Inspection): View {
     facts: facts({
       Phase: pod.status?.phase,
       QoS: pod.status?.qosClass,
-      Executor: executorWords(inspection),
+      Executor: executor && `${executor.title}, ${executor.release?.text ?? 'version unknown'}`,
       Executing:
-        turn?.since !== undefined && `step \`${stepName(turn.container.name)}\`, for ${span(now - turn.since)}`,
-      Time: clocks.map((clock) => timeLeft(clock, now)).join('; '),
+        turn?.since !== undefined &&
+        `step \`${stepName(turn.container.name)}\`, for ${formatElapsed((now - turn.since) / 1000)}`,
+      Time: deadlines.map((deadline) => formatDeadline(deadline, now)).join('; '),
       'Pod processes':
         taskLimit < Infinity &&
         !hasEnded(pod) &&
@@ -81,13 +67,6 @@ export function inspectionView(inspection: Inspection): View {
       containers.some(({ state, hold }) => state.running && hold?.kind === 'unmeasured'),
     containers: containers.map((container) => containerView(container, inspection)),
   };
-}
-
-function executorWords({ executor }: Inspection): string | undefined {
-  if (!executor) return undefined;
-  const name =
-    executor.engine === 'tekton' ? "Tekton's entrypoint" : `Argo's ${executor.name ?? 'executor, kind unknown'}`;
-  return `${name}, ${executor.release?.text ?? 'version unknown'}`;
 }
 
 export function containerView(container: Subject, inspection: Inspection): ContainerView {
@@ -104,12 +83,12 @@ export function containerView(container: Subject, inspection: Inspection): Conta
   const sources = figures.sources.map((source) => SOURCE_NAMES[source]).join(' and ') || SOURCE_NAMES.status;
   return {
     name,
-    state: known(
+    state: compact(
       role !== 'main' && role,
       stateWords(container),
-      status?.restartCount && count(status.restartCount, 'restart'),
+      status?.restartCount && plural(status.restartCount, 'restart'),
     ).join(', '),
-    source: `Source: ${sources}${!figures.memoryAt ? '' : state.running ? (age > 5000 ? `, ${span(age)} ago` : '') : `, last read at ${clockTime(figures.memoryAt)}`}`,
+    source: `Source: ${sources}${!figures.memoryAt ? '' : state.running ? (age > 5000 ? `, ${formatElapsed(age / 1000)} ago` : '') : `, last read at ${clockTime(figures.memoryAt)}`}`,
     open: only || (!queued && (!!state.running || figures.sources.length > 0)),
     gauges: gaugesOf(container, inspection),
     facts: facts({
@@ -132,7 +111,7 @@ export function explanationView(explanation: Explanation): View {
   return {
     title: 'Cgroup or executor log',
     subtitle: 'Read from the text alone, with no cluster',
-    verdicts: findings.map(verdictView),
+    verdicts: findings,
     quiet: recognised ? 'Nothing here shows a problem.' : 'The text was not recognised.',
     facts: facts({
       'Container id': shown(containerId && `\`${containerId}\``),
@@ -140,7 +119,7 @@ export function explanationView(explanation: Explanation): View {
       'Pod UID': shown(podUid && `\`${podUid}\``),
       QoS: shown(qos),
       Cgroup: shown(cgroupWords(explanation)),
-      Executor: known(executor && `Argo's ${executor}`, executorVersion).join(', '),
+      Executor: compact(executor && `Argo's ${executor}`, executorVersion).join(', '),
     }),
     notes,
     offerExec: false,

@@ -1,22 +1,11 @@
 // The questions between a plan and its drain. Nothing has been changed if one is dismissed.
 import * as vscode from 'vscode';
-import { runName } from '../../cluster/drain/pipeline';
-import {
-  planDrains,
-  type Consent,
-  type DrainOptions,
-  type PipelineChoice,
-  type Plan,
-  type PlannedPod,
-} from '../../cluster/drain/plan';
-import type { Survey } from '../../cluster/drain/survey';
-import { count, fullName, span } from '../../cluster/drain/words';
-import { enumerate } from '../../cluster/runs/words';
-import type { Arguments } from '../shared/arguments';
-import { answer } from '../shared/progress';
-import { noIcons } from '../shared/text';
+import { planDrains, runName } from '../../cluster/drain';
+import type { Consent, DrainOptions, NodeSnapshot, PipelineChoice, Plan, PlannedPod } from '../../cluster/drain';
+import { fullName } from '../../cluster/kube';
+import { formatElapsed, formatList, plural } from '../../core/base';
+import { answer, confirm, noIcons, type Arguments } from '../shared';
 import { warningsOf, type Subject } from './drain-view';
-import { confirm } from './prompts';
 
 const CONSENTS: Record<Consent, { question: (pods: string) => string; loss: string; yes: string }> = {
   force: {
@@ -45,19 +34,19 @@ const runsOf = (pods: PlannedPod[]): string[] => [
   ...new Set(pods.flatMap(({ run }) => (run ? `${runName(run)} in ${run.namespace}` : []))),
 ];
 const listed = (heading: string, names: string[]): string[] =>
-  names.length ? [`${heading}: ${enumerate(names, 8)}.`] : [];
+  names.length ? [`${heading}: ${formatList(names, 8)}.`] : [];
 
 /** Resolves to the options that the user agreed to. `show` is given the plan each time that an answer changes it. */
 export async function agreeOnDrain(
   { context, nodes }: Subject,
-  surveys: Survey[],
+  snapshots: NodeSnapshot[],
   args: Arguments,
   given: DrainOptions,
   show: (plans: Plan[]) => void,
 ): Promise<DrainOptions> {
   const options = { ...given };
   const replan = (): Plan[] => {
-    const plans = planDrains(surveys, options);
+    const plans = planDrains(snapshots, options);
     show(plans);
     return plans;
   };
@@ -69,7 +58,7 @@ export async function agreeOnDrain(
     if (!pods.length || options[consent]) continue;
     const { question, loss, yes } = CONSENTS[consent];
     await confirm(
-      question(count(pods.length, 'pod')),
+      question(plural(pods.length, 'pod')),
       [`Context ${context}.`, ...listed(loss, pods.map(fullName))],
       yes,
     );
@@ -83,8 +72,11 @@ export async function agreeOnDrain(
 
   const longest = Math.max(0, ...pods.map(({ action, secondsLeft = 0 }) => (action === 'wait' ? secondsLeft : 0)));
   const patient = Math.ceil((longest + WINDING_UP) / 60) * 60;
-  const buttons = ['Drain', ...(longest > options.timeoutSeconds ? [`Drain, Waiting Up to ${span(patient)}`] : [])];
-  const question = `Drain ${enumerate(nodes)} on context "${context}"?`;
+  const buttons = [
+    'Drain',
+    ...(longest > options.timeoutSeconds ? [`Drain, Waiting Up to ${formatElapsed(patient)}`] : []),
+  ];
+  const question = `Drain ${formatList(nodes)} on context "${context}"?`;
   const pressed = await confirm(
     question,
     [outline(pods, options), ...lossesOf(pods), ...warningsOf(plans)],
@@ -99,9 +91,9 @@ export async function agreeOnDrain(
 
 async function pickPipelineChoice(pods: PlannedPod[]): Promise<PipelineChoice> {
   const items = Object.entries(PIPELINE_ITEMS).map(([choice, item]) => ({ ...item, choice: choice as PipelineChoice }));
-  const title = `${count(pods.length, 'pipeline pod')} still working`;
+  const title = `${plural(pods.length, 'pipeline pod')} still working`;
   // The plan is open behind this, and the user may want to scroll it.
-  const options = { title, placeHolder: noIcons(enumerate(runsOf(pods))), ignoreFocusOut: true };
+  const options = { title, placeHolder: noIcons(formatList(runsOf(pods))), ignoreFocusOut: true };
   return (await answer(vscode.window.showQuickPick(items, options))).choice;
 }
 
@@ -109,10 +101,10 @@ function outline(pods: PlannedPod[], { timeoutSeconds, gracePeriodSeconds }: Dra
   const leaving = pods.filter(({ action }) => action !== 'skip');
   const namespaces = [...new Set(leaving.map(({ namespace }) => namespace))];
   const from = namespaces.length
-    ? ` in ${namespaces.length > 1 ? 'namespaces' : 'namespace'} ${enumerate(namespaces, 6)}`
+    ? ` in ${namespaces.length > 1 ? 'namespaces' : 'namespace'} ${formatList(namespaces, 6)}`
     : '';
-  const grace = gracePeriodSeconds === undefined ? '' : ` Each gets ${span(gracePeriodSeconds)} to end.`;
-  return `This cordons first, then removes ${count(leaving.length, 'pod')}${from}.${grace} The time limit is ${span(timeoutSeconds)} for each node.`;
+  const grace = gracePeriodSeconds === undefined ? '' : ` Each gets ${formatElapsed(gracePeriodSeconds)} to end.`;
+  return `This cordons first, then removes ${plural(leaving.length, 'pod')}${from}.${grace} The time limit is ${formatElapsed(timeoutSeconds)} for each node.`;
 }
 
 /** What cannot be undone, and what is waited for so that it need not be. */

@@ -1,7 +1,7 @@
 import * as vscode from 'vscode';
-import { PIPELINE_CHOICES, type DrainOptions } from '../../cluster/drain/plan';
-import { secondsOf } from '../../cluster/runs/words';
-import { optionalChoice, optionalSeconds, optionalText, type Arguments } from '../shared/arguments';
+import { PIPELINE_CHOICES, type DrainOptions } from '../../cluster/drain';
+import { secondsOf } from '../../core/base';
+import { optionalChoice, optionalSeconds, optionalText, type Arguments } from '../shared';
 
 /** Names from kubectl, and slips. To ignore one would evict pods that the caller meant to spare or to give time. */
 const MISTAKEN: [written: RegExp, meant: string][] = [

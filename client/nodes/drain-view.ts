@@ -1,9 +1,6 @@
 // Turns a plan, a drain under way or its result into what the drain page draws.
-import type { PodReport, Stage } from '../../cluster/drain/departure';
-import type { DrainResult, DrainState } from '../../cluster/drain/drain';
-import type { Action, Plan, PlannedPod } from '../../cluster/drain/plan';
-import { count } from '../../cluster/drain/words';
-import { enumerate } from '../../cluster/runs/words';
+import type { Action, DrainResult, DrainState, Plan, PlannedPod, PodReport, Stage } from '../../cluster/drain';
+import { formatList, plural } from '../../core/base';
 import type { DrainPage, Group, Row, Tone } from './page/messages';
 
 export interface Subject {
@@ -90,7 +87,7 @@ export function planPage(subject: Subject, plans: Plan[]): DrainPage {
   const keyOf = ({ action, refusal }: PlannedPod): keyof typeof PLANNED =>
     action === 'evict' && refusal ? refusal.outlook : action;
   return {
-    title: `Plan to drain ${enumerate(subject.nodes)}`,
+    title: `Plan to drain ${formatList(subject.nodes)}`,
     subtitle: `Context ${subject.context}, as of ${new Date().toLocaleTimeString()}. Nothing has been changed.`,
     notices: noticesOf(plans, 'There are no pods to move.'),
     buttons: [
@@ -121,15 +118,15 @@ export function progressLine({ pods, stale }: DrainState): string {
   const { gone, all } = tally(pods);
   const blocked = pods.filter(({ outcome, blocker }) => outcome === 'remaining' && blocker);
   const worst = blocked.find(({ stuck }) => stuck) ?? blocked.find(({ stage }) => stage !== 'terminating');
-  return `${gone} of ${count(all, 'pod')} gone. ${stale ?? (worst ? `${worst.name}: ${worst.blocker}` : '')}`.trim();
+  return `${gone} of ${plural(all, 'pod')} gone. ${stale ?? (worst ? `${worst.name}: ${worst.blocker}` : '')}`.trim();
 }
 
 export function progressPage(subject: Subject, { node, pods, stale }: DrainState): DrainPage {
   const { gone, all } = tally(pods);
-  const turn = node && subject.nodes.length > 1 ? ` Now emptying ${node}.` : '';
+  const turn = node && subject.nodes.length > 1 ? ` Now draining ${node}.` : '';
   return {
-    title: `Draining ${enumerate(subject.nodes)}`,
-    subtitle: `Context ${subject.context}. ${gone} of ${count(all, 'pod')} gone.${turn}`,
+    title: `Draining ${formatList(subject.nodes)}`,
+    subtitle: `Context ${subject.context}. ${gone} of ${plural(all, 'pod')} gone.${turn}`,
     notices: stale ? [{ text: `This is out of date, and the drain keeps trying. ${stale}`, tone: 'bad' }] : [],
     progress: all ? gone / all : 0,
     buttons: [{ id: 'cancel', label: 'Cancel' }],
@@ -139,7 +136,7 @@ export function progressPage(subject: Subject, { node, pods, stale }: DrainState
 
 export function resultPage(subject: Subject, { drained, summary, pods, cordoned }: DrainResult): DrainPage {
   return {
-    title: `${drained ? 'Drained' : 'Unfinished drain of'} ${enumerate(subject.nodes)}`,
+    title: `${drained ? 'Drained' : 'Unfinished drain of'} ${formatList(subject.nodes)}`,
     subtitle: `Context ${subject.context}, as of ${new Date().toLocaleTimeString()}.`,
     notices: [{ text: summary, tone: drained ? 'good' : 'warning' }],
     buttons: [
@@ -152,7 +149,7 @@ export function resultPage(subject: Subject, { drained, summary, pods, cordoned 
 
 /** For a drain that ended before it could say anything about its pods. */
 export const failurePage = (subject: Subject, message: string): DrainPage => ({
-  title: `Could not drain ${enumerate(subject.nodes)}`,
+  title: `Could not drain ${formatList(subject.nodes)}`,
   subtitle: `Context ${subject.context}. Nothing has been changed.`,
   notices: [{ text: message, tone: 'bad' }],
   buttons: [{ id: 'drain', label: 'Drain Again…' }],

@@ -1,30 +1,19 @@
-// Plan and drain: prompts, progress and the page around cluster/nodes.
+// Plan and drain: prompts, progress and the page around cluster/drain.
 import * as vscode from 'vscode';
-import { drain, type DrainResult } from '../../cluster/drain/drain';
-import { planDrains, type DrainOptions } from '../../cluster/drain/plan';
-import { surveyNodes, type Reach, type Survey } from '../../cluster/drain/survey';
-import type { Connection } from '../../cluster/kube/connection';
-import { messageOf } from '../../cluster/kube/errors';
-import { enumerate } from '../../cluster/runs/words';
-import { mayPrompt, type Arguments } from '../shared/arguments';
-import { withCancel } from '../shared/progress';
+import { drain, planDrains, snapshotNodes } from '../../cluster/drain';
+import type { DrainOptions, DrainResult, NodeSnapshot } from '../../cluster/drain';
+import type { Connection } from '../../cluster/kube';
+import { formatList, messageOf } from '../../core/base';
+import { briefly, mayPrompt, tell, warn, withCancel, type Arguments } from '../shared';
 import type { Session } from '../shared/session';
-import { plain } from '../shared/text';
 import { agreeOnDrain } from './drain-consent';
 import { drainOptionsOf } from './drain-options';
 import type { Buttons, DrainPanels } from './drain-panel';
 import { failurePage, planPage, progressLine, progressPage, resultPage, warningsOf, type Subject } from './drain-view';
-import { briefly, chooseNodes, tell } from './prompts';
+import { chooseNodes } from './prompts';
 
-const allowanceFrom =
-  ({ host }: Session): Reach['allowance'] =>
-  (objects) =>
-    host.request('headroom/allowance', { objects });
-
-export const survey = (session: Session, to: Connection, nodes: string[], podSelector?: string): Promise<Survey[]> =>
-  briefly(`Looking at ${enumerate(nodes)}`, (signal) =>
-    surveyNodes({ to, signal, allowance: allowanceFrom(session) }, nodes, podSelector),
-  );
+export const takeSnapshots = (connection: Connection, nodes: string[], podSelector?: string): Promise<NodeSnapshot[]> =>
+  briefly(`Looking at ${formatList(nodes)}`, (signal) => snapshotNodes({ connection, signal }, nodes, podSelector));
 
 /** Runs a command again for the same nodes and context. It asks its questions afresh. */
 const again =
@@ -42,9 +31,9 @@ export function registerDrain(session: Session, panels: DrainPanels): void {
 
   session.command('headroom.planDrain', async (args) => {
     const options = drainOptionsOf(args);
-    const { to, nodes } = await chooseNodes(session, args, { verb: 'Plan a drain', several: true });
-    const subject = { context: to.context, nodes };
-    const plans = planDrains(await survey(session, to, nodes, options.podSelector), options);
+    const { connection, nodes } = await chooseNodes(session, args, { verb: 'Plan a drain', several: true });
+    const subject = { context: connection.context, nodes };
+    const plans = planDrains(await takeSnapshots(connection, nodes, options.podSelector), options);
     if (mayPrompt(args)) {
       // The plan would take the place of that drain's page.
       refuseIfRunning(subject);
@@ -58,14 +47,14 @@ export function registerDrain(session: Session, panels: DrainPanels): void {
 
   session.command('headroom.drain', async (args): Promise<DrainResult> => {
     let options = drainOptionsOf(args);
-    const { to, nodes } = await chooseNodes(session, args, { verb: 'Drain', several: true });
-    const subject = { context: to.context, nodes };
+    const { connection, nodes } = await chooseNodes(session, args, { verb: 'Drain', several: true });
+    const subject = { context: connection.context, nodes };
     const retry = again('headroom.drain', args, subject);
     refuseIfRunning(subject);
     if (mayPrompt(args)) {
-      const surveys = await survey(session, to, nodes, options.podSelector);
+      const snapshots = await takeSnapshots(connection, nodes, options.podSelector);
       const buttons = { drain: retry, replan: again('headroom.planDrain', args, subject) };
-      options = await agreeOnDrain(subject, surveys, args, options, (plans) =>
+      options = await agreeOnDrain(subject, snapshots, args, options, (plans) =>
         panels.show(subject, planPage(subject, plans), buttons),
       );
       refuseIfRunning(subject);
@@ -74,7 +63,7 @@ export function registerDrain(session: Session, panels: DrainPanels): void {
     running.add(subject);
     let result: DrainResult;
     try {
-      result = await drainInView(session, panels, to, subject, options);
+      result = await drainInView(panels, connection, subject, options);
     } catch (error) {
       panels.update(subject, failurePage(subject, messageOf(error)), { drain: retry });
       throw error;
@@ -91,20 +80,18 @@ export function registerDrain(session: Session, panels: DrainPanels): void {
 }
 
 function drainInView(
-  session: Session,
   panels: DrainPanels,
-  to: Connection,
+  connection: Connection,
   subject: Subject,
   options: DrainOptions,
 ): Promise<DrainResult> {
-  return withCancel(`Draining ${enumerate(subject.nodes)}`, (cancelled, report) => {
+  return withCancel(`Draining ${formatList(subject.nodes)}`, (cancelled, report) => {
     // Both the notification and the page have a Cancel.
     const stop = new AbortController();
     const cancel = (): void => stop.abort(new vscode.CancellationError());
     cancelled.addEventListener('abort', cancel);
-    return drain(to, subject.nodes, options, {
+    return drain(connection, subject.nodes, options, {
       signal: stop.signal,
-      allowance: allowanceFrom(session),
       onProgress: (state) => {
         report(progressLine(state));
         panels.update(subject, progressPage(subject, state), { cancel });
@@ -114,8 +101,8 @@ function drainInView(
 }
 
 async function announce({ drained, summary, cordoned }: DrainResult, buttons: Buttons): Promise<void> {
-  if (drained) return tell(summary);
+  if (drained) return void tell(summary);
   const offers = ['Drain Again', ...(cordoned.length ? ['Uncordon'] : [])];
-  const pressed = await vscode.window.showWarningMessage(plain(summary), ...offers);
+  const pressed = await warn(summary, ...offers);
   if (pressed) buttons[pressed === 'Uncordon' ? 'uncordon' : 'drain']?.();
 }

@@ -1,14 +1,9 @@
 // What the node commands have in common: which nodes they are about, and asking before a change.
 import * as vscode from 'vscode';
-import type { Node } from '../../cluster/drain/objects';
-import { list } from '../../cluster/kube/api';
-import type { Connection } from '../../cluster/kube/connection';
-import { isProblem } from '../../cluster/kube/errors';
-import { NODES } from '../../cluster/kube/resources';
-import { mayPrompt, missing, optionalText, type Arguments } from '../shared/arguments';
-import { answer, withCancel } from '../shared/progress';
+import type { Node } from '../../cluster/drain';
+import { ignoring, list, NODES, type Connection } from '../../cluster/kube';
+import { answer, briefly, mayPrompt, missing, noIcons, optionalText, tell, type Arguments } from '../shared';
 import type { Session } from '../shared/session';
-import { noIcons, plain } from '../shared/text';
 import { stateOf } from './rows';
 
 export interface NodeChoice {
@@ -24,10 +19,10 @@ export async function chooseNodes(
   session: Session,
   args: Arguments,
   choice: NodeChoice,
-): Promise<{ to: Connection; nodes: string[] }> {
+): Promise<{ connection: Connection; nodes: string[] }> {
   const given = givenNodes(args, choice);
-  const to = session.connect(session.scopeOf(args).context);
-  return { to, nodes: given ?? (mayPrompt(args) ? await pickNodes(to, choice) : missing('node')) };
+  const connection = session.connect(session.scopeOf(args).context);
+  return { connection, nodes: given ?? (mayPrompt(args) ? await pickNodes(connection, choice) : missing('node')) };
 }
 
 function givenNodes(args: Arguments, { several }: NodeChoice): string[] | undefined {
@@ -40,14 +35,12 @@ function givenNodes(args: Arguments, { several }: NodeChoice): string[] | undefi
   throw new Error('"node" must be the name of a node, or a list of names.');
 }
 
-async function pickNodes(to: Connection, { verb, several, only }: NodeChoice): Promise<string[]> {
+async function pickNodes(connection: Connection, { verb, several, only }: NodeChoice): Promise<string[]> {
   // An open plan takes the focus back a moment after the palette closes, which would dismiss a prompt.
-  const box = { title: `${verb} on ${to.context}`, ignoreFocusOut: true };
-  const listed = await briefly(`Listing the nodes of ${to.context}`, (signal) =>
-    list<Node>(to, { resource: NODES }, { signal }),
-  ).catch((error) => {
-    if (!isProblem(error, 'forbidden')) throw error;
-  });
+  const box = { title: `${verb} on ${connection.context}`, ignoreFocusOut: true };
+  const listed = await briefly(`Listing the nodes of ${connection.context}`, (signal) =>
+    list<Node>(connection, { resource: NODES }, { signal }),
+  ).catch(ignoring('forbidden'));
   if (!listed) {
     const prompt = 'You may not list nodes, so type the name of one.';
     const validateInput = (text: string): string | undefined => (text.trim() ? undefined : 'A name is needed.');
@@ -58,7 +51,7 @@ async function pickNodes(to: Connection, { verb, several, only }: NodeChoice): P
     .filter((node) => only?.[0](node) ?? true)
     .map((node) => ({ label: node.metadata.name, description: noIcons(stateOf(node)) }));
   if (!items.length) {
-    tell(`${only?.[1] ?? 'There are no nodes'} on context "${to.context}".`);
+    void tell(`${only?.[1] ?? 'There are no nodes'} on context "${connection.context}".`);
     throw new vscode.CancellationError();
   }
   const more = { label: 'Several nodes…', description: '' };
@@ -69,15 +62,3 @@ async function pickNodes(to: Connection, { verb, several, only }: NodeChoice): P
   if (!ticked.length) throw new vscode.CancellationError();
   return ticked.map(({ label }) => label);
 }
-
-/** For work that is usually over before a notification could be read. */
-export const briefly = <T>(title: string, work: (signal: AbortSignal) => Promise<T>): Promise<T> =>
-  withCancel(title, work, { quietMs: 500 });
-
-/** Resolves to the button that was pressed. If it was Cancel, the command ends quietly. */
-export function confirm<T extends string>(question: string, paragraphs: string[], ...buttons: T[]): Promise<T> {
-  const detail = plain(paragraphs.join('\n\n'));
-  return answer(vscode.window.showWarningMessage(plain(question), { modal: true, detail }, ...buttons));
-}
-
-export const tell = (message: string): void => void vscode.window.showInformationMessage(plain(message));

@@ -1,11 +1,19 @@
 // The rows of the Nodes view. A row is also the argument of the commands in its menu.
-import * as vscode from 'vscode';
-import { findingsFor, isControlPlane, pressuresOf, type NodeFinding } from '../../cluster/drain/health';
-import { conditionOf, isFinished, isReady, isTerminating, type Node, type Pod } from '../../cluster/drain/objects';
-import { runName, runOf } from '../../cluster/drain/pipeline';
-import { isManaged, taintText } from '../../cluster/drain/taints';
-import { count } from '../../cluster/drain/words';
-import type { ClusterError } from '../../cluster/kube/errors';
+import {
+  findingsFor,
+  isControlPlane,
+  isManaged,
+  isReady,
+  isTerminating,
+  pressuresOf,
+  runName,
+  taintText,
+  type Node,
+  type NodeFinding,
+} from '../../cluster/drain';
+import type { ClusterError } from '../../cluster/kube';
+import { conditionOf, hasEnded, plural, type Pod } from '../../core/base';
+import { runOfPod } from '../../core/engines';
 
 export interface NodeRow {
   context: string;
@@ -35,9 +43,13 @@ export interface NodePods {
 const WARNING = 'list.warningForeground';
 
 export function stateOf(node: Node): string {
-  const readiness = isReady(node) ? 'Ready' : conditionOf(node, 'Ready')?.status === 'False' ? 'Not Ready' : 'Unknown';
+  const readiness = isReady(node)
+    ? 'Ready'
+    : conditionOf(node.status, 'Ready')?.status === 'False'
+      ? 'Not Ready'
+      : 'Unknown';
   const taints = (node.spec.taints ?? []).filter((taint) => !isManaged(taint)).length;
-  return [readiness, node.spec.unschedulable && 'cordoned', ...pressuresOf(node), taints && count(taints, 'taint')]
+  return [readiness, node.spec.unschedulable && 'cordoned', ...pressuresOf(node), taints && plural(taints, 'taint')]
     .filter(Boolean)
     .join(' · ');
 }
@@ -45,7 +57,7 @@ export function stateOf(node: Node): string {
 export function nodeRow(context: string, node: Node, nodeCount: number, { pods, fault }: NodePods): NodeRow {
   const { name } = node.metadata;
   const findings = findingsFor(node, nodeCount, pods);
-  const working = (pods ?? []).filter((pod) => runOf(pod) && !isFinished(pod));
+  const working = (pods ?? []).filter((pod) => runOfPod(pod) && !hasEnded(pod));
   const parts = [
     ...conditionRows(node),
     ...findings.map(findingRow),
@@ -66,7 +78,7 @@ export function nodeRow(context: string, node: Node, nodeCount: number, { pods, 
     : troubled
       ? ['warning', WARNING]
       : [node.spec.unschedulable ? 'circle-slash' : findings.length ? 'info' : 'server'];
-  const description = stateOf(node) + (working.length ? ` · ${count(working.length, 'pipeline pod')}` : '');
+  const description = stateOf(node) + (working.length ? ` · ${plural(working.length, 'pipeline pod')}` : '');
   const tooltip = [
     `${name}${isControlPlane(node) ? ' (control plane)' : ''}`,
     description,
@@ -83,7 +95,7 @@ const podRef = ({ metadata: { namespace, name } }: Pod): NodeRow['pod'] => ({ na
 
 function conditionRows(node: Node): Part[] {
   return [...(isReady(node) ? [] : ['Ready']), ...pressuresOf(node)].map((type) => {
-    const { message = 'The kubelet has not reported.' } = conditionOf(node, type) ?? {};
+    const { message = 'The kubelet has not reported.' } = conditionOf(node.status, type) ?? {};
     const label = type === 'Ready' ? 'Not Ready' : type;
     return { look: { id: type, label, icon: 'warning', color: WARNING, description: message, tooltip: message } };
   });
@@ -115,7 +127,7 @@ const taintRows = ({ spec: { taints = [] } }: Node): Part[] =>
 function podRow(pod: Pod): Part {
   const { uid, name, namespace } = pod.metadata;
   const state = isTerminating(pod) ? 'Terminating' : (pod.status?.phase ?? 'Pending');
-  const run = runName(runOf(pod)!);
+  const run = runName(runOfPod(pod)!);
   const tooltip = `${name}\n${state}, for ${run} in namespace ${namespace}`;
   const icon = state === 'Running' ? 'play-circle' : 'clock';
   return { pod: podRef(pod), look: { id: uid, label: name, icon, description: run, tooltip, contextValue: 'pod' } };
@@ -123,8 +135,8 @@ function podRow(pod: Pod): Part {
 
 function factRows({ status }: Node, { pods, fault }: NodePods): Part[] {
   const { containerRuntimeVersion, kubeletVersion } = status?.nodeInfo ?? {};
-  const finished = pods?.filter(isFinished).length ?? 0;
-  const label = pods ? count(pods.length - finished, 'pod') : fault ? 'Pods unavailable' : 'Loading pods…';
+  const finished = pods?.filter(hasEnded).length ?? 0;
+  const label = pods ? plural(pods.length - finished, 'pod') : fault ? 'Pods unavailable' : 'Loading pods…';
   const description = fault ? (pods ? 'out of date' : fault.message) : finished ? `and ${finished} finished` : '';
   // It is empty until a kubelet has reported, and one row without a label makes the editor drop them all.
   const runtime = containerRuntimeVersion?.replace('://', ' ') || 'Runtime not reported';
@@ -139,17 +151,4 @@ function factRows({ status }: Node, { pods, fault }: NodePods): Part[] {
       },
     },
   ];
-}
-
-export function treeItemOf({ context, look, children }: NodeRow, expanded: boolean): vscode.TreeItem {
-  const { None, Collapsed, Expanded } = vscode.TreeItemCollapsibleState;
-  const { id, label, icon, color, ...rest } = look;
-  return {
-    ...rest,
-    id: `${context}/${id}`,
-    label,
-    accessibilityInformation: { label: [label, look.description].filter(Boolean).join(', ') },
-    iconPath: new vscode.ThemeIcon(icon, color === undefined ? undefined : new vscode.ThemeColor(color)),
-    collapsibleState: children ? (expanded ? Expanded : Collapsed) : None,
-  };
 }

@@ -1,25 +1,28 @@
 import * as vscode from 'vscode';
-import { CONTROL_PLANE_TAINT, isOpenControlPlane } from '../../cluster/drain/health';
-import { nodeTarget, type Node, type Taint } from '../../cluster/drain/objects';
-import { planTaint } from '../../cluster/drain/taint-plan';
-import { applyChanges, isManaged, parseChanges, taintText } from '../../cluster/drain/taints';
-import { taint, taintAndUncordon } from '../../cluster/drain/update';
-import { count, fullName } from '../../cluster/drain/words';
-import { get } from '../../cluster/kube/api';
-import type { Connection } from '../../cluster/kube/connection';
-import { isProblem } from '../../cluster/kube/errors';
-import { enumerate } from '../../cluster/runs/words';
-import type { TaintChange } from '../../core/base/taint';
-import { mayPrompt, missing, optionalText, type Arguments } from '../shared/arguments';
-import { answer } from '../shared/progress';
+import {
+  applyChanges,
+  CONTROL_PLANE_TAINT,
+  isManaged,
+  isOpenControlPlane,
+  nodeTarget,
+  parseChanges,
+  planTaint,
+  taint,
+  taintAndUncordon,
+  taintText,
+  type Node,
+  type Taint,
+} from '../../cluster/drain';
+import { fullName, get, isProblem, type Connection } from '../../cluster/kube';
+import { formatList, plural, type TaintChange } from '../../core/base';
+import { answer, askableText, briefly, confirm, mayPrompt, plain, tell, type Arguments } from '../shared';
 import type { Session } from '../shared/session';
-import { plain } from '../shared/text';
 import { CORDONED } from './cordon';
-import { survey } from './drain';
+import { takeSnapshots } from './drain';
 import { lossesOf } from './drain-consent';
 import type { DrainPanels } from './drain-panel';
 import { taintPage, type Subject } from './drain-view';
-import { briefly, chooseNodes, confirm, tell, type NodeChoice } from './prompts';
+import { chooseNodes, type NodeChoice } from './prompts';
 
 type Parse = typeof parseChanges;
 
@@ -73,13 +76,13 @@ async function changeTaints(
     if ('error' in parsed) throw new Error(parsed.error);
     return parsed;
   };
-  const given = optionalText(args, 'taint') ?? (mayPrompt(args) ? undefined : missing('taint'));
+  const given = askableText(args, 'taint');
   let changes = given === undefined ? [] : read(given);
-  const { to, nodes } = await chooseNodes(session, args, variant);
+  const { connection, nodes } = await chooseNodes(session, args, variant);
   const name = nodes[0]!;
 
   if (mayPrompt(args)) {
-    const node = await briefly(`Looking at ${name}`, (signal) => get<Node>(to, nodeTarget(name), { signal }));
+    const node = await briefly(`Looking at ${name}`, (signal) => get<Node>(connection, nodeTarget(name), { signal }));
     if (!changes.length) changes = read(await answer(variant.ask(node, parse)));
     const { added, removed } = difference(node, changes);
     const evicting = added.filter(({ effect }) => effect === 'NoExecute');
@@ -88,21 +91,23 @@ async function changeTaints(
       ...added.map((one) => `Adds ${taintText(one)}: ${EFFECTS[one.effect]}`),
       ...(added.length + removed.length ? [] : ['Its taints are already as asked.']),
       ...(write === taintAndUncordon ? ['It is uncordoned only once the taint has been read back.'] : []),
-      ...(evicting.length ? await deletions(session, panels, to, name, changes, evicting) : []),
+      ...(evicting.length ? await deletions(panels, connection, name, changes, evicting) : []),
     ];
-    await confirm(`Change the taints of ${name} on context "${to.context}"?`, effects, verb).finally(() => {
-      if (evicting.length) panels.close(previewOf(to, name));
+    await confirm(`Change the taints of ${name} on context "${connection.context}"?`, effects, verb).finally(() => {
+      if (evicting.length) panels.close(previewOf(connection, name));
     });
   }
 
-  const { spec } = await briefly(`Changing the taints of ${name}`, (signal) => write(to, name, changes, signal));
+  const { spec } = await briefly(`Changing the taints of ${name}`, (signal) =>
+    write(connection, name, changes, signal),
+  );
   const [taints, cordoned] = [spec.taints ?? [], !!spec.unschedulable];
   if (mayPrompt(args)) {
     const own = taints.filter((one) => !isManaged(one)).map(taintText);
     const has = own.length
-      ? `${own.length > 1 ? 'the taints' : 'the taint'} ${enumerate(own)}`
+      ? `${own.length > 1 ? 'the taints' : 'the taint'} ${formatList(own)}`
       : 'no taints of its own';
-    tell(`${name} has ${has}, and is ${cordoned ? '' : 'not '}cordoned.`);
+    void tell(`${name} has ${has}, and is ${cordoned ? '' : 'not '}cordoned.`);
   }
   return { node: name, taints, cordoned };
 }
@@ -121,19 +126,18 @@ function difference({ spec: { taints = [] } }: Node, changes: TaintChange[]): { 
 const previewOf = ({ context }: Connection, name: string): Subject => ({ context, nodes: [name], verb: 'Taint' });
 
 async function deletions(
-  session: Session,
   panels: DrainPanels,
-  to: Connection,
+  connection: Connection,
   name: string,
   changes: TaintChange[],
   evicting: Taint[],
 ): Promise<string[]> {
   try {
-    const plan = planTaint((await survey(session, to, [name]))[0]!, changes);
-    const subject = previewOf(to, name);
+    const plan = planTaint((await takeSnapshots(connection, [name]))[0]!, changes);
+    const subject = previewOf(connection, name);
     if (!plan.pods.length) return ['Every pod that is there now tolerates it.'];
-    panels.show(subject, taintPage(subject, enumerate(evicting.map(taintText)), plan));
-    const deleted = `${count(plan.pods.length, 'pod')} will be deleted: ${enumerate(plan.pods.map(fullName), 8)}.`;
+    panels.show(subject, taintPage(subject, formatList(evicting.map(taintText)), plan));
+    const deleted = `${plural(plan.pods.length, 'pod')} will be deleted: ${formatList(plan.pods.map(fullName), 8)}.`;
     return [deleted, ...lossesOf(plan.pods), ...plan.warnings];
   } catch (error) {
     if (isProblem(error, 'forbidden')) return [`Which pods will be deleted is not known. ${error.message}`];

@@ -1,9 +1,10 @@
 // The Nodes view. It follows the cluster only while it is on screen.
 import * as vscode from 'vscode';
-import { Inventory } from '../../cluster/drain/inventory';
-import { messageOf } from '../../cluster/kube/errors';
+import { Inventory } from '../../cluster/drain';
+import { messageOf } from '../../core/base';
+import { setMessage, treeItem } from '../shared';
 import type { Session } from '../shared/session';
-import { nodeRow, treeItemOf, type NodeRow } from './rows';
+import { nodeRow, type NodeRow } from './rows';
 
 /** A busy cluster changes some pod many times a second. */
 const REDRAW_DELAY = 300;
@@ -37,8 +38,9 @@ export class NodesTree implements vscode.TreeDataProvider<NodeRow> {
     return this.rows;
   }
 
-  getTreeItem(row: NodeRow): vscode.TreeItem {
-    return treeItemOf(row, this.rows.length <= MOST_NODES_EXPANDED);
+  getTreeItem({ context, children, look: { id, icon, color, ...look } }: NodeRow): vscode.TreeItem {
+    const expanded = children && this.rows.length <= MOST_NODES_EXPANDED;
+    return treeItem({ ...look, id: `${context}/${id}` }, [icon, color], expanded);
   }
 
   /** Starts afresh, once the editor asks for the rows again. */
@@ -61,13 +63,13 @@ export class NodesTree implements vscode.TreeDataProvider<NodeRow> {
   private follow(): void {
     this.following = true;
     try {
-      const to = this.session.connect();
-      this.view.description = to.context;
-      this.view.message = 'Loading…';
-      this.inventory = new Inventory(to, () => (this.timer ??= setTimeout(() => this.redraw(), REDRAW_DELAY)));
+      const connection = this.session.connect();
+      this.view.description = connection.context;
+      setMessage(this.view, 'Loading…');
+      this.inventory = new Inventory(connection, () => (this.timer ??= setTimeout(() => this.redraw(), REDRAW_DELAY)));
     } catch (error) {
       this.view.description = undefined;
-      this.view.message = messageOf(error);
+      setMessage(this.view, messageOf(error));
     }
   }
 
@@ -75,11 +77,11 @@ export class NodesTree implements vscode.TreeDataProvider<NodeRow> {
     this.timer = undefined;
     if (!this.inventory) return;
     const { inventory } = this;
-    const { nodes, fault, to } = inventory;
+    const { nodes, fault, connection } = inventory;
     const empty = nodes?.length === 0 ? 'This cluster has no nodes.' : undefined;
-    this.view.message = fault ? `${nodes ? 'This is out of date. ' : ''}${fault.message}` : empty;
+    setMessage(this.view, fault ? `${nodes ? 'This is out of date. ' : ''}${fault.message}` : empty);
     const rows = (nodes ?? []).map((node, _, all) =>
-      nodeRow(to.context, node, all.length, inventory.podsOn(node.metadata.name)),
+      nodeRow(connection.context, node, all.length, inventory.podsOn(node.metadata.name)),
     );
     if (JSON.stringify(rows) === JSON.stringify(this.rows)) return;
     this.rows = rows;

@@ -1,18 +1,14 @@
 import * as vscode from 'vscode';
-import type { Connection } from '../../cluster/kube/connection';
-import { conditionOf, isFinished, RUN_KINDS } from '../../cluster/runs/kinds';
-import { findByName, listRuns, withChildren } from '../../cluster/runs/lookup';
-import type { RunObject } from '../../cluster/runs/objects';
-import { getRun } from '../../cluster/runs/stop';
-import type { Run } from '../../cluster/runs/store';
-import type { WatchedRun } from '../../cluster/runs/watched';
-import { argumentsOf, mayPrompt, missing, optionalChoice, optionalText, type Arguments } from '../shared/arguments';
-import { answer, withCancel } from '../shared/progress';
+import type { Connection } from '../../cluster/kube';
+import { findByName, getRun, listRuns, withChildren, type Run, type WatchedRun } from '../../cluster/runs';
+import { isFinished, readRun, RUN_KINDS } from '../../core/engines';
+import type { RunObject } from '../../core/run';
+import { answer, argumentsOf, askableText, briefly, noIcons, optionalChoice, optionalText } from '../shared';
+import type { Arguments } from '../shared';
 import type { Session } from '../shared/session';
-import { noIcons } from '../shared/text';
 
 export interface Found {
-  to: Connection;
+  connection: Connection;
   run: Run;
   /** Adds it to the watched runs. */
   watch(): WatchedRun;
@@ -31,29 +27,35 @@ export async function findRun(session: Session, args: Arguments, wanted: Wanted)
   const given = { ...args, ...argumentsOf(args.run) };
   const { context, namespace } = session.scopeOf(given);
   const kind = optionalChoice(given, 'kind', RUN_KINDS);
-  const name = optionalText(given, 'name') ?? (mayPrompt(args) ? undefined : missing('name'));
+  const name = askableText(given, 'name');
   const uid = optionalText(given, 'uid');
 
   const known = wanted.remembered && uid ? session.watched.get(uid) : undefined;
-  if (known) return { to: known.store.connection, run: known.run, watch: () => known };
+  if (known) return { connection: known.store.connection, run: known.run, watch: () => known };
 
-  const to = session.connect(context);
+  const connection = session.connect(context);
   const read = <T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> =>
-    withCancel(`Reading runs on ${context} / ${namespace}`, work, { quietMs: 700 });
+    briefly(`Reading runs on ${context} / ${namespace}`, work);
   const object = name
     ? await read((signal) =>
-        kind ? getRun(to, { kind, namespace, name, uid }, signal) : findByName(to, namespace, name, signal),
+        kind
+          ? getRun(connection, { kind, namespace, name, uid }, signal)
+          : findByName(connection, namespace, name, signal),
       )
-    : await pickRun(await read((signal) => listRuns(to, namespace, kind, signal)), `${context} / ${namespace}`, wanted);
-  const run = await read((signal) => withChildren(to, object, signal));
-  return { to, run, watch: () => session.watched.add(session.runs(to, namespace), run) };
+    : await pickRun(
+        await read((signal) => listRuns(connection, namespace, kind, signal)),
+        `${context} / ${namespace}`,
+        wanted,
+      );
+  const run = await read((signal) => withChildren(connection, object, signal));
+  return { connection, run, watch: () => session.watched.add(session.runs(connection, namespace), run) };
 }
 
 async function pickRun(runs: RunObject[], place: string, { purpose, only }: Wanted): Promise<RunObject> {
   const choices = runs
     .filter((run) => !only || isFinished(run) === (only === 'finished'))
     .map((run) => {
-      const state = run.kind === 'Workflow' ? run.status?.phase : conditionOf(run.status)?.reason;
+      const state = readRun(run).reason;
       return { run, label: run.metadata.name, description: noIcons(`${run.kind} · ${state ?? 'Pending'}`) };
     });
   if (!choices.length) throw new Error(`There is no ${only ? `${only} ` : ''}run on ${place}.`);

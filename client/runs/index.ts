@@ -1,7 +1,6 @@
 import * as vscode from 'vscode';
 import { LogKeeper } from '../../cluster/logs/keeper';
-import { Allowances } from '../../cluster/runs/allowances';
-import type { Feature } from '../shared/feature';
+import type { Feature } from '../shared/session';
 import { registerExplain } from './explain';
 import { registerLogs } from './logs';
 import { registerRun } from './run';
@@ -11,9 +10,8 @@ import { RunsTree } from './tree';
 import { registerWatching } from './watching';
 
 export const registerRuns: Feature = (session) => {
-  const allowances = new Allowances((objects) => session.host.request('headroom/allowance', { objects }));
-  const tree = session.own(new RunsTree(session, allowances));
-  const services = { session, allowances, tree, logs: session.own(new LogKeeper()) };
+  const tree = session.own(new RunsTree(session));
+  const services = { session, tree, logs: session.own(new LogKeeper()) };
   for (const register of [
     registerRun,
     registerStop,

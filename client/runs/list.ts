@@ -1,10 +1,8 @@
 // The top level of the Runs view, as plain data.
-import type { ClusterError } from '../../cluster/kube/errors';
-import type { Allowances } from '../../cluster/runs/allowances';
-import { isFinished, RUN_KINDS } from '../../cluster/runs/kinds';
-import type { RunObject } from '../../cluster/runs/objects';
-import type { Run, RunStore } from '../../cluster/runs/store';
-import type { WatchedRuns } from '../../cluster/runs/watched';
+import type { ClusterError } from '../../cluster/kube';
+import type { Run, RunStore, WatchedRuns } from '../../cluster/runs';
+import { isFinished, RUN_KINDS } from '../../core/engines';
+import type { RunObject } from '../../core/run';
 import { runRow, type Row } from './rows';
 
 export const PAGE_SIZE = 200;
@@ -12,7 +10,6 @@ export const PAGE_SIZE = 200;
 export interface Sources {
   store: RunStore;
   watched: WatchedRuns;
-  allowances: Allowances;
   /** The uids of the rows that are open. */
   expanded: Set<string>;
   limit: number;
@@ -33,7 +30,7 @@ export const REMEDIES = [
   actionRow('Select context…', 'headroom.selectContext'),
 ];
 
-export function pageOf({ store, watched, allowances, expanded, limit, now }: Sources): Page {
+export function pageOf({ store, watched, expanded, limit, now }: Sources): Page {
   const listed = store.loaded ? store.roots().sort(byUrgency) : [];
   const shown = listed.filter(({ metadata }, index) => index < limit || watched.get(metadata.uid));
   const present = new Set(shown.map(({ metadata }) => metadata.uid));
@@ -41,20 +38,18 @@ export function pageOf({ store, watched, allowances, expanded, limit, now }: Sou
   const others = watched.all().filter(({ uid }) => !present.has(uid));
   const entries = [
     ...others.reverse(),
-    ...shown.map(({ kind, metadata: { uid } }) => ({
-      uid,
-      store,
-      run: store.get(uid)!,
-      stale: store.staleness(kind)?.message,
-    })),
+    ...shown.map((object) => {
+      const { uid } = object.metadata;
+      return { uid, store, run: store.get(uid)!, stale: store.staleness(object)?.message };
+    }),
   ];
 
   const rows = entries.map(({ uid, run, stale, store: home }): Row => {
     const { context } = home.connection;
     const same = context === store.connection.context;
     const row = runRow({
-      run: run.state,
-      allowance: !isFinished(run.object) || expanded.has(uid) ? allowances.peek(run) : undefined,
+      run,
+      podOf: (name) => home.podOf(run.object.kind, name),
       now,
       context,
       watched: !!watched.get(uid),

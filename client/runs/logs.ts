@@ -1,11 +1,8 @@
 // Logs are read-only documents, so that they can be searched and saved, and nothing in them acts on a terminal.
 import * as vscode from 'vscode';
 import type { Log } from '../../cluster/logs/log';
-import { allTasks, type RunState } from '../../cluster/runs/state';
-import { attemptWords } from '../../cluster/runs/words';
-import { argumentsOf, mayPrompt, optionalText, type Arguments } from '../shared/arguments';
-import { answer } from '../shared/progress';
-import { noIcons } from '../shared/text';
+import { allTasks, type RunState } from '../../core/run';
+import { answer, argumentsOf, mayPrompt, noIcons, optionalText, type Arguments } from '../shared';
 import { findRun } from './find';
 import { logText } from './log-text';
 import type { Services } from './services';
@@ -42,14 +39,14 @@ export function registerLogs({ session, logs }: Services): void {
     const { pod, container } = await chooseStep(found.run.state, args);
     found.watch();
 
-    const path = `/${found.to.context.replaceAll('/', '-')}/${namespace}/${pod}/${container}.log`;
+    const path = `/${found.connection.context.replaceAll('/', '-')}/${namespace}/${pod}/${container}.log`;
     const uri = vscode.Uri.from({ scheme: SCHEME, path, query: uid });
     if (!open.has(uri.toString())) {
       let pending: NodeJS.Timeout | undefined;
       const redraw = (): void => {
         pending ??= setTimeout(() => ((pending = undefined), changed.fire(uri)), REDRAW_MS);
       };
-      open.set(uri.toString(), logs.open(found.to, uid, { namespace, pod, container }, redraw));
+      open.set(uri.toString(), logs.open(found.connection, uid, { namespace, pod, container }, redraw));
       changed.fire(uri);
     }
     const editor = await vscode.window.showTextDocument(uri);
@@ -88,7 +85,7 @@ async function chooseStep(run: RunState, args: Arguments): Promise<{ pod: string
         pod: pod ?? '',
         container,
         label: noIcons(`${label} / ${name}`),
-        description: attempts.length > 1 ? `${attemptWords(number)} · ${phase}` : phase,
+        description: attempts.length > 1 ? `attempt ${number} · ${phase}` : phase,
       })),
     ),
   );

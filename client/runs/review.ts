@@ -1,12 +1,9 @@
 // Asks for what a run lacks, then shows where it will go and with what, all open to change.
 import * as vscode from 'vscode';
-import { messageOf } from '../../cluster/kube/errors';
-import { enumerate } from '../../cluster/runs/words';
-import { isSecret, parseValue, showValue, type Parameter } from '../../cluster/submit/parameters';
-import { newClaim, showBinding, type Workspace } from '../../cluster/submit/workspaces';
-import type { Json, JsonObject } from '../../core/protocol';
-import { answer } from '../shared/progress';
-import { noIcons, plain } from '../shared/text';
+import { isSecret, newClaim, parseValue, showBinding, showValue } from '../../cluster/submit';
+import type { Parameter, Workspace } from '../../cluster/submit';
+import { formatList, messageOf, type Json, type JsonObject } from '../../core/base';
+import { answer, noIcons, plain } from '../shared';
 
 export interface Form {
   title: string;
@@ -55,7 +52,7 @@ export async function review(form: Form, answers: Answers, memory?: Memory): Pro
       edit,
     });
     const choices: Choice[] = [
-      { label: '$(play) Run', detail: local.length ? noIcons(`With the workspace's ${enumerate(local)}`) : undefined },
+      { label: '$(play) Run', detail: local.length ? noIcons(`With the workspace's ${formatList(local)}`) : undefined },
       { label: 'Parameters', kind: vscode.QuickPickItemKind.Separator },
       ...parameters.map((one) =>
         row(one, display(one, answers.parameters.get(one.name) ?? one.value), () => editParameter(one)),

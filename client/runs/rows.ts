@@ -1,18 +1,28 @@
 // The rows of one run, as plain data.
-import { accountOf } from '../../cluster/runs/account';
-import { attemptLeft, retryWarning, runLeft, secondsUsed, totalAttempts, type Moment } from '../../cluster/runs/clock';
-import type { RunRef } from '../../cluster/runs/kinds';
+import { compact, formatElapsed, formatSeconds, type Pod } from '../../core/base';
+import { deadlinesOnPod } from '../../core/engines';
 import {
   allTasks,
+  CAUSES,
+  deadlinesOf,
+  explainRun,
+  formatAttempt,
   isActive,
+  mainContainerOf,
+  retriesOf,
+  retryWarning,
+  secondsLeft,
+  secondsUsed,
+  subjectOf,
   type Attempt,
-  type Cause,
+  type DeadlineSubject,
+  type Period,
   type Phase,
-  type Span,
+  type RunModel,
+  type RunRef,
   type Step,
   type Task,
-} from '../../cluster/runs/state';
-import { attemptWords, spell } from '../../cluster/runs/words';
+} from '../../core/run';
 
 export type Icon = Phase | 'warning' | 'note' | 'action';
 
@@ -35,7 +45,10 @@ export interface Row {
   container?: string;
 }
 
-export interface Subject extends Moment {
+export interface Subject {
+  run: RunModel;
+  podOf: (name: string) => Pod | undefined;
+  now: number;
   context: string;
   watched: boolean;
   stale?: string;
@@ -43,53 +56,48 @@ export interface Subject extends Moment {
   elsewhere?: string;
 }
 
-const CAUSE_WORDS: Record<Cause, string> = {
-  budget: 'cut by the budget',
-  timeout: 'timed out',
-  'step-timeout': 'step timed out',
-  stop: 'stopped',
-  memory: 'out of memory',
-  error: 'failed',
-};
+const join = (...parts: Parameters<typeof compact>): string => compact(...parts).join(' · ');
+const lines = (...parts: Parameters<typeof compact>): string => compact(...parts).join('\n');
 
-const join = (...parts: (string | false | undefined)[]): string => parts.filter(Boolean).join(' · ');
-const lines = (...parts: (string | false | undefined)[]): string => parts.filter(Boolean).join('\n');
-
-/** Seconds are noise beside many minutes, and would redraw the row every second. */
-const rough = (seconds: number): string => spell(seconds >= 600 ? Math.floor(seconds / 60) * 60 : seconds);
-
-function times(span: Span, now: number, left?: number): string | undefined {
-  const active = isActive(span);
-  const used = active || span.end ? secondsUsed(span, now) : undefined;
-  if (used === undefined) return undefined;
-  if (!active) return spell(used);
-  return left === undefined ? `${rough(used)} used` : `${rough(used)} used, ${rough(left)} left`;
+function times({ run, podOf, now }: Subject, period: Period, about?: DeadlineSubject): string | undefined {
+  const active = isActive(period);
+  const used = active || period.end ? secondsUsed(period, now) : undefined;
+  if (used === undefined || !active) return used === undefined ? undefined : formatSeconds(used);
+  const pod = about?.attempt?.pod && podOf(about.attempt.pod);
+  const left = about && secondsLeft(deadlinesOf(run, { ...about, onPod: pod ? deadlinesOnPod(pod) : undefined }), now);
+  return `${formatElapsed(used)} used${left === undefined ? '' : `, ${formatElapsed(left)} left`}`;
 }
 
-const stateWords = ({ phase, cause }: Span): string | undefined =>
-  cause ? CAUSE_WORDS[cause] : phase === 'pending' || phase === 'skipped' ? phase : undefined;
+const stateOf = ({ phase, cause }: Period): string | undefined =>
+  cause ? CAUSES[cause][2] : phase === 'pending' || phase === 'skipped' || phase === 'failed' ? phase : undefined;
 
 export function runRow(subject: Subject): Row {
-  const { run, allowance, now, context, stale, elsewhere } = subject;
+  const { now, context, stale, elsewhere } = subject;
+  const run = subject.run.state;
   const { kind, namespace, name, uid } = run;
-  const account = accountOf(run, allowance);
-  const warning = allTasks(run.tasks).flatMap((task) => retryWarning(subject, task) ?? [])[0];
-  const state = run.stop ? 'stopping' : run.suspended ? 'suspended' : stateWords(run);
-  const summary = account ? account.ending !== 'succeeded' && account.summary : state;
+  const explanation = explainRun(subject.run);
+  const warning = allTasks(run.tasks).flatMap((task) => retryWarning(subject.run, task, now) ?? [])[0];
+  const state = run.stop ? 'stopping' : run.held ? 'suspended' : stateOf(run);
+  const summary = explanation ? explanation.ending !== 'succeeded' && explanation.summary : state;
   const ref = { kind, namespace, name, uid };
   const notes = (): Row[] =>
-    (account?.lines ?? (run.hidden ? [run.hidden] : [])).map((label, index) => ({
+    (explanation?.lines ?? (run.hidden ? [run.hidden] : [])).map((label, index) => ({
       ...note(`${uid}/note/${index}`, label, 'note'),
-      ...(account && { command: 'headroom.explainRun', context, run: ref }),
+      ...(explanation && { command: 'headroom.explainRun', context, run: ref }),
     }));
 
   return {
     id: uid,
     label: name,
-    description: join(stale && 'stale', summary, times(run, now, runLeft(subject)), elsewhere),
-    tooltip: lines(`${kind} ${namespace}/${name} on ${context}`, stale, warning, ...(account?.lines ?? [run.message])),
-    icon: stale && !account ? 'unknown' : warning ? 'warning' : run.phase,
-    tags: ['run', account ? 'finished' : 'active', ...(subject.watched ? ['watched'] : [])],
+    description: join(stale && 'stale', summary, times(subject, run, subjectOf(subject.run)), elsewhere),
+    tooltip: lines(
+      `${kind} ${namespace}/${name} on ${context}`,
+      stale,
+      warning,
+      ...(explanation?.lines ?? [run.message]),
+    ),
+    icon: stale && !explanation ? 'unknown' : warning ? 'warning' : run.phase,
+    tags: ['run', explanation ? 'finished' : 'active', ...(subject.watched ? ['watched'] : [])],
     children: () => [...notes(), ...run.tasks.map((task) => taskRow(subject, ref, task))],
     context,
     run: ref,
@@ -101,21 +109,21 @@ const note = (id: string, label: string, icon: Icon): Row => ({ id, label, toolt
 function taskRow(subject: Subject, ref: Required<RunRef>, task: Task): Row {
   const id = `${ref.uid}/task/${task.id}`;
   const last = task.attempts.at(-1);
-  const total = totalAttempts(task, subject.allowance);
   const label = task.label;
   const role = task.cleanup && 'cleanup';
   if (!last) {
-    const why = task.message ?? stateWords(task);
+    const why = task.message ?? stateOf(task);
     return { id, label, description: join(role, task.phase === 'pending' ? 'not started' : why), icon: task.phase };
   }
 
   const current = attemptRow(subject, ref, task, last, id);
-  const retried = task.attempts.length > 1 || (total ?? 1) > 1;
-  const warning = retryWarning(subject, task);
+  const retries = retriesOf(subject.run, task);
+  const retried = task.attempts.length > 1 || (typeof retries === 'number' && retries > 0);
+  const warning = retryWarning(subject.run, task, subject.now);
   const waiting = isActive(task) && !isActive(last);
   const description = join(
     role,
-    retried && attemptWords(last.number, total),
+    retried && formatAttempt(subject.run, task, last.number),
     waiting ? task.message : current.description,
   );
   const row: Row = { ...current, label, description, icon: warning ? 'warning' : task.phase };
@@ -140,21 +148,20 @@ function attemptRow(subject: Subject, ref: Required<RunRef>, task: Task, attempt
     ...place,
     id: `${id}/step/${step.container}`,
     label: step.name,
-    description: join(stateWords(step), times(step, subject.now)),
+    description: join(stateOf(step), times(subject, step)),
     tooltip: step.message,
     icon: step.phase,
     container: step.container,
     command: 'headroom.showLogs',
   });
-  // Argo's only container is its attempt, and needs no row of its own.
-  const lone = ref.kind === 'Workflow' && steps.length === 1 ? steps[0] : undefined;
+  const lone = mainContainerOf(attempt);
   const children = (): Row[] => [...tasks.map((inner) => taskRow(subject, ref, inner)), ...steps.map(stepRow)];
 
   return {
     ...place,
     id,
-    label: attemptWords(attempt.number, totalAttempts(task, subject.allowance)),
-    description: join(stateWords(attempt), times(attempt, subject.now, attemptLeft(subject, task, attempt))),
+    label: formatAttempt(subject.run, task, attempt.number),
+    description: join(stateOf(attempt), times(subject, attempt, { task, attempt })),
     tooltip: lines(pod && `Pod ${pod.name}`, attempt.message) || undefined,
     icon: attempt.phase,
     expanded: tasks.length > 0 && attempt.phase !== 'succeeded',

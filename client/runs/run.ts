@@ -1,16 +1,21 @@
-import * as vscode from 'vscode';
-import type { Connection } from '../../cluster/kube/connection';
-import { refOf, type RunKind } from '../../cluster/runs/kinds';
-import { Run } from '../../cluster/runs/store';
-import { runAgain } from '../../cluster/submit/again';
-import { isObject, objectOf, textOf } from '../../cluster/submit/json';
-import { parametersOf, parseAnswers, setParameters } from '../../cluster/submit/parameters';
-import { declarationsOf, draftRun, submit, type Draft } from '../../cluster/submit/submit';
-import { parseBindings, setWorkspaces, unboundWorkspaces } from '../../cluster/submit/workspaces';
-import type { JsonObject } from '../../core/protocol';
-import { mayPrompt, type Arguments } from '../shared/arguments';
-import { withCancel } from '../shared/progress';
-import { plain } from '../shared/text';
+import type { Connection } from '../../cluster/kube';
+import { Run } from '../../cluster/runs';
+import {
+  declarationsOf,
+  draftRun,
+  parametersOf,
+  parseAnswers,
+  parseBindings,
+  setParameters,
+  setWorkspaces,
+  submit,
+  unboundWorkspaces,
+  type Draft,
+} from '../../cluster/submit';
+import { isObject, objectOf, textOf, type JsonObject } from '../../core/base';
+import { engineOf } from '../../core/engines';
+import { refOf } from '../../core/run';
+import { briefly, mayPrompt, tell, type Arguments } from '../shared';
 import { announceEnd } from './explain';
 import { findRun } from './find';
 import { review } from './review';
@@ -18,13 +23,13 @@ import type { Services } from './services';
 import { sourceOf } from './source';
 
 interface Started {
-  kind: RunKind;
+  kind: string;
   name: string;
   namespace: string;
 }
 
 interface Launch {
-  to: Connection;
+  connection: Connection;
   namespace: string;
   /** What is being run, such as `Pipeline build`. */
   subject: string;
@@ -42,31 +47,34 @@ export function registerRun(services: Services): void {
     const { uri, runnable } = await sourceOf(session.host, args);
     const written = textOf(objectOf(runnable.object.metadata).namespace);
     const { context, namespace } = session.scopeOf({ ...args, namespace: args.namespace ?? written });
-    const to = session.connect(context);
-    const definitions = runnable.definitions.map(({ object }) => object);
+    const connection = session.connect(context);
     return launch(services, args, {
-      to,
+      connection,
       namespace,
       uri,
       local: runnable.definitions.map(({ kind, title }) => `${kind} ${title}`),
       remember: true,
       subject: `${runnable.kind} ${runnable.title}`,
-      draft: (signal) => draftRun({ to, namespace, signal }, runnable.object, definitions),
+      draft: (signal) => draftRun({ connection, namespace, signal }, runnable),
     });
   });
 
   session.command('headroom.runAgain', async (args) => {
-    const { to, run } = await findRun(session, args, { purpose: 'run again', only: 'finished', remembered: true });
+    const { connection, run } = await findRun(session, args, {
+      purpose: 'run again',
+      only: 'finished',
+      remembered: true,
+    });
     const { kind, name, namespace, uid } = run.state;
-    const again = runAgain(run.object as unknown as JsonObject);
+    const again = engineOf(kind).submit.again(run.object as unknown as JsonObject);
     return launch(services, args, {
-      to,
+      connection,
       namespace,
       uri: session.watched.get(uid)?.uri,
       local: [],
       remember: false,
       subject: `${kind} ${name} again`,
-      draft: (signal) => declarationsOf({ to, namespace, signal }, again),
+      draft: (signal) => declarationsOf({ connection, namespace, signal }, again),
     });
   });
 }
@@ -80,12 +88,12 @@ function mappingOf(args: Arguments, key: string): JsonObject {
 async function launch(
   services: Services,
   args: Arguments,
-  { to, namespace, subject, uri, local, remember, draft }: Launch,
+  { connection, namespace, subject, uri, local, remember, draft }: Launch,
 ): Promise<Started> {
   const { session, tree } = services;
-  const place = `${to.context} / ${namespace}`;
+  const place = `${connection.context} / ${namespace}`;
   const [params, bindings] = [mappingOf(args, 'params'), mappingOf(args, 'workspaces')];
-  const { run, definition } = await withCancel(`Preparing ${subject}`, draft, { quietMs: 700 });
+  const { run, definition } = await briefly(`Preparing ${subject}`, draft);
   const parameters = parametersOf(run, definition);
   const workspaces = unboundWorkspaces(run, definition);
   const answers = {
@@ -103,16 +111,14 @@ async function launch(
   setParameters(run, parameters, answers.parameters);
   setWorkspaces(run, workspaces, answers.workspaces);
 
-  const created = await withCancel(
-    `Starting ${subject} on ${place}`,
-    (signal) => submit({ to, namespace, signal }, run),
-    { quietMs: 700 },
+  const created = await briefly(`Starting ${subject} on ${place}`, (signal) =>
+    submit({ connection, namespace, signal }, run),
   );
   const { kind, name, uid } = refOf(created);
-  const watched = session.watched.add(session.runs(to, namespace), new Run(created), uri);
+  const watched = session.watched.add(session.runs(connection, namespace), new Run(created), uri);
   if (mayPrompt(args)) {
     announceEnd(services, watched);
-    void vscode.window.showInformationMessage(plain(`Started ${kind} ${name} on ${place}.`));
+    void tell(`Started ${kind} ${name} on ${place}.`);
     // The run has started, whatever becomes of showing it.
     void tree.reveal(uid).catch(() => undefined);
   }

@@ -1,16 +1,12 @@
 // Which resource of which file is to be run, and whether it is fit to be.
 import * as vscode from 'vscode';
-import { sleep } from '../../cluster/kube/time';
-import { enumerate } from '../../cluster/runs/words';
-import { candidates } from '../../cluster/submit/choose';
+import { sleep } from '../../cluster/kube';
+import { candidates } from '../../cluster/submit';
+import { formatList } from '../../core/base';
 import type { Runnable } from '../../core/protocol';
 import type { Host } from '../host';
-import { mayPrompt, optionalText, type Arguments } from '../shared/arguments';
-import { answer } from '../shared/progress';
-import { noIcons, plain } from '../shared/text';
+import { answer, confirm, LANGUAGES, mayPrompt, noIcons, optionalText, type Arguments } from '../shared';
 
-/** The languages that the language server is sent. */
-const LANGUAGES = ['yaml', 'helm', 'json'];
 const RELOAD_MS = 10_000;
 
 export async function sourceOf(host: Host, args: Arguments): Promise<{ uri: string; runnable: Runnable }> {
@@ -84,7 +80,7 @@ async function chooseRunnable(runnables: Runnable[], args: Arguments): Promise<R
   if (offered.length === 1) return offered[0]!;
   if (!mayPrompt(args)) {
     const names = offered.map(({ kind, title, place }) => `${kind} ${title} (line ${place.range.start.line})`);
-    throw new Error(`This file could mean ${enumerate(names)}. Pass the "line" of one.`);
+    throw new Error(`This file could mean ${formatList(names)}. Pass the "line" of one.`);
   }
   const choices = offered.map((runnable) => ({ runnable, label: noIcons(runnable.title), description: runnable.kind }));
   return (await answer(vscode.window.showQuickPick(choices, { placeHolder: 'Choose what to run' }))).runnable;
@@ -92,12 +88,11 @@ async function chooseRunnable(runnables: Runnable[], args: Arguments): Promise<R
 
 async function checkRunnable({ kind, title, placeholders, errors }: Runnable, args: Arguments): Promise<void> {
   if (placeholders.length) {
-    const unfilled = enumerate([...new Set(placeholders)]);
+    const unfilled = formatList([...new Set(placeholders)]);
     throw new Error(`${kind} ${title} is a template: nothing has filled ${unfilled}. Render it, then run the result.`);
   }
   if (!errors.length) return;
   const summary = `${kind} ${title} has ${errors.length > 1 ? `${errors.length} errors` : 'an error'}`;
   if (!mayPrompt(args)) throw new Error(`${summary}: ${errors.join(' ')}`);
-  const detail = plain(errors.slice(0, 5).join('\n\n'));
-  await answer(vscode.window.showWarningMessage(plain(`${summary}.`), { modal: true, detail }, 'Run Anyway'));
+  await confirm(`${summary}.`, errors.slice(0, 5), 'Run Anyway');
 }

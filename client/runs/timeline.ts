@@ -1,6 +1,5 @@
-import { actualAttempts, objectsOf } from '../../cluster/runs/clock';
-import { isActive } from '../../cluster/runs/state';
-import { showError } from '../shared/session';
+import { actualAttempts } from '../../core';
+import { isActive } from '../../core/run';
 import { findRun } from './find';
 import type { Services } from './services';
 
@@ -15,16 +14,15 @@ export function registerTimeline({ session }: Services): void {
       const stale = dismissed && isActive(run.state) ? 'The run is no longer being watched.' : watched.stale;
       // A stale picture must not go on growing as if the run were known to be alive.
       if (!stale) now = Date.now();
-      return timeline.update(objectsOf(run), actualAttempts(run.state, now), stale);
+      return timeline.update({ kind: run.state.kind, definitions: run.definitions }, actualAttempts(run, now), stale);
     };
-    const redraw = (): void => void draw().catch((error) => (stop(), showError(error)));
 
-    const ticks = setInterval(() => isActive(watched.run.state) && !watched.stale && redraw(), 1000);
+    const ticks = setInterval(() => isActive(watched.run.state) && !watched.stale && void draw(), 1000);
     const changes = session.watched.onDidChange((event) => {
       if (event.watched !== watched) return;
       dismissed = event.type === 'dismissed';
       if (dismissed) stop();
-      redraw();
+      void draw();
     });
     const stop = (): void => {
       clearInterval(ticks);

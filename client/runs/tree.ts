@@ -1,11 +1,11 @@
 // Shows the rows, and redraws only those that have changed.
 import * as vscode from 'vscode';
-import { isProblem, messageOf } from '../../cluster/kube/errors';
-import type { Allowances } from '../../cluster/runs/allowances';
-import { RUN_KINDS } from '../../cluster/runs/kinds';
-import type { RunStore } from '../../cluster/runs/store';
+import { isProblem } from '../../cluster/kube';
+import type { RunStore } from '../../cluster/runs';
+import { messageOf } from '../../core/base';
+import { RUN_KINDS } from '../../core/engines';
+import { setMessage, treeItem } from '../shared';
 import type { Session } from '../shared/session';
-import { plain } from '../shared/text';
 import { PAGE_SIZE, pageOf, REMEDIES, type Page } from './list';
 import type { Icon, Row } from './rows';
 
@@ -31,7 +31,6 @@ export class RunsTree implements vscode.TreeDataProvider<Row> {
   readonly onDidChangeTreeData = this.changed.event;
   private readonly view: vscode.TreeView<Row>;
   private readonly expanded = new Set<string>();
-  private readonly dirty = new Set<string>();
   private bound?: { store: RunStore; release(): void };
   private page: Page = { rows: [], runs: new Map() };
   private limit = PAGE_SIZE;
@@ -39,17 +38,13 @@ export class RunsTree implements vscode.TreeDataProvider<Row> {
   private redraw?: NodeJS.Timeout;
   private linger?: NodeJS.Timeout;
 
-  constructor(
-    private readonly session: Session,
-    private readonly allowances: Allowances,
-  ) {
+  constructor(private readonly session: Session) {
     this.view = session.view('headroom.runs', this);
     this.view.onDidChangeVisibility(() => this.followVisibility());
     this.view.onDidExpandElement(({ element }) => this.opened(element));
     this.view.onDidCollapseElement(({ element }) => this.expanded.delete(element.id));
     session.onDidChange(() => (this.bound || this.view.visible) && this.bind());
     session.watched.onDidChange(() => this.schedule());
-    allowances.onDidLearn((uid) => this.schedule(uid));
   }
 
   getChildren(row?: Row): Row[] {
@@ -65,20 +60,10 @@ export class RunsTree implements vscode.TreeDataProvider<Row> {
   }
 
   getTreeItem(row: Row): vscode.TreeItem {
-    const { Collapsed, Expanded, None } = vscode.TreeItemCollapsibleState;
-    const [icon, colour] = ICONS[row.icon];
-    return {
-      id: row.id,
-      label: row.label,
-      description: row.description,
-      tooltip: row.tooltip,
-      // Otherwise a screen reader gets the tooltip in place of the row.
-      accessibilityInformation: { label: [row.label, row.description].filter(Boolean).join(', ') },
-      iconPath: new vscode.ThemeIcon(icon, colour ? new vscode.ThemeColor(colour) : undefined),
-      contextValue: row.tags?.join(' '),
-      collapsibleState: !row.children ? None : row.expanded ? Expanded : Collapsed,
-      command: row.command ? { command: row.command, title: row.label, arguments: [row] } : undefined,
-    };
+    const { id, label, description, tooltip } = row;
+    const command = row.command ? { command: row.command, title: label, arguments: [row] } : undefined;
+    const item = { id, label, description, tooltip, command, contextValue: row.tags?.join(' ') };
+    return treeItem(item, ICONS[row.icon], row.children && !!row.expanded);
   }
 
   async reveal(uid: string): Promise<void> {
@@ -148,8 +133,7 @@ export class RunsTree implements vscode.TreeDataProvider<Row> {
     this.schedule();
   }
 
-  private schedule(uid?: string): void {
-    if (uid) this.dirty.add(uid);
+  private schedule(): void {
     this.redraw ??= setTimeout(() => {
       this.redraw = undefined;
       if (this.view.visible) this.draw();
@@ -159,8 +143,8 @@ export class RunsTree implements vscode.TreeDataProvider<Row> {
   private draw(): void {
     if (!this.bound) return;
     const { store } = this.bound;
-    const { allowances, expanded, limit } = this;
-    const page = pageOf({ store, watched: this.session.watched, allowances, expanded, limit, now: Date.now() });
+    const { expanded, limit } = this;
+    const page = pageOf({ store, watched: this.session.watched, expanded, limit, now: Date.now() });
     const empty = store.loaded && !page.rows.length;
     if (empty !== this.empty)
       void vscode.commands.executeCommand('setContext', 'headroom.noRuns', (this.empty = empty));
@@ -169,12 +153,10 @@ export class RunsTree implements vscode.TreeDataProvider<Row> {
 
   private show(page: Page): void {
     const before = this.page;
-    // The message, like a notification, would turn Markdown into links.
-    if (page.message !== before.message) this.view.message = page.message && plain(page.message);
+    if (page.message !== before.message) setMessage(this.view, page.message);
     const sameRows =
       page.rows.length === before.rows.length && page.rows.every(({ id }, at) => id === before.rows[at]?.id);
     const differs = (old: Row, row: Row): boolean =>
-      this.dirty.has(row.id) ||
       page.runs.get(row.id) !== before.runs.get(row.id) ||
       // The clocks of its tasks tick even when its own text does not change.
       (this.expanded.has(row.id) && !!row.tags?.includes('active')) ||
@@ -189,7 +171,6 @@ export class RunsTree implements vscode.TreeDataProvider<Row> {
       return old ? Object.assign(old, row) : row;
     });
     this.page = { ...page, rows };
-    this.dirty.clear();
     if (!sameRows || changed.length) this.changed.fire(sameRows ? changed : undefined);
   }
 }

@@ -1,8 +1,7 @@
 // What follows from a run being watched: its logs are kept until it is dismissed.
 import * as vscode from 'vscode';
-import { argumentsOf, mayPrompt, missing, optionalText } from '../shared/arguments';
-import { answer } from '../shared/progress';
-import { noIcons } from '../shared/text';
+import { refOf } from '../../core/run';
+import { answer, argumentsOf, askableText, noIcons } from '../shared';
 import type { Services } from './services';
 
 export function registerWatching({ session, logs }: Services): void {
@@ -17,16 +16,12 @@ export function registerWatching({ session, logs }: Services): void {
 
   session.command('headroom.dismissRun', async (args) => {
     const given = { ...args, ...argumentsOf(args.run) };
-    const name = optionalText(given, 'name') ?? (mayPrompt(args) ? undefined : missing('name'));
-    const matches = watched.all().filter(({ context, run: { state } }) =>
-      Object.entries({
-        context,
-        kind: state.kind,
-        namespace: state.namespace,
-        name: state.name,
-        uid: state.uid,
-      }).every(([key, value]) => (given[key] ?? value) === value),
-    );
+    const name = askableText(given, 'name');
+    const matches = watched
+      .all()
+      .filter(({ context, run }) =>
+        Object.entries({ context, ...refOf(run.object) }).every(([key, value]) => (given[key] ?? value) === value),
+      );
     if (!matches.length)
       throw new Error(name ? `No run named "${name}" is being watched.` : 'No run is being watched.');
 

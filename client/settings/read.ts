@@ -2,30 +2,26 @@
 import * as vscode from 'vscode';
 import { withSettings } from '../../cluster/settings/config-file';
 import { readEngines, type EngineReport, type EngineSettings } from '../../cluster/settings/read';
-import { mayPrompt } from '../shared/arguments';
-import type { Feature } from '../shared/feature';
-import { answer, withCancel } from '../shared/progress';
-import { plain } from '../shared/text';
+import { answer, mayPrompt, present, withCancel } from '../shared';
+import type { Feature } from '../shared/session';
 
 const FILE = '.headroom.yaml';
 
 export const registerSettings: Feature = (session) => {
   session.command('headroom.readClusterSettings', async (args): Promise<EngineReport> => {
     const { context, namespace } = session.scopeOf(args);
-    const to = session.connect(context);
-    const report = await withCancel(`Reading versions from ${context}`, (signal) => readEngines(to, namespace, signal));
+    const connection = session.connect(context);
+    const report = await withCancel(`Reading versions from ${context}`, (signal) =>
+      readEngines(connection, namespace, signal),
+    );
     const { settings, notes } = report;
     const found = Object.entries(settings).map(([key, value]) => `${key}: ${value}`);
     if (!found.length) throw new Error(`Nothing could be read from context "${context}". ${notes.join(' ')}`);
 
     if (mayPrompt(args)) {
-      const detail = plain([found.join('\n'), ...notes].join('\n\n'));
       const offer = vscode.workspace.workspaceFolders?.length ? [`Write to ${FILE}`] : [];
-      if (
-        await vscode.window.showInformationMessage(plain(`Read from ${context}`), { modal: true, detail }, ...offer)
-      ) {
+      if (await present(`Read from ${context}`, [found.join('\n'), ...notes], ...offer))
         await vscode.window.showTextDocument(await write(await chooseFolder(true), settings));
-      }
     } else if (args.write === true) await write(await chooseFolder(false), settings);
     return report;
   });

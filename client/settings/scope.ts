@@ -1,14 +1,9 @@
 // The status bar item and its pickers. A choice made here is never written to the kubeconfig.
 import * as vscode from 'vscode';
-import { list } from '../../cluster/kube/api';
-import { messageOf } from '../../cluster/kube/errors';
-import { readKubeconfig } from '../../cluster/kube/kubeconfig';
-import { core } from '../../cluster/kube/resources';
-import { mayPrompt, missing, optionalText } from '../shared/arguments';
-import type { Feature } from '../shared/feature';
-import { answer } from '../shared/progress';
-import type { Scope, Session } from '../shared/session';
-import { noIcons } from '../shared/text';
+import { core, list, readKubeconfig } from '../../cluster/kube';
+import { messageOf } from '../../core/base';
+import { answer, askableText, noIcons } from '../shared';
+import type { Feature, Scope, Session } from '../shared/session';
 
 const NAMESPACE = /^[a-z\d]([-a-z\d]{0,61}[a-z\d])?$/;
 
@@ -34,17 +29,14 @@ export const registerScope: Feature = (session) => {
   });
 
   session.command('headroom.selectContext', async (args): Promise<Scope> => {
-    const context =
-      optionalText(args, 'context') ?? (mayPrompt(args) ? await pickContext(session) : missing('context'));
+    const context = askableText(args, 'context') ?? (await pickContext(session));
     session.select(context);
     return session.current();
   });
 
   session.command('headroom.selectNamespace', async (args): Promise<Scope> => {
     const scope = session.scopeOf(args);
-    const namespace =
-      optionalText(args, 'namespace') ??
-      (mayPrompt(args) ? await answer(pickNamespace(session, scope)) : missing('namespace'));
+    const namespace = askableText(args, 'namespace') ?? (await answer(pickNamespace(session, scope)));
     if (!NAMESPACE.test(namespace)) throw new Error(`"${namespace}" is not a valid name for a namespace.`);
     session.select(scope.context, namespace);
     return session.current();

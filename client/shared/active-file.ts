@@ -1,4 +1,5 @@
 import * as vscode from 'vscode';
+import { LANGUAGES } from './editor';
 
 const OUR_API = /apiVersion["']?: *["']?(tekton\.dev\/|argoproj\.io\/)/;
 const OUR_KIND = /kind["']?: *["']?((Pipeline|Task)(Run)?|ClusterTask|(Cluster|Cron)?Workflow(Template)?)\b/;
@@ -8,7 +9,7 @@ export function trackActiveFile(context: vscode.ExtensionContext): void {
   let wasPipeline: boolean | undefined;
   const update = (): void => {
     const document = vscode.window.activeTextEditor?.document;
-    const text = document && ['yaml', 'helm', 'json'].includes(document.languageId) ? document.getText() : '';
+    const text = document && LANGUAGES.includes(document.languageId) ? document.getText() : '';
     const isPipeline = OUR_API.test(text) && OUR_KIND.test(text);
     if (isPipeline !== wasPipeline)
       void vscode.commands.executeCommand('setContext', 'headroom.isPipelineFile', isPipeline);

@@ -1,9 +1,9 @@
 // Commands are also called by key bindings, tasks and other extensions, so their argument can be anything.
+import { isObject } from '../../core/base';
 
 export type Arguments = Record<string, unknown>;
 
-export const argumentsOf = (value: unknown): Arguments =>
-  typeof value === 'object' && value !== null ? (value as Arguments) : {};
+export const argumentsOf = (value: unknown): Arguments => (isObject(value) ? value : {});
 
 export const mayPrompt = (args: Arguments): boolean => args.confirm !== false;
 
@@ -29,3 +29,7 @@ export function optionalChoice<T extends string>(args: Arguments, key: string, c
 export function missing(key: string): never {
   throw new Error(`"${key}" is required when "confirm" is false.`);
 }
+
+/** Undefined only where the user can be asked for it. */
+export const askableText = (args: Arguments, key: string): string | undefined =>
+  optionalText(args, key) ?? (mayPrompt(args) ? undefined : missing(key));

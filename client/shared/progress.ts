@@ -15,7 +15,7 @@ export async function answer<T>(prompt: Thenable<T | undefined>): Promise<T> {
 export async function withCancel<T>(
   title: string,
   work: (signal: AbortSignal, report: (message: string) => void) => Promise<T>,
-  { quietMs = 0 } = {},
+  quietMs = 0,
 ): Promise<T> {
   const controller = new AbortController();
   let shown: vscode.Progress<{ message: string }> | undefined;
@@ -36,3 +36,7 @@ export async function withCancel<T>(
     finish();
   }
 }
+
+/** For work that is usually over before a notification could be read. */
+export const briefly = <T>(title: string, work: (signal: AbortSignal) => Promise<T>): Promise<T> =>
+  withCancel(title, work, 600);

@@ -1,13 +1,10 @@
 import * as vscode from 'vscode';
-import { connect, type Connection } from '../../cluster/kube/connection';
-import { messageOf } from '../../cluster/kube/errors';
-import { findContext, readKubeconfig } from '../../cluster/kube/kubeconfig';
-import { sharedStores } from '../../cluster/runs/store';
-import { WatchedRuns } from '../../cluster/runs/watched';
+import { connect, findContext, readKubeconfig, type Connection } from '../../cluster/kube';
+import { sharedStores, WatchedRuns } from '../../cluster/runs';
 import type { Host } from '../host';
 import type { Handler, ViewSlot } from '../lazy';
 import { argumentsOf, mayPrompt, optionalText, type Arguments } from './arguments';
-import { plain } from './text';
+import { showError } from './notify';
 
 export interface Scope {
   context: string;
@@ -119,6 +116,5 @@ export class Session {
   }
 }
 
-export function showError(error: unknown): void {
-  if (!(error instanceof vscode.CancellationError)) void vscode.window.showErrorMessage(plain(messageOf(error)));
-}
+/** Registers commands and views. It runs when any cluster code is first used, and so must contact nothing. */
+export type Feature = (session: Session) => void;

@@ -1,13 +1,28 @@
 import { randomBytes } from 'node:crypto';
-import { Uri, type Webview } from 'vscode';
+import * as vscode from 'vscode';
+import type { Host } from '../host';
+
+export interface Page<Content> {
+  panel: vscode.WebviewPanel;
+  /** Does nothing once the tab has been closed. */
+  show(content: Content): void;
+}
 
 /**
- * Loads client/NAME/page into a webview. The page is empty and its script builds it from messages, so no text from
- * a file or a cluster is ever part of its HTML.
+ * Opens client/NAME/page in a tab. The page is empty and its script builds it from messages, so no text from a file or
+ * a cluster is ever part of its HTML.
  */
-export function loadPage(webview: Webview, extensionUri: Uri, name: string): void {
-  const folder = Uri.joinPath(extensionUri, 'dist', name, 'page');
-  const url = (file: string): string => webview.asWebviewUri(Uri.joinPath(folder, file)).toString();
+export function openPage<Content, Message>(
+  { context: { extensionUri, subscriptions } }: Host,
+  name: 'timeline' | 'nodes' | 'inspect',
+  { title, ...where }: { title: string; viewColumn: vscode.ViewColumn; preserveFocus?: boolean },
+  onMessage: (message: Message) => unknown,
+): Page<Content> {
+  const type = `headroom.${name === 'nodes' ? 'drain' : name}`;
+  const panel = vscode.window.createWebviewPanel(type, title, where, { enableFindWidget: true });
+  const { webview } = panel;
+  const folder = vscode.Uri.joinPath(extensionUri, 'dist', name, 'page');
+  const url = (file: string): string => webview.asWebviewUri(vscode.Uri.joinPath(folder, file)).toString();
   const nonce = randomBytes(16).toString('base64');
   webview.options = { enableScripts: true, localResourceRoots: [folder] };
   webview.html = `<!doctype html>
@@ -20,4 +35,12 @@ export function loadPage(webview: Webview, extensionUri: Uri, name: string): voi
   </head>
   <body><script nonce="${nonce}" src="${url('main.js')}"></script></body>
 </html>`;
+
+  let [shown, isOpen]: [Content | undefined, boolean] = [undefined, true];
+  const post = (): unknown => isOpen && shown && webview.postMessage(shown);
+  subscriptions.push(panel);
+  panel.onDidDispose(() => (isOpen = false));
+  // The page is loaded anew each time that its tab comes back into view.
+  webview.onDidReceiveMessage((message: Message) => (message === 'ready' ? post() : onMessage(message)));
+  return { panel, show: (content) => void ((shown = content), post()) };
 }

@@ -1,14 +1,11 @@
 // Drains nodes in turn: plan them all, cordon them all, then empty each.
-import type { Connection } from '../kube/connection';
-import { ClusterError, messageOf } from '../kube/errors';
-import { deadline } from '../kube/time';
-import { enumerate } from '../runs/words';
-import type { PodReport } from './departure';
-import { Emptying, untouched, type Ending } from './emptying';
+import { compact, formatElapsed, formatList, messageOf, plural } from '../../core/base';
+import { ClusterError, deadline, fullName, type Connection } from '../kube';
+import { NodeDrain, untouched, type Ending } from './node-drain';
 import { planDrains, type DrainOptions, type Plan } from './plan';
-import { surveyNodes, type Reach } from './survey';
+import type { PodReport } from './pod-eviction';
+import { snapshotNodes } from './snapshot';
 import { cordon } from './update';
-import { count, fullName, span } from './words';
 
 export interface DrainState {
   /** The node whose turn it is. */
@@ -30,7 +27,7 @@ export interface DrainResult {
   summary: string;
 }
 
-export interface DrainHooks extends Pick<Reach, 'allowance'> {
+export interface DrainHooks {
   signal?: AbortSignal;
   onProgress?: (state: DrainState) => void;
 }
@@ -42,14 +39,14 @@ const PROGRESS_INTERVAL = 400;
  * what state the nodes are in.
  */
 export async function drain(
-  to: Connection,
+  connection: Connection,
   nodes: string[],
   options: DrainOptions,
-  { signal, allowance, onProgress }: DrainHooks = {},
+  { signal, onProgress }: DrainHooks = {},
 ): Promise<DrainResult> {
   const cordoned = new Set<string>();
   const emptied: string[] = [];
-  const turns: Emptying[] = [];
+  const turns: NodeDrain[] = [];
   let plans: Plan[] = [];
   let doubtful: string | undefined;
   let limit = deadline(options.timeoutSeconds * 1000, signal);
@@ -68,14 +65,14 @@ export async function drain(
   const ticker = onProgress && setInterval(() => onProgress(state()), PROGRESS_INTERVAL);
 
   try {
-    const surveys = await surveyNodes({ to, signal: limit.signal, allowance }, nodes, options.podSelector);
-    plans = planDrains(surveys, options);
-    for (const { node } of surveys) if (node.spec.unschedulable) cordoned.add(node.metadata.name);
+    const snapshots = await snapshotNodes({ connection, signal: limit.signal }, nodes, options.podSelector);
+    plans = planDrains(snapshots, options);
+    for (const { node } of snapshots) if (node.spec.unschedulable) cordoned.add(node.metadata.name);
     if (plans.some(({ pods }) => pods.some(({ action }) => action === 'block'))) return result('blocked');
 
     // All of them first, so that no pod is moved to a node that it must leave again.
     for (const node of nodes) {
-      await cordon(to, node, limit.signal).catch((error: unknown) => {
+      await cordon(connection, node, limit.signal).catch((error: unknown) => {
         // Only a refusal shows that nothing was written. A server's error may come after the write.
         const refused = error instanceof ClusterError && (error.status ?? 500) < 500;
         if (!cordoned.has(node) && !refused) doubtful = node;
@@ -88,7 +85,7 @@ export async function drain(
         limit.end();
         limit = deadline(options.timeoutSeconds * 1000, signal);
       }
-      const turn = new Emptying({ to, signal: limit.signal, allowance }, surveys[index]!, plans[index]!, options);
+      const turn = new NodeDrain({ connection, signal: limit.signal }, snapshots[index]!, plans[index]!, options);
       turns.push(turn);
       const ending = await turn.run();
       if (ending === 'uncordoned') cordoned.delete(node);
@@ -96,9 +93,9 @@ export async function drain(
       if (ending !== 'drained') return result(ending);
       emptied.push(node);
     }
-    const unselected = surveys.flatMap((survey) => survey.unselected).length;
+    const unselected = snapshots.flatMap((snapshot) => snapshot.unselected).length;
     // "Drained" alone would pass for "safe to switch off", even after a selector that matched nothing.
-    return result('drained', unselected ? `The selector left ${count(unselected, 'other pod')} in place.` : undefined);
+    return result('drained', unselected ? `The selector left ${plural(unselected, 'other pod')} in place.` : undefined);
   } catch (error) {
     if (limit.signal.aborted) return result(limit.expired() ? 'timeout' : 'cancelled');
     if (!cordoned.size && !doubtful) throw error;
@@ -118,26 +115,24 @@ function summarise(
   const named = (wanted: (pod: PodReport) => boolean): string[] => pods.filter(wanted).map(fullName);
   const evicted = named(({ outcome }) => outcome === 'evicted');
   const remaining = named(({ outcome }) => outcome === 'remaining');
-  const unfinished = enumerate(nodes.filter((node) => !emptied.includes(node)));
+  const unfinished = formatList(nodes.filter((node) => !emptied.includes(node)));
   const headline = {
-    drained: `Drained ${enumerate(nodes)}: ${count(evicted.length, 'pod')} evicted, ${pods.length - evicted.length} skipped.`,
-    blocked: `The drain of ${unfinished} did not start: it is blocked by ${enumerate(named(({ stuck }) => stuck))}.`,
+    drained: `Drained ${formatList(nodes)}: ${plural(evicted.length, 'pod')} evicted, ${pods.length - evicted.length} skipped.`,
+    blocked: `The drain of ${unfinished} did not start: it is blocked by ${formatList(named(({ stuck }) => stuck))}.`,
     held: `The drain of ${unfinished} could not finish.`,
     uncordoned: `The drain of ${unfinished} stopped, because ${nodes[emptied.length]} was uncordoned.`,
-    timeout: `The drain of ${unfinished} reached its time limit of ${span(timeoutSeconds)}.`,
+    timeout: `The drain of ${unfinished} reached its time limit of ${formatElapsed(timeoutSeconds)}.`,
     cancelled: `The drain of ${unfinished} was cancelled.`,
     failed: `The drain of ${unfinished} failed.`,
   }[ending];
   const lists = remaining.length > 0 && ending !== 'blocked';
-  return [
+  return compact(
     headline,
     cause,
     lists &&
-      `${count(remaining.length, 'pod')} ${remaining.length > 1 ? 'remain' : 'remains'}: ${enumerate(remaining)}.`,
+      `${plural(remaining.length, 'pod')} ${remaining.length > 1 ? 'remain' : 'remains'}: ${formatList(remaining)}.`,
     cordoned.length
-      ? `${enumerate(cordoned)} ${cordoned.length > 1 ? 'are' : 'is'} still cordoned.`
+      ? `${formatList(cordoned)} ${cordoned.length > 1 ? 'are' : 'is'} still cordoned.`
       : ending === 'blocked' && 'Nothing was changed.',
-  ]
-    .filter(Boolean)
-    .join(' ');
+  ).join(' ');
 }

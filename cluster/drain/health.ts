@@ -1,8 +1,7 @@
 // What is worth pointing out about a node and its pods.
-import { enumerate } from '../runs/words';
-import { containersOf, isFinished, type ContainerStatus, type Node, type Pod } from './objects';
+import { formatList, hasEnded, plural, statusesOf, type ContainerStatus, type Pod } from '../../core/base';
+import type { Node } from './objects';
 import { isManaged } from './taints';
-import { count } from './words';
 
 export interface NodeFinding {
   id: 'control-plane-takes-pods' | 'restart-loop' | 'dead-pods';
@@ -34,13 +33,13 @@ export const pressuresOf = ({ status }: Node): string[] =>
 
 export function findingsFor(node: Node, nodeCount: number, pods: readonly Pod[] = [], now = Date.now()): NodeFinding[] {
   const findings = pods.flatMap((pod) => restartLoop(pod, now) ?? []);
-  const dead = pods.filter(isFinished);
+  const dead = pods.filter(hasEnded);
   const failed = dead.filter(({ status }) => status?.phase === 'Failed').length;
   if (failed >= PILE.failed || dead.length >= PILE.finished) {
     findings.push({
       id: 'dead-pods',
       severity: 'warning',
-      title: `${count(dead.length, 'dead pod')}, ${failed} failed`,
+      title: `${plural(dead.length, 'dead pod')}, ${failed} failed`,
       message:
         'The kubelet keeps the containers and logs of each finished pod, which costs it CPU and disk. Find what leaves them behind, then delete them.',
     });
@@ -67,15 +66,15 @@ export function isLooping({ state, lastState, restartCount }: ContainerStatus, n
 }
 
 function restartLoop(pod: Pod, now: number): NodeFinding | undefined {
-  if (isFinished(pod)) return undefined;
-  const looping = containersOf(pod).filter((container) => isLooping(container, now));
+  if (hasEnded(pod)) return undefined;
+  const looping = statusesOf(pod).filter((container) => isLooping(container, now));
   if (!looping.length) return undefined;
   const described = looping.map(({ name, restartCount, state, lastState }) => {
     // Just after a crash the latest end is the current state, and the kubelet may have dropped the one before.
     const { reason = 'Error', exitCode } = state?.terminated ?? lastState?.terminated ?? {};
     const last = exitCode === undefined ? '' : `, last with ${reason} and exit code ${exitCode}`;
-    return `"${name}" has restarted ${count(restartCount, 'time')}${last}`;
+    return `"${name}" has restarted ${plural(restartCount, 'time')}${last}`;
   });
-  const message = `Container ${enumerate(described)}.`;
+  const message = `Container ${formatList(described)}.`;
   return { id: 'restart-loop', severity: 'warning', title: `Restart loop: ${pod.metadata.name}`, message, pod };
 }

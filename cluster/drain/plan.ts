@@ -1,21 +1,14 @@
-// What a drain will do with each pod, and why. A pure function of a survey and the user's choices.
-import type { RunRef } from '../runs/kinds';
-import { enumerate } from '../runs/words';
-import { foresee, type Refusal } from './budgets';
-import {
-  controllerOf,
-  daemonSetOf,
-  isFinished,
-  isMirror,
-  isReady,
-  isTerminating,
-  type Node,
-  type Pod,
-} from './objects';
-import { isAffinityAssistant, isCleanup, isLeftOver, retryOutlook, runName, runOf, timeLeft } from './pipeline';
-import type { Survey } from './survey';
+// What a drain will do with each pod, and why. A pure function of a snapshot and the user's choices.
+import { capitalise, compact, controllerOf, formatElapsed, formatList, hasEnded, plural } from '../../core/base';
+import type { Pod } from '../../core/base';
+import { purposeOf, runKindOf, runOfPod } from '../../core/engines';
+import type { RunRef } from '../../core/run';
+import { fullName } from '../kube';
+import { foresee, type Refusal } from './disruption-budgets';
+import { daemonSetOf, isMirror, isReady, isTerminating, type Node } from './objects';
+import { ifEvicted, isAffinityAssistant, isLeftOver, runName, timeLeft } from './pipeline';
+import type { NodeSnapshot } from './snapshot';
 import { takes, toleratesCordon } from './taints';
-import { count, fullName, span } from './words';
 
 export const PIPELINE_CHOICES = ['wait', 'stop', 'evict'] as const;
 export type PipelineChoice = (typeof PIPELINE_CHOICES)[number];
@@ -44,7 +37,7 @@ export interface PlannedPod {
   uid: string;
   action: Action;
   reasons: string[];
-  /** The yeses that evicting it takes, whether given or not. */
+  /** The confirmations that evicting it takes, whether given or not. */
   needs: Consent[];
   /** Its reason is also among `reasons`. */
   refusal?: Refusal;
@@ -72,45 +65,45 @@ const hasRoomIn =
     elsewhere?.some((node) => takes(node, pod)) ?? true;
 
 /** A plan for each node. They are made together, because one budget can cover pods on several. */
-export function planDrains(surveys: Survey[], options: DrainOptions): Plan[] {
-  const judged = surveys.map((survey) =>
-    survey.pods.map((pod) => {
+export function planDrains(snapshots: NodeSnapshot[], options: DrainOptions): Plan[] {
+  const judged = snapshots.map((snapshot) =>
+    snapshot.pods.map((pod) => {
       const unseen = options.shown?.has(pod.metadata.uid) === false;
-      return { pod, verdict: judge(pod, survey, unseen ? { ...options, ...CAUTIOUS } : options) };
+      return { pod, verdict: judge(pod, snapshot, unseen ? { ...options, ...CAUTIOUS } : options) };
     }),
   );
   const leaving = judged.flat().flatMap(({ pod, verdict }) => (/evict|block/.test(verdict.action) ? pod : []));
-  const read = surveys.map(({ facts }) => facts.budgets);
+  const read = snapshots.map(({ facts }) => facts.budgets);
   const budgets = new Map(read.flatMap((one) => one.budgets).map((budget) => [budget.metadata.uid, budget]));
   const refusals = foresee(
     { budgets: [...budgets.values()], members: new Map(read.flatMap(({ members }) => [...members])) },
-    { pods: leaving, hasRoom: hasRoomIn(surveys[0]?.elsewhere) },
+    { pods: leaving, hasRoom: hasRoomIn(snapshots[0]?.elsewhere) },
   );
 
-  return surveys.map((survey, index) => {
-    const node = survey.node.metadata.name;
+  return snapshots.map((snapshot, index) => {
+    const node = snapshot.node.metadata.name;
     const pods = judged[index]!.map(({ pod: { metadata }, verdict }): PlannedPod => {
       const { namespace, name, uid } = metadata;
       const refusal = refusals.get(uid);
       const reasons = [...verdict.reasons, ...(refusal ? [refusal.reason] : [])];
-      if (verdict.action !== 'skip' && survey.facts.denied.has(namespace)) {
+      if (verdict.action !== 'skip' && snapshot.facts.denied.has(namespace)) {
         reasons.push(`You may not create pods/eviction in namespace "${namespace}", so it will stay.`);
       }
       return { node, namespace, name, uid, needs: [], ...verdict, reasons, ...(refusal && { refusal }) };
     });
-    return { node, pods, warnings: warningsFor(survey, pods, options) };
+    return { node, pods, warnings: warningsFor(snapshot, pods, options) };
   });
 }
 
-export const planDrain = (survey: Survey, options: DrainOptions): Plan => planDrains([survey], options)[0]!;
+export const planDrain = (snapshot: NodeSnapshot, options: DrainOptions): Plan => planDrains([snapshot], options)[0]!;
 
 /** Follows kubectl's filters in their order, but goes on past one that blocks, so as to give every reason. */
-function judge(pod: Pod, survey: Survey, options: DrainOptions): Verdict {
-  if (isOverdue(pod, options, survey.now)) return { action: 'skip', reasons: [overdueReason(options)] };
+function judge(pod: Pod, snapshot: NodeSnapshot, options: DrainOptions): Verdict {
+  if (isOverdue(pod, options, snapshot.now)) return { action: 'skip', reasons: [overdueReason(options)] };
 
-  const daemonSet = isFinished(pod) ? undefined : daemonSetOf(pod);
+  const daemonSet = hasEnded(pod) ? undefined : daemonSetOf(pod);
   if (daemonSet) {
-    const exists = survey.facts.daemonSets.get(fullName({ ...pod.metadata, name: daemonSet.name }));
+    const exists = snapshot.facts.daemonSets.get(fullName({ ...pod.metadata, name: daemonSet.name }));
     const named = `DaemonSet "${daemonSet.name}"`;
     if (exists === true) return { action: 'skip', reasons: [`${named} would put it straight back.`] };
     if (exists) return { action: 'block', reasons: [`Whether ${named} still exists cannot be checked. ${exists}`] };
@@ -118,10 +111,10 @@ function judge(pod: Pod, survey: Survey, options: DrainOptions): Verdict {
   if (isMirror(pod) && (!daemonSet || options.force)) {
     return { action: 'skip', reasons: ["It is the mirror of a static pod, which only the node's kubelet can remove."] };
   }
-  if (isFinished(pod)) return { action: 'evict', reasons: ['It has finished. Evicting it deletes its logs.'] };
+  if (hasEnded(pod)) return { action: 'evict', reasons: ['It has finished. Evicting it deletes its logs.'] };
 
-  const run = runOf(pod);
-  return run ? judgePipelinePod(pod, run, survey, options) : judgeOrdinaryPod(pod, survey, options);
+  const run = runOfPod(pod);
+  return run ? judgePipelinePod(pod, run, snapshot, options) : judgeOrdinaryPod(pod, snapshot, options);
 }
 
 export function isOverdue({ metadata }: Pod, { skipWaitForDeleteSeconds }: DrainOptions, now: number): boolean {
@@ -130,19 +123,19 @@ export function isOverdue({ metadata }: Pod, { skipWaitForDeleteSeconds }: Drain
 }
 
 export const overdueReason = ({ skipWaitForDeleteSeconds = 0 }: DrainOptions): string =>
-  `It should have been gone over ${span(skipWaitForDeleteSeconds)} ago, and is not waited for.`;
+  `It should have been gone over ${formatElapsed(skipWaitForDeleteSeconds)} ago, and is not waited for.`;
 
-function judgeOrdinaryPod(pod: Pod, survey: Survey, options: DrainOptions): Verdict {
+function judgeOrdinaryPod(pod: Pod, snapshot: NodeSnapshot, options: DrainOptions): Verdict {
   const owner = controllerOf(pod);
   const scratch = (pod.spec.volumes ?? []).filter(({ emptyDir }) => emptyDir).map(({ name }) => `"${name}"`);
   const losses = new Map<Consent, string>();
-  if (daemonSetOf(pod)) losses.set('force', `Its DaemonSet "${owner?.name}" is gone, so nothing will replace it`);
-  if (scratch.length) losses.set('deleteEmptyDirData', `The data in its emptyDir ${enumerate(scratch)} will be lost`);
+  if (daemonSetOf(pod)) losses.set('force', `its DaemonSet "${owner?.name}" is gone, so nothing will replace it`);
+  if (scratch.length) losses.set('deleteEmptyDirData', `the data in its emptyDir ${formatList(scratch)} will be lost`);
   if (!owner) losses.set('force', UNMANAGED);
 
   const verdict = withConsent(losses, options);
   if (isAffinityAssistant(pod)) verdict.reasons.push(ASSISTANT);
-  const hasRoom = hasRoomIn(survey.elsewhere);
+  const hasRoom = hasRoomIn(snapshot.elsewhere);
   if (!losses.has('force')) {
     // With no room for any pod, the node's warning says so once.
     const fate = hasRoom(pod) || !hasRoom() ? '' : ', but no other node suits its nodeSelector and tolerations';
@@ -152,7 +145,7 @@ function judgeOrdinaryPod(pod: Pod, survey: Survey, options: DrainOptions): Verd
   return { ...verdict, reasons: [...verdict.reasons, ...lingering(pod)] };
 }
 
-const UNMANAGED = 'It has no controller, so nothing will replace it';
+const UNMANAGED = 'it has no controller, so nothing will replace it';
 export const ASSISTANT =
   "It ties a PipelineRun's tasks to this node. A cordon alone makes Tekton move it, and later tasks stay Pending if their volume cannot follow.";
 
@@ -160,8 +153,8 @@ function withConsent(losses: Map<Consent, string>, options: DrainOptions): Verdi
   const needs = [...losses.keys()];
   return {
     action: needs.every((consent) => options[consent]) ? 'evict' : 'block',
-    reasons: [...losses].map(
-      ([consent, loss]) => `${loss}${options[consent] ? '' : `: that needs a yes (${consent})`}.`,
+    reasons: [...losses].map(([consent, loss]) =>
+      options[consent] ? `${capitalise(loss)}.` : `Needs confirmation (${consent}): ${loss}.`,
     ),
     needs,
   };
@@ -169,22 +162,23 @@ function withConsent(losses: Map<Consent, string>, options: DrainOptions): Verdi
 
 function lingering(pod: Pod): string[] {
   const { finalizers = [] } = pod.metadata;
-  return [
-    ...(isTerminating(pod) ? ['It is already terminating.'] : []),
-    ...(finalizers.length ? [`It stays until its finalizer ${enumerate(finalizers)} is removed.`] : []),
-  ];
+  return compact(
+    isTerminating(pod) && 'It is already terminating.',
+    finalizers.length && `It stays until its finalizer ${formatList(finalizers)} is removed.`,
+  );
 }
 
 // The choice for pipeline pods covers their emptyDirs, which every one of them has.
-function judgePipelinePod(pod: Pod, run: RunRef, { facts, now }: Survey, options: DrainOptions): Verdict {
+function judgePipelinePod(pod: Pod, run: RunRef, { facts, now }: NodeSnapshot, options: DrainOptions): Verdict {
   const known = facts.runs.get(pod.metadata.uid) ?? {};
-  if (isLeftOver(known)) return judgeLeftOver(pod, run, options);
+  if (isLeftOver(pod, known)) return judgeLeftOver(pod, run, options);
   const left = timeLeft(pod, known, now);
   const words = { unlimited: 'has no time limit', unknown: 'its time left is not known' };
-  const time = typeof left === 'number' ? `has at most ${span(left)} left` : words[left];
+  const time = typeof left === 'number' ? `has at most ${formatElapsed(left)} left` : words[left];
+  const isCleanup = purposeOf(pod) === 'cleanup';
   const about = [
-    `It ${isCleanup(pod) ? 'cleans up after' : 'works for'} ${runName(run)}, and ${time}.`,
-    `If evicted, it ${retryOutlook(pod, known)}.`,
+    `It ${isCleanup ? 'cleans up after' : 'works for'} ${runName(run)}, and ${time}.`,
+    `If evicted, it ${ifEvicted(pod, known, now)}.`,
     ...(known.unavailable ? [known.unavailable.message] : []),
   ];
   const verdict = { run, ...(typeof left === 'number' && { secondsLeft: Math.round(left) }) };
@@ -194,8 +188,8 @@ function judgePipelinePod(pod: Pod, run: RunRef, { facts, now }: Survey, options
     const loss = 'Evicting it loses its work so far and its emptyDir data.';
     return { ...verdict, action, needs, reasons: [...about, loss, ...reasons, ...lingering(pod)] };
   }
-  if (options.pipelinePods === 'stop' && !isCleanup(pod) && !isTerminating(pod)) {
-    const loss = `The whole run is stopped, on every node${run.kind === 'TaskRun' ? '' : ', and its cleanup runs'}.`;
+  if (options.pipelinePods === 'stop' && !isCleanup && !isTerminating(pod)) {
+    const loss = `The whole run is stopped, on every node${runKindOf(run.kind).terms ? ', and its cleanup runs' : ''}.`;
     return { ...verdict, action: 'stop', reasons: [...about, loss] };
   }
   const fate = isTerminating(pod) ? lingering(pod) : ['It is left to finish, then removed with its logs.'];
@@ -217,7 +211,7 @@ function judgeLeftOver(pod: Pod, run: RunRef, options: DrainOptions): Verdict {
 }
 
 function warningsFor(
-  { node, elsewhere, unselected, facts }: Survey,
+  { node, elsewhere, unselected, facts }: NodeSnapshot,
   pods: PlannedPod[],
   options: DrainOptions,
 ): string[] {
@@ -226,17 +220,16 @@ function warningsFor(
     ({ action, secondsLeft = Infinity }) => action === 'wait' && secondsLeft > options.timeoutSeconds,
   );
   const denied = pods.filter(({ action, namespace }) => action !== 'skip' && facts.denied.has(namespace)).length;
-  const warnings = [
+  return compact(
     !hasRoomIn(elsewhere)() && 'No other node is schedulable, so replacement pods will stay Pending.',
     !isReady(node) && 'The node is not Ready. Evicted pods stay Terminating until its kubelet returns.',
-    denied && `You may not evict ${count(denied, 'pod')}, so the drain cannot finish.`,
-    stuck.length && `Disruption budgets will hold ${enumerate(stuck)} until something changes.`,
+    denied && `You may not evict ${plural(denied, 'pod')}, so the drain cannot finish.`,
+    stuck.length && `Disruption budgets will hold ${formatList(stuck)} until something changes.`,
     slow.length &&
-      `${count(slow.length, 'pipeline pod')} may outlast the time limit of ${span(options.timeoutSeconds)}.`,
-    unselected.length && `The selector leaves ${count(unselected.length, 'other pod')} on the node.`,
+      `${plural(slow.length, 'pipeline pod')} may outlast the time limit of ${formatElapsed(options.timeoutSeconds)}.`,
+    unselected.length && `The selector leaves ${plural(unselected.length, 'other pod')} on the node.`,
     !elsewhere && 'Whether another node is schedulable is not known: you may not list nodes.',
     facts.budgets.unreadable.length &&
-      `Disruption budgets are not known in ${enumerate(facts.budgets.unreadable)}: they could not be listed.`,
-  ];
-  return warnings.filter((warning) => typeof warning === 'string');
+      `Disruption budgets are not known in ${formatList(facts.budgets.unreadable)}: they could not be listed.`,
+  );
 }

@@ -1,9 +1,7 @@
-export interface LabelSelector {
-  matchLabels?: Record<string, string>;
-  matchExpressions?: { key: string; operator: string; values?: string[] }[];
-}
-
-type Requirement = NonNullable<LabelSelector['matchExpressions']>[number];
+import type {
+  V1LabelSelector as LabelSelector,
+  V1LabelSelectorRequirement as Requirement,
+} from '@kubernetes/client-node';
 
 const requirementsOf = ({ matchLabels = {}, matchExpressions = [] }: LabelSelector): Requirement[] => [
   ...Object.entries(matchLabels).map(([key, value]) => ({ key, operator: 'In', values: [value] })),

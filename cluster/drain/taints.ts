@@ -1,15 +1,7 @@
 // What taints mean, and how a list of them is edited. Nothing here touches a cluster.
-import { parseTaint, type TaintChange } from '../../core/base/taint';
-import {
-  isFinished,
-  isMirror,
-  isReady,
-  isTerminating,
-  type Node,
-  type Pod,
-  type Taint,
-  type Toleration,
-} from './objects';
+import type { V1Toleration as Toleration } from '@kubernetes/client-node';
+import { hasEnded, parseTaint, type Pod, type TaintChange } from '../../core/base';
+import { isMirror, isReady, isTerminating, type Node, type Taint } from './objects';
 import { selects } from './selector';
 
 export const taintText = ({ key, value, effect }: Taint): string => `${key}${value ? `=${value}` : ''}:${effect}`;
@@ -88,17 +80,21 @@ export function takes(node: Node, pod?: Pod): boolean {
   );
 }
 
-export interface Casualty {
+export interface TaintEviction {
   pod: Pod;
   afterSeconds: number;
 }
 
 /** The pods that going from one list of taints to another would delete, running ones first. */
-export function casualties(pods: readonly Pod[], before: readonly Taint[], after: readonly Taint[]): Casualty[] {
+export function taintEvictions(
+  pods: readonly Pod[],
+  before: readonly Taint[],
+  after: readonly Taint[],
+): TaintEviction[] {
   const known = new Set(before.map(taintText));
   const added = after.filter((taint) => taint.effect === 'NoExecute' && !known.has(taintText(taint)));
   return pods
     .map((pod) => ({ pod, afterSeconds: stayUnder(pod, added) }))
     .filter(({ afterSeconds }) => afterSeconds < Infinity)
-    .sort((a, b) => Number(isFinished(a.pod)) - Number(isFinished(b.pod)));
+    .sort((a, b) => Number(hasEnded(a.pod)) - Number(hasEnded(b.pod)));
 }

@@ -1,26 +1,26 @@
-import { deadline } from '../kube/time';
+import { deadline } from '../kube';
 
-/** A sleep that something else can end early. A ring with nobody waiting ends the next wait at once. */
-export class Bell {
-  private rung = false;
-  private wake?: () => void;
+/** A sleep that something else can end early. A `wake` with nobody waiting ends the next wait at once. */
+export class Wakeup {
+  private woken = false;
+  private resolve?: () => void;
 
-  ring(): void {
-    this.rung = true;
-    this.wake?.();
+  wake(): void {
+    this.woken = true;
+    this.resolve?.();
   }
 
   /** Rejects with the signal's reason. */
   async wait(ms: number, signal: AbortSignal): Promise<void> {
-    if (!this.rung && !signal.aborted) {
+    if (!this.woken && !signal.aborted) {
       const limit = deadline(ms, signal);
       await new Promise<void>((resolve) => {
-        this.wake = resolve;
+        this.resolve = resolve;
         limit.signal.addEventListener('abort', () => resolve());
       });
       limit.end();
     }
-    this.rung = false;
+    this.woken = false;
     signal.throwIfAborted();
   }
 }

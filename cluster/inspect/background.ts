@@ -1,21 +1,18 @@
 // Verdicts for every pod of a watched run. Nobody is looking at these pods, so there is never an exec.
-import { PODS } from '../kube/resources';
-import { watch, type WatchEvent } from '../kube/watch';
-import { POD_LABELS } from '../runs/kinds';
-import { allTasks } from '../runs/state';
-import type { WatchedRun } from '../runs/watched';
-import { argoTemplate } from './executor';
+import { hasEnded, type Pod } from '../../core/base';
+import { attemptOfPod, engineOf, runKindOf, worksFor } from '../../core/engines';
+import type { RunPart } from '../../core/protocol';
+import { PODS, watch, type WatchEvent } from '../kube';
+import type { WatchedRun } from '../runs';
 import type { Finding } from './finding';
-import { Inspector, type Inspection, type InspectorOptions } from './inspector';
-import { worksFor } from './owner';
-import { hasEnded, type Pod } from './pod';
+import { Inspector, type Inspection } from './inspector';
+import { stepName } from './result';
 import { outlastsPod } from './verdicts';
 
 export interface Verdict {
   finding: Finding;
   inspection: Inspection;
-  /** For `headroom/locate`. */
-  path: string[];
+  part: RunPart;
 }
 
 interface Followed {
@@ -43,11 +40,10 @@ export class RunMonitor {
 
   constructor(
     private readonly watched: WatchedRun,
-    private readonly allowanceOf: InspectorOptions['allowanceOf'],
     private readonly onChange: () => void,
   ) {
     const { store, run } = watched;
-    const labelSelector = `${POD_LABELS[run.object.kind]}=${run.object.metadata.name}`;
+    const labelSelector = `${runKindOf(run.object.kind).podLabel}=${run.object.metadata.name}`;
     const selection = { resource: PODS, namespace: store.namespace, labelSelector };
     void watch<Pod>(store.connection, selection, this.stopped.signal, (event) => this.apply(event));
   }
@@ -73,7 +69,7 @@ export class RunMonitor {
   private told(inspection: Inspection): Verdict[] {
     return inspection.findings
       .filter(({ routine }) => !routine)
-      .map((finding) => ({ finding, inspection, path: pathOf(this.watched, inspection, finding) }));
+      .map((finding) => ({ finding, inspection, part: partOf(this.watched, inspection, finding) }));
   }
 
   private apply(event: WatchEvent<Pod>): void {
@@ -89,14 +85,13 @@ export class RunMonitor {
   }
 
   private put(pod: Pod): void {
-    if (!worksFor(pod, this.watched.run.object)) return;
+    if (!worksFor(pod, this.watched.run.state)) return;
     const known = this.pods.get(pod.metadata.uid);
     if (known) Object.assign(known, { pod, due: 0 });
     else {
-      const options = { exec: 'never', allowanceOf: this.allowanceOf } as const;
       this.pods.set(pod.metadata.uid, {
         pod,
-        inspector: new Inspector(this.watched.store.connection, pod, options),
+        inspector: new Inspector(this.watched.store.connection, pod, 'never'),
         due: 0,
       });
     }
@@ -126,10 +121,8 @@ export class RunMonitor {
     const work = async (): Promise<void> => {
       for (let followed = queue.shift(); followed; followed = queue.shift()) {
         const { pod, inspector } = followed;
-        const { object, children } = this.watched.run;
-        const taskRun = [object, ...children].filter((run) => run.kind === 'TaskRun').find((run) => worksFor(pod, run));
         followed.due = hasEnded(pod) ? Infinity : next;
-        followed.inspection = await inspector.observe(pod, { run: object, taskRun }, this.stopped.signal);
+        followed.inspection = await inspector.observe(pod, this.watched.run, this.stopped.signal);
       }
     };
     try {
@@ -145,13 +138,8 @@ export class RunMonitor {
   }
 }
 
-function pathOf({ run }: WatchedRun, { pod, turn }: Inspection, finding: Finding): string[] {
-  if (run.object.kind === 'Workflow') {
-    const ran = ({ attempts }: { attempts: { pod?: string }[] }): boolean =>
-      attempts.some((attempt) => attempt.pod === pod.metadata.name);
-    return [allTasks(run.state.tasks).find(ran)?.work || argoTemplate(pod).name || []].flat();
-  }
-  const task = run.object.kind === 'PipelineRun' ? pod.metadata.labels?.['tekton.dev/pipelineTask'] : undefined;
-  const step = /^step-(.+)/.exec(finding.container ?? turn?.container.name ?? '')?.[1];
-  return [task ?? [], step ?? []].flat();
-}
+const partOf = ({ run }: WatchedRun, { pod, turn, executor }: Inspection, finding: Finding): RunPart => ({
+  keys: engineOf(run.object.kind).runs.historyKeys(run.object),
+  work: attemptOfPod(run, pod)?.task.work ?? { path: [], template: executor?.template },
+  step: stepName(finding.container ?? turn?.container.name ?? ''),
+});

@@ -1,14 +1,14 @@
 // What has been collected about a pod, and the shape in which the verdicts see it.
-import { timeOf } from '../runs/state';
+import { containersOf, timeOf, type Container, type Pod } from '../../core/base';
+import { deadlinesOfPod, executorOf, roleOf, type Executor, type Role } from '../../core/engines';
+import type { Deadline } from '../../core/run';
+import { Run } from '../runs';
 import type { CadvisorSample } from './cadvisor';
 import { parseCgroup, parsePath, type CgroupIdentity, type CgroupVersion } from './cgroup';
-import { clocksOf, type Clock } from './clocks';
-import { executorOf, roleOf, turnOf, type Executor, type Role, type Turn } from './executor';
 import type { ExecutorLog } from './executor-log';
 import type { Hold } from './guard';
-import type { Owner, Stop } from './owner';
-import { containersOf, type Container, type Pod } from './pod';
 import { figuresOf, FRESH, type Figures, type Reading } from './reading';
+import type { Stop } from './stop';
 
 export interface ContainerEvidence {
   history: Reading[];
@@ -29,7 +29,7 @@ export interface Evidence {
   /** When the pod was last seen. */
   now: number;
   containers: Map<string, ContainerEvidence>;
-  owner: Owner;
+  run?: Run;
   stop?: Required<Stop>;
   podCgroup?: CadvisorSample;
   cgroupVersion?: CgroupVersion | null;
@@ -50,15 +50,15 @@ export interface Subject extends Container, ContainerEvidence {
 
 export interface Situation extends Omit<Evidence, 'containers'> {
   executor?: Executor;
-  turn?: Turn;
-  clocks: Clock[];
+  turn?: Executor['turn'];
+  deadlines: Deadline[];
   containers: Subject[];
 }
 
 export function situationOf(evidence: Evidence): Situation {
-  const { pod, log, owner } = evidence;
+  const { pod, log, run } = evidence;
   const executor = executorOf(pod, log);
-  const turn = turnOf(pod, executor);
+  const turn = executor?.turn;
   const containers = containersOf(pod).map((container): Subject => {
     const all = evidence.containers.get(container.name) ?? { history: [] };
     const own: ContainerEvidence = all.id === container.id ? all : { history: all.history };
@@ -74,13 +74,13 @@ export function situationOf(evidence: Evidence): Situation {
       memoryLimit: finite(figures.memoryLimit) ?? container.memoryLimit,
       cpuLimit: finite(figures.cpuLimit) ?? container.cpuLimit,
       role,
-      queued: executor?.engine === 'tekton' && role === 'main' && !!running && !hasTurn,
+      queued: !!executor?.takesTurns && role === 'main' && !!running && !hasTurn,
       since: hasTurn ? turn.since : timeOf(running?.startedAt),
       cgroup: cgroupOf(own, evidence.cgroupVersion),
       figures,
     };
   });
-  return { ...evidence, executor, turn, clocks: clocksOf(pod, executor, owner, turn), containers };
+  return { ...evidence, executor, turn, deadlines: deadlinesOfPod(run, pod), containers };
 }
 
 const finite = (limit: number | undefined): number | undefined => (limit === Infinity ? undefined : limit);

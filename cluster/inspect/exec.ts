@@ -1,10 +1,9 @@
 // Reads files inside a container, with one short-lived process.
 import { Writable } from 'node:stream';
 import { Exec } from '@kubernetes/client-node';
-import { create } from '../kube/api';
-import type { Connection } from '../kube/connection';
-import { brief, ClusterError } from '../kube/errors';
-import { abortable, deadline } from '../kube/time';
+import { brief } from '../../core/base';
+import { abortable, ClusterError, deadline, type Connection } from '../kube';
+import { TIME_LIMIT } from './kubelet-stats';
 
 export interface ExecTarget {
   namespace: string;
@@ -24,7 +23,6 @@ interface Outcome {
   complaint: string;
 }
 
-const TIME_LIMIT = 10_000;
 const LONGEST_OUTPUT = 2 ** 21;
 /** `cat` marks no boundaries, so this file of one line goes before each of the others. */
 const DIVIDER = '/proc/version';
@@ -37,7 +35,7 @@ export const lacksProgram = (said: string): boolean =>
 
 /** The text of each file that could be read, under the same key as its path. */
 export async function readFiles(
-  to: Connection,
+  connection: Connection,
   target: ExecTarget,
   tool: Tool,
   paths: Record<string, string>,
@@ -45,7 +43,7 @@ export async function readFiles(
 ): Promise<Record<string, string | undefined>> {
   const files = Object.values(paths).flatMap((path) => [DIVIDER, path]);
   const command = tool === 'cat' ? ['cat', ...files] : ['sh', '-c', SHELL_CAT, 'sh', ...files];
-  const { output, complaint } = await run(to, target, command, signal);
+  const { output, complaint } = await run(connection, target, command, signal);
   const parts = output.split(output.slice(0, output.indexOf('\n') + 1)).slice(1);
   if (!output.includes('\n') || parts.length * 2 !== files.length) {
     // Each runtime says it in its own words, and on a stream of its own choice.
@@ -55,31 +53,8 @@ export async function readFiles(
   return Object.fromEntries(Object.keys(paths).map((key, index) => [key, parts[index] || undefined]));
 }
 
-/** Undefined when the cluster will not say. */
-export async function mayExec(
-  to: Connection,
-  { namespace, pod }: ExecTarget,
-  signal: AbortSignal,
-): Promise<boolean | undefined> {
-  const resource = { group: 'authorization.k8s.io', version: 'v1', plural: 'selfsubjectaccessreviews' };
-  // A WebSocket begins with a GET.
-  const spec = { resourceAttributes: { namespace, name: pod, verb: 'get', resource: 'pods', subresource: 'exec' } };
-  try {
-    const review = await create<{ status?: { allowed?: boolean } }>(
-      to,
-      { resource },
-      { spec },
-      { signal, timeoutMs: TIME_LIMIT },
-    );
-    return review.status?.allowed;
-  } catch {
-    signal.throwIfAborted();
-    return undefined;
-  }
-}
-
 async function run(
-  to: Connection,
+  connection: Connection,
   { namespace, pod, container }: ExecTarget,
   command: string[],
   outer: AbortSignal,
@@ -97,7 +72,7 @@ async function run(
       }).on('error', reject);
     const ended = ({ message = '' }): void =>
       resolve({ output: streams.output, complaint: `${message} ${streams.errors}`.trim() });
-    new Exec(to.kubeConfig())
+    new Exec(connection.kubeConfig())
       .exec(namespace, pod, container, command, into('output'), into('errors'), null, false, ended)
       .then((opened: unknown) => {
         const socket = opened as { terminate(): void; on(event: 'close', listener: () => void): void };

@@ -1,8 +1,8 @@
 // The log of Argo's `wait` container. It prints the whole template, environment included, so no line is ever kept.
+import { compact, isBefore, ofArgo, parseRelease, type Release } from '../../core/base';
 import { parsePath } from './cgroup';
-import { known, type Finding } from './finding';
+import type { Finding } from './finding';
 import { misreadFinding, readName, readsCgroups, type Misreading } from './pns';
-import { isBefore, ofArgo, parseRelease, type Release } from './release';
 
 export type ArgoExecutor = 'emissary' | 'pns' | 'docker' | 'kubelet' | 'k8sapi';
 
@@ -74,7 +74,7 @@ export function loggedMisreading(log: ExecutorLog, release = log.release, mainId
   if (read === undefined) return undefined;
 
   const inside = parsePath(read).containerId;
-  const evidence = known(
+  const evidence = compact(
     'The executor\'s log has that name in a "mapped to pid" line, where an id is 64 hexadecimal digits.',
     inside && mainId && inside !== mainId && 'That is another container of the pod. All of them are named alike.',
     log.lost && 'It then reports that the container "may have exited too quickly".',
@@ -100,7 +100,7 @@ export function lostContainer(log: ExecutorLog, release = log.release): Finding 
           ? 'Nothing here shows a misread id: the container probably ended before the executor looked.'
           : 'The text does not show why: a quick exit and a misread id both end in this message.'
     }`,
-    evidence: known(
+    evidence: compact(
       byName && `Release ${release.text} finds containers by name, and reads no cgroups.`,
       !byName && cleared && 'The ids that it did read are well formed.',
       !byName && !log.mapped.length && 'The text has no "mapped to pid" line. The whole log of `wait` may have one.',

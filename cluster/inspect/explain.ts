@@ -1,7 +1,8 @@
 // Explains pasted text, with no cluster.
+import { compact } from '../../core/base';
 import { cgroupLines, parseCgroup, parsePath, type CgroupIdentity } from './cgroup';
 import { logFindings, parseExecutorLog, showsSuccess, type ArgoExecutor, type ExecutorLog } from './executor-log';
-import { known, worstFirst, type Finding } from './finding';
+import { worstFirst, type Finding } from './finding';
 import { cgroupFileIn, unwrapped } from './pasted';
 import { firstName, firstToRead, misreadFinding, predictMisreading } from './pns';
 import { mixedDrivers } from './verdicts/identity';
@@ -74,7 +75,7 @@ function notesOn(text: string, file: CgroupIdentity, log: ExecutorLog): string[]
   });
   // Where the log has a version or a name that it read, there is a verdict instead.
   const undecided = !log.executor || (log.executor === 'pns' && !log.release && !log.mapped.length && !log.foundMain);
-  return known(
+  return compact(
     atRoot &&
       "A path of / is normal: the container has its own cgroup namespace, which hides its id. The pod's status has the id.",
     file.monitor && "This process is the container's monitor, conmon, which runs outside the container.",

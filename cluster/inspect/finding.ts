@@ -1,4 +1,4 @@
-export type Severity = 'error' | 'warning' | 'info';
+import { bySeverity, type Severity } from '../../core';
 
 /** Every text is plain, and holds no environment value and no line of a log. */
 export interface Finding {
@@ -13,11 +13,5 @@ export interface Finding {
   routine?: boolean;
 }
 
-const ORDER: Severity[] = ['error', 'warning', 'info'];
-
 export const worstFirst = (findings: Finding[]): Finding[] =>
-  findings.toSorted((a, b) => ORDER.indexOf(a.severity) - ORDER.indexOf(b.severity));
-
-/** Drops the lines of evidence whose condition did not hold. */
-export const known = (...lines: (string | false | 0 | null | undefined)[]): string[] =>
-  lines.filter((line): line is string => !!line);
+  findings.toSorted((a, b) => bySeverity(a.severity, b.severity));

@@ -1,7 +1,6 @@
 // Whether an exec is safe. It is charged to the container, so near a limit it can be what gets the work killed.
-import type { Container } from './pod';
+import { formatBytes, formatPercent, type Container } from '../../core/base';
 import { EXEC_CPU_SECONDS, FRESH, type Measures, type Reading } from './reading';
-import { bytes, percent } from './words';
 
 export const NEAR_LIMIT = 0.9;
 
@@ -55,7 +54,7 @@ export function holdOn({ container, history, since, now, pod, pns }: Circumstanc
   const measured = life.filter(({ workingSet }) => workingSet !== undefined);
   const last = measured.at(-1);
   if (last && last.workingSet! > ceiling) {
-    const use = `${percent(last.workingSet! / limit)} of its ${bytes(limit)} memory limit`;
+    const use = `${formatPercent(last.workingSet! / limit)} of its ${formatBytes(limit)} memory limit`;
     return { kind: 'near-limit', reason: `it was last seen at ${use}, and an exec could get it killed` };
   }
   if (shared) return shared;
@@ -63,7 +62,7 @@ export function holdOn({ container, history, since, now, pod, pns }: Circumstanc
   if (!last || last.at < since + SETTLING || now - last.at > FRESH) {
     return {
       kind: 'unmeasured',
-      reason: `nothing shows yet that it is below ${percent(NEAR_LIMIT)} of its memory limit`,
+      reason: `nothing shows yet that it is below ${formatPercent(NEAR_LIMIT)} of its memory limit`,
     };
   }
 

@@ -1,21 +1,17 @@
 // Follows one pod. It does nothing between calls, so whoever stops calling it stops all sampling.
-import type { Allowance } from '../../core/protocol';
-import { find, list } from '../kube/api';
-import type { Connection } from '../kube/connection';
-import { messageOf } from '../kube/errors';
-import { core, PODS, type KubeObject } from '../kube/resources';
-import { sleep } from '../kube/time';
-import type { RunObject } from '../runs/objects';
+import { messageOf, statusesOf, type KubeObject, type Pod } from '../../core/base';
+import { executorOf, worksFor } from '../../core/engines';
+import type { RunObject, RunRef } from '../../core/run';
+import { core, find, isProblem, list, podTarget, sleep, targetOf, type Connection } from '../kube';
+import { readRunsOfPods, Run } from '../runs';
 import { situationOf, type Evidence, type Situation, type Subject } from './evidence';
-import { executorOf, waitContainer } from './executor';
 import { loggedMisreading, parseExecutorLog, showsSuccess } from './executor-log';
 import { worstFirst, type Finding } from './finding';
 import { SETTLING } from './guard';
-import { TIME_LIMIT } from './outside';
-import { readOwner, stopOf, type Owner } from './owner';
-import { hasEnded, type Pod } from './pod';
+import { TIME_LIMIT } from './kubelet-stats';
 import { CADVISOR, Sampler, type ExecPolicy } from './sampler';
 import { Schedule, type Request } from './schedule';
+import { stopOf } from './stop';
 import { carriedOver, judge } from './verdicts';
 
 export interface Inspection extends Situation {
@@ -31,13 +27,6 @@ export interface Inspection extends Situation {
   stale?: string;
 }
 
-export interface InspectorOptions {
-  /** Anything but `never` is only for as long as a person is inspecting this pod. */
-  exec: ExecPolicy;
-  /** The budgets of the pod's run. */
-  allowanceOf?(run: RunObject): Promise<Allowance | null>;
-}
-
 interface Event extends KubeObject {
   message?: string;
   lastTimestamp?: string | null;
@@ -48,7 +37,6 @@ const OWNER: Request = {
   right: '`get` on its `pipelineruns` and `taskruns`, or its `workflows`',
   everyMs: 5000,
 };
-const BUDGETS: Request = { gives: "The run's budgets are unknown", everyMs: 60_000 };
 const LOG: Request = { gives: "The executor's log was not read", right: '`get` on `pods/log`', everyMs: 10_000 };
 const EVENTS: Request = { gives: "The pod's events were not read", right: '`list` on `events`', everyMs: 10_000 };
 const LOG_BYTES = 2 ** 20;
@@ -64,24 +52,25 @@ export class Inspector {
   private gone = false;
 
   constructor(
-    private readonly to: Connection,
+    private readonly connection: Connection,
     pod: Pod,
-    readonly options: InspectorOptions,
+    /** Anything but `never` is only for as long as a person is inspecting this pod. */
+    public exec: ExecPolicy,
   ) {
-    this.evidence = { pod, now: Date.now(), containers: new Map(), owner: {} };
-    this.sampler = new Sampler(to, this.evidence, this.schedule);
+    this.evidence = { pod, now: Date.now(), containers: new Map() };
+    this.sampler = new Sampler(connection, this.evidence, this.schedule);
   }
 
   /** What is known, without asking anything. */
   current(stale?: string): Inspection {
-    const { to, schedule, gone } = this;
+    const { connection, schedule, gone } = this;
     const situation = situationOf(this.evidence);
     const findings = judge(situation);
     const blind = schedule.failed(CADVISOR);
     const earlier = situation.pod.metadata.deletionTimestamp ? carriedOver(this.beforeDeletion, findings) : [];
     return {
       ...situation,
-      context: to.context,
+      context: connection.context,
       findings: worstFirst([...findings, ...earlier]),
       gaps: schedule.gaps(),
       blind,
@@ -92,10 +81,10 @@ export class Inspector {
 
   /** Reads the pod again, and whatever else is due. Only an abort rejects. */
   async refresh(signal: AbortSignal): Promise<Inspection> {
-    const { namespace, name, uid } = this.evidence.pod.metadata;
+    const { uid } = this.evidence.pod.metadata;
     let pod: Pod | undefined;
     try {
-      pod = await find<Pod>(this.to, { resource: PODS, namespace, name }, { signal, timeoutMs: TIME_LIMIT });
+      pod = await find<Pod>(this.connection, podTarget(this.evidence.pod), { signal, timeoutMs: TIME_LIMIT });
     } catch (error) {
       signal.throwIfAborted();
       return this.current(messageOf(error));
@@ -105,16 +94,16 @@ export class Inspector {
   }
 
   /** For a caller that has the pod already, and perhaps its run. */
-  async observe(pod: Pod, owner: Owner | undefined, signal: AbortSignal): Promise<Inspection> {
-    const { evidence, sampler, options } = this;
+  async observe(pod: Pod, run: Run | undefined, signal: AbortSignal): Promise<Inspection> {
+    const { evidence, sampler } = this;
     evidence.pod = pod;
     const sample = async (): Promise<void> => {
-      await sampler.fromOutside(signal);
-      await sampler.fromInside(options.exec, signal);
+      await sampler.fromKubelet(signal);
+      await sampler.fromExec(this.exec, signal);
     };
-    await Promise.all([sample(), this.readRun(owner, signal), this.readLog(signal), this.readEvents(signal)]);
+    await Promise.all([sample(), this.readRun(run, signal), this.readLog(signal), this.readEvents(signal)]);
     // Only a person's inspection shows it.
-    if (!owner) await sampler.cgroupVersion(signal);
+    if (!run) await sampler.cgroupVersion(signal);
     evidence.now = Date.now();
     const inspection = this.current();
     if (!pod.metadata.deletionTimestamp) this.beforeDeletion = inspection.findings;
@@ -139,35 +128,37 @@ export class Inspector {
     }
   }
 
-  private async readRun(given: Owner | undefined, signal: AbortSignal): Promise<void> {
-    const { to, evidence, schedule, options } = this;
-    const take = (owner: Owner): void => void Object.assign(evidence.owner, owner);
-    if (given) take(given);
-    else await schedule.attempt(OWNER, signal, async () => take(await readOwner(to, evidence.pod, signal)));
-
-    const stop = stopOf(evidence.pod, evidence.owner);
+  private async readRun(given: Run | undefined, signal: AbortSignal): Promise<void> {
+    const { connection, evidence, schedule } = this;
+    const { pod } = evidence;
+    if (given) evidence.run = given;
+    else {
+      await schedule.attempt(OWNER, signal, async () => {
+        // Not `get`, which drops the record of when each field was set.
+        const read = (ref: RunRef): Promise<RunObject> =>
+          connection.json(targetOf(ref), { signal, timeoutMs: TIME_LIMIT });
+        const { run, unavailable } = (await readRunsOfPods([pod], read)).get(pod.metadata.uid)!;
+        evidence.run = run && worksFor(pod, run.state) ? run : undefined;
+        if (isProblem(unavailable, 'forbidden', 'refused')) throw unavailable;
+      });
+    }
+    const stop = stopOf(pod, evidence.run);
     evidence.stop = stop && { ...stop, since: stop.since ?? evidence.stop?.since ?? Date.now() };
-    const { run } = evidence.owner;
-    if (!run || hasEnded(evidence.pod)) return;
-    await schedule.attempt(BUDGETS, signal, async () => {
-      evidence.owner.allowance = (await options.allowanceOf?.(run)) ?? undefined;
-    });
   }
 
   /** For a version that the image does not tell, and for what pns made of the cgroups. */
   private async readLog(signal: AbortSignal): Promise<void> {
-    const { to, evidence, schedule } = this;
+    const { connection, evidence, schedule } = this;
     const { pod, log } = evidence;
     const executor = executorOf(pod, log);
-    const wait = waitContainer(pod);
-    if (executor?.engine !== 'argo' || !(wait?.state.running ?? wait?.state.terminated) || this.logIsFinal) return;
+    const wait = executor?.logContainer;
+    if (!executor || !(wait?.state.running ?? wait?.state.terminated) || this.logIsFinal) return;
     if (executor.release && executor.name !== 'pns') return;
 
     await schedule.attempt(LOG, signal, async () => {
-      const { namespace, name } = pod.metadata;
       const query = { container: wait.name, limitBytes: LOG_BYTES };
-      const text = await to.text(
-        { resource: PODS, namespace, name, subresource: 'log' },
+      const text = await connection.text(
+        { ...podTarget(pod), subresource: 'log' },
         { signal, query, timeoutMs: TIME_LIMIT },
       );
       const read = (evidence.log = parseExecutorLog(text));
@@ -179,10 +170,10 @@ export class Inspector {
 
   /** A volume that will not mount shows nowhere in the pod's status. */
   private async readEvents(signal: AbortSignal): Promise<void> {
-    const { to, evidence, schedule } = this;
+    const { connection, evidence, schedule } = this;
     const { metadata, spec, status } = evidence.pod;
-    const creating = [...(status?.initContainerStatuses ?? []), ...(status?.containerStatuses ?? [])].every(
-      ({ state }) => /^(ContainerCreating|PodInitializing)$/.test(state?.waiting?.reason ?? ''),
+    const creating = statusesOf(evidence.pod).every(({ state }) =>
+      /^(ContainerCreating|PodInitializing)$/.test(state?.waiting?.reason ?? ''),
     );
     if (status?.phase !== 'Pending' || !spec.nodeName || !creating) {
       evidence.warning = undefined;
@@ -191,7 +182,7 @@ export class Inspector {
     await schedule.attempt(EVENTS, signal, async () => {
       const fieldSelector = `involvedObject.uid=${metadata.uid},type=Warning,reason!=FailedScheduling`;
       const selection = { resource: core('events'), namespace: metadata.namespace, fieldSelector };
-      const { items } = await list<Event>(to, selection, { signal, timeoutMs: TIME_LIMIT });
+      const { items } = await list<Event>(connection, selection, { signal, timeoutMs: TIME_LIMIT });
       const timeOf = (event: Event): number => Date.parse(event.lastTimestamp ?? event.metadata.creationTimestamp);
       evidence.warning = items.sort((a, b) => timeOf(a) - timeOf(b)).at(-1)?.message;
     });

@@ -1,7 +1,7 @@
 // How Argo's pns executor got a container's id from its cgroup. No other executor, and no pns since 3.0, does so.
+import { isBefore, type Release } from '../../core/base';
 import { cgroupLines } from './cgroup';
 import type { Finding } from './finding';
-import { isBefore, type Release } from './release';
 
 interface Reader {
   /** The first build that no longer reads this way. */

@@ -1,11 +1,11 @@
 // The plain data that `headroom.inspectPod` resolves to. Null is unavailable, or for a limit, none.
+import { compact, quoted } from '../../core/base';
 import type { Subject } from './evidence';
-import { known, type Finding } from './finding';
+import type { Finding } from './finding';
 import type { Inspection } from './inspector';
 import type { Source } from './reading';
 import { withoutSecrets } from './secrets';
 import { oomKills } from './verdicts/memory';
-import { quoted } from './words';
 
 export interface ContainerResult {
   name: string;
@@ -53,7 +53,7 @@ export function resultOf(inspection: Inspection): InspectionResult {
     executingStep: turn?.since ? stepName(turn.container.name) : null,
     findings,
     containers: containers.map(containerResult),
-    notes: known(
+    notes: compact(
       gone && 'The pod has been deleted. This is how it was last seen.',
       stale && `Not current: ${stale}`,
       ...notesOf(inspection),
@@ -88,7 +88,7 @@ export function notesOf({ pod, containers, gaps, executor }: Inspection): string
     const reason = state.running && (hold?.reason ?? (execFailure && withoutSecrets(pod, execFailure)));
     if (reason) byReason.set(reason, [...(byReason.get(reason) ?? []), name]);
   }
-  return known(
+  return compact(
     ...[...byReason].map(([reason, names]) => `No exec in ${quoted(names)}: ${reason}.`),
     ...gaps,
     executor?.name === 'pns' &&

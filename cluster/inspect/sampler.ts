@@ -1,10 +1,10 @@
 // Takes a pod's readings from the best sources that are both allowed and safe.
-import type { Connection } from '../kube/connection';
+import type { Connection } from '../kube';
 import { situationOf, type ContainerEvidence, type Evidence, type Subject } from './evidence';
+import { ExecSampler } from './exec-sampler';
 import { holdOn, SETTLING } from './guard';
-import { readCadvisor, readCgroupVersion, readMetrics, readSummary, type Samples } from './outside';
+import { readCadvisor, readCgroupVersion, readMetrics, readSummary, type Samples } from './kubelet-stats';
 import { readsCgroups } from './pns';
-import { Probe } from './probe';
 import { record, type Sample, type Source } from './reading';
 import type { Request, Schedule } from './schedule';
 
@@ -25,23 +25,23 @@ const METRICS: Request = {
 const OLDEST = 60_000;
 
 export class Sampler {
-  private readonly probes = new Map<string, Probe>();
+  private readonly execSamplers = new Map<string, ExecSampler>();
 
   constructor(
-    private readonly to: Connection,
+    private readonly connection: Connection,
     private readonly evidence: Evidence,
     private readonly schedule: Schedule,
   ) {}
 
   /** The sources that cost the container nothing. They come first, because they say whether an exec is safe. */
-  async fromOutside(signal: AbortSignal): Promise<void> {
-    const { to, evidence, schedule } = this;
+  async fromKubelet(signal: AbortSignal): Promise<void> {
+    const { connection, evidence, schedule } = this;
     const { pod } = evidence;
     if (!this.running().length) return;
 
     await schedule.attempt(CADVISOR, signal, async () => {
       evidence.podCgroup = undefined;
-      const found = await readCadvisor(to, pod, signal);
+      const found = await readCadvisor(connection, pod, signal);
       evidence.podCgroup = found.pod;
       for (const container of this.running()) {
         const sample = found.containers.get(container.id!);
@@ -52,22 +52,24 @@ export class Sampler {
     });
     // cAdvisor's first reading is from the moment of the start, and stands for up to 20 s. The summary's is live.
     if (this.lacks(['cadvisor']) && !schedule.forbidden(CADVISOR)) {
-      await schedule.attempt(SUMMARY, signal, async () => this.addAll('summary', await readSummary(to, pod, signal)));
+      await schedule.attempt(SUMMARY, signal, async () =>
+        this.addAll('summary', await readSummary(connection, pod, signal)),
+      );
     } else schedule.forget(SUMMARY);
 
     if (this.lacks(['cadvisor', 'summary']) && schedule.failed(CADVISOR)) {
       await schedule.attempt(METRICS, signal, async () => {
-        const samples = await readMetrics(to, pod, signal);
+        const samples = await readMetrics(connection, pod, signal);
         if (!samples) throw new Error('the cluster has none.');
         this.addAll('metrics', samples);
       });
     } else schedule.forget(METRICS);
   }
 
-  async fromInside(policy: ExecPolicy, signal: AbortSignal): Promise<void> {
+  async fromExec(policy: ExecPolicy, signal: AbortSignal): Promise<void> {
     const { executor, containers, podCgroup } = situationOf(this.evidence);
-    for (const id of this.probes.keys())
-      if (!containers.some((container) => container.id === id)) this.probes.delete(id);
+    for (const id of this.execSamplers.keys())
+      if (!containers.some((container) => container.id === id)) this.execSamplers.delete(id);
     // Up to 2.x, pns files a process under its own container's id, so one in `wait` cannot mislead it.
     const searched = ({ role }: Subject): boolean =>
       executor?.name === 'pns' && !(role === 'executor' && executor.release && readsCgroups(executor.release));
@@ -76,7 +78,7 @@ export class Sampler {
       this.running().map(async (container) => {
         const own = this.of(container);
         const now = Date.now();
-        const probe = this.probeOf(container);
+        const exec = this.execSamplerOf(container);
         const hold = holdOn({
           container,
           history: own.history,
@@ -87,25 +89,25 @@ export class Sampler {
         });
         const wanted = policy !== 'never' && !container.queued;
         const blind = hold?.kind === 'unmeasured' && this.schedule.failed(CADVISOR);
-        if (wanted && blind) await probe.checkRight(signal);
+        if (wanted && blind) await exec.checkRight(signal);
         // With the kubelet to ask, a figure is only moments away.
         const waived = blind && policy === 'unmeasured';
-        own.hold = wanted && !waived && !probe.ended ? hold : undefined;
-        const sample = wanted && !own.hold ? await probe.read(container, signal) : undefined;
+        own.hold = wanted && !waived && !exec.ended ? hold : undefined;
+        const sample = wanted && !own.hold ? await exec.read(container, signal) : undefined;
         if (sample) this.add(container, 'exec', sample);
-        own.cgroupText = probe.cgroupText;
-        own.execFailure = probe.failure;
-        own.direct = wanted && !own.hold && !probe.failure && (!!sample || !!own.direct);
+        own.cgroupText = exec.cgroupText;
+        own.execFailure = exec.failure;
+        own.direct = wanted && !own.hold && !exec.failure && (!!sample || !!own.direct);
       }),
     );
   }
 
   /** Asks the kubelet for the cgroup version, when no exec will show it. */
   async cgroupVersion(signal: AbortSignal): Promise<void> {
-    const { to, evidence, schedule } = this;
+    const { connection, evidence, schedule } = this;
     if (schedule.failed(CADVISOR) || this.running().every(({ cgroup }) => cgroup.version)) return;
     await schedule.attempt(VERSION, signal, async () => {
-      evidence.cgroupVersion = await readCgroupVersion(to, evidence.pod, signal);
+      evidence.cgroupVersion = await readCgroupVersion(connection, evidence.pod, signal);
     });
   }
 
@@ -128,11 +130,11 @@ export class Sampler {
     return own;
   }
 
-  private probeOf({ name, id = '' }: Subject): Probe {
+  private execSamplerOf({ name, id = '' }: Subject): ExecSampler {
     const { namespace = '', name: pod } = this.evidence.pod.metadata;
-    const probe = this.probes.get(id) ?? new Probe(this.to, { namespace, pod, container: name });
-    this.probes.set(id, probe);
-    return probe;
+    const exec = this.execSamplers.get(id) ?? new ExecSampler(this.connection, { namespace, pod, container: name });
+    this.execSamplers.set(id, exec);
+    return exec;
   }
 
   private addAll(source: Source, samples: Samples): void {

@@ -1,4 +1,5 @@
-import { isProblem, messageOf } from '../kube/errors';
+import { messageOf } from '../../core/base';
+import { isProblem } from '../kube';
 
 export interface Request {
   /** What it would add, as the start of a sentence. */

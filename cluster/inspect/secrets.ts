@@ -1,5 +1,4 @@
-import { brief } from '../kube/errors';
-import { containersOf, type Pod } from './pod';
+import { brief, containersOf, type Pod } from '../../core/base';
 
 const SHORTEST_SECRET = 6;
 

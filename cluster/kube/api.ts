@@ -1,6 +1,7 @@
+import type { KubeObject } from '../../core/base';
 import type { CallOptions, Connection } from './connection';
-import { hasStatus, isProblem } from './errors';
-import type { KubeObject, Target } from './resources';
+import { ClusterError, hasStatus, ignoring, orWhyNot } from './errors';
+import type { Target } from './target';
 
 export interface Selection extends Target {
   labelSelector?: string;
@@ -23,30 +24,23 @@ const PAGE_SIZE = 500;
 
 /** Drops `managedFields`, which is a third of an object and which nothing here reads. */
 export function slim<T extends KubeObject>(object: T): T {
-  delete (object.metadata as { managedFields?: unknown }).managedFields;
+  delete object.metadata.managedFields;
   return object;
 }
 
-export const get = async <T extends KubeObject>(to: Connection, target: Target, options?: CallOptions): Promise<T> =>
-  slim(await to.json<T>(target, options));
-
-/** Like `get`, but undefined when there is no such object. */
-export async function find<T extends KubeObject>(
-  to: Connection,
+export const get = async <T extends KubeObject>(
+  connection: Connection,
   target: Target,
   options?: CallOptions,
-): Promise<T | undefined> {
-  try {
-    return await get<T>(to, target, options);
-  } catch (error) {
-    if (isProblem(error, 'not-found')) return undefined;
-    throw error;
-  }
-}
+): Promise<T> => slim(await connection.json<T>(target, options));
+
+/** Like `get`, but undefined when there is no such object. */
+export const find = <T extends KubeObject>(...args: Parameters<typeof get>): Promise<T | undefined> =>
+  get<T>(...args).catch(ignoring('not-found'));
 
 /** Every page. The time limit is for each one. */
 export async function list<T extends KubeObject>(
-  to: Connection,
+  connection: Connection,
   selection: Selection,
   { onPage, ...options }: CallOptions & { onPage?: (itemsSoFar: number) => void } = {},
 ): Promise<Listing<T>> {
@@ -55,7 +49,7 @@ export async function list<T extends KubeObject>(
     const items: T[] = [];
     for (let next: string | undefined; ;) {
       const query = { labelSelector, fieldSelector, limit, continue: next, ...options.query };
-      const page: Page<T> = await to.json(selection, { ...options, query });
+      const page: Page<T> = await connection.json(selection, { ...options, query });
       // Items of built-in kinds come without these two.
       const type = { apiVersion: page.apiVersion, kind: page.kind.replace(/List$/, '') };
       for (const item of page.items ?? []) items.push(slim({ ...type, ...item }));
@@ -73,11 +67,23 @@ export async function list<T extends KubeObject>(
   }
 }
 
-export const create = <T>(to: Connection, target: Target, body: unknown, options?: CallOptions): Promise<T> =>
-  to.json(target, { ...options, method: 'POST', body });
+export const create = <T>(connection: Connection, target: Target, body: unknown, options?: CallOptions): Promise<T> =>
+  connection.json(target, { ...options, method: 'POST', body });
 
 /** An array is sent as a JSON Patch, and an object as a merge patch. */
-export function patch<T>(to: Connection, target: Target, body: object, options?: CallOptions): Promise<T> {
+export function patch<T>(connection: Connection, target: Target, body: object, options?: CallOptions): Promise<T> {
   const headers = { 'content-type': `application/${Array.isArray(body) ? 'json' : 'merge'}-patch+json` };
-  return to.json(target, { ...options, method: 'PATCH', body, headers });
+  return connection.json(target, { ...options, method: 'PATCH', body, headers });
+}
+
+/** Asks whether the user has a right, without using it. Undefined when the cluster will not say. */
+export async function isAllowed(
+  connection: Connection,
+  right: object,
+  options: CallOptions,
+): Promise<boolean | undefined> {
+  const resource = { group: 'authorization.k8s.io', version: 'v1', plural: 'selfsubjectaccessreviews' };
+  const body = { spec: { resourceAttributes: right } };
+  const review = await orWhyNot(create<{ status?: { allowed?: boolean } }>(connection, { resource }, body, options));
+  return review instanceof ClusterError ? undefined : review.status?.allowed;
 }

@@ -5,9 +5,10 @@ import { gunzip } from 'node:zlib';
 import { HttpMethod, RequestContext, type KubeConfig } from '@kubernetes/client-node';
 import { Agent, request, type Dispatcher } from 'undici';
 import { kubeConfigFor } from './credentials';
-import { ClusterError, hasStatus, isProblem, networkError, notInstalled, refusalError } from './errors';
+import { ClusterError, CUT, hasStatus, isProblem, networkError, notInstalled, refusalError } from './errors';
 import { findContext, readKubeconfig, type ContextSettings, type Environment } from './kubeconfig';
-import { groupPath, pathOf, type Target } from './resources';
+import { groupPath, pathOf } from './resources';
+import type { Target } from './target';
 import { abortable, deadline, sleep, type Deadline } from './time';
 
 export interface CallOptions {
@@ -163,7 +164,7 @@ class PooledConnection implements Connection {
         const { code, retryAfterSeconds } = error as { code?: string; retryAfterSeconds?: number };
         if (isProblem(error, 'login', 'config')) this.renew(config);
         // A 401 means that nothing was done, so any call can go again. A pooled socket may have died while idle.
-        const again = hasStatus(error, 401) || (reads && /ECONNRESET|UND_ERR_SOCKET|EPIPE/.test(code ?? ''));
+        const again = hasStatus(error, 401) || (reads && CUT.test(code ?? ''));
         if (again && tries === 1) continue;
         if (reads && retryAfterSeconds !== undefined && retryAfterSeconds <= 5 && tries < 4) {
           await sleep(retryAfterSeconds * 1000, call.signal);

@@ -3,7 +3,8 @@ import { readFileSync } from 'node:fs';
 import type { RequestOptions } from 'node:https';
 import { resolve } from 'node:path';
 import { KubeConfig } from '@kubernetes/client-node';
-import { brief, ClusterError, messageOf } from './errors';
+import { brief, messageOf } from '../../core/base';
+import { ClusterError } from './errors';
 import type { ContextSettings, Environment, ExecEntry, UserEntry } from './kubeconfig';
 import { proxyFromEnvironment } from './proxy';
 

@@ -1,9 +1,12 @@
-import type { Target } from './resources';
+import { brief, messageOf } from '../../core/base';
+import type { Target } from './target';
 
 export type Problem =
   /** No kubeconfig, a broken one, or no such context. */
   | 'config'
   | 'unreachable'
+  /** The connection broke after it was made, so the request may have arrived. */
+  | 'interrupted'
   | 'timeout'
   | 'login'
   /** A missing right. An admission refusal that also comes as 403 is `refused`. */
@@ -45,14 +48,6 @@ export const isProblem = <P extends Problem>(
 
 export const hasStatus = (error: unknown, status: number): error is ClusterError & { status: number } =>
   error instanceof ClusterError && error.status === status;
-
-export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
-
-/** One line of bounded length, from text that another program wrote. */
-export function brief(text: string, limit = 600): string {
-  const line = text.replace(/\s+/g, ' ').trim();
-  return line.length > limit ? `${line.slice(0, limit)}…` : line;
-}
 
 function parseStatus(text: string): Status | undefined {
   try {
@@ -114,10 +109,12 @@ function describeTarget(target: Target | string): string {
   return `${name}${part}${namespace ? ` in namespace "${namespace}"` : ''}`;
 }
 
+export const CUT = /ECONNRESET|EPIPE|UND_ERR_SOCKET/;
+
 const NETWORK_CAUSES: [RegExp, string, string][] = [
   [/ENOTFOUND|EAI_AGAIN/, 'its name does not resolve', 'Check the address, your network and your VPN.'],
   [/ECONNREFUSED/, 'the connection was refused', 'Check that the cluster is running.'],
-  [/ECONNRESET|EPIPE|UND_ERR_SOCKET/, 'the connection was cut', 'Check your network and your VPN.'],
+  [CUT, 'the connection was cut', 'Check your network and your VPN.'],
   [/TIMEOUT|ETIMEDOUT|UNREACH/, 'it does not answer', 'Check your network and your VPN.'],
   [/ALTNAME/, 'its certificate is for another name', 'Check server and tls-server-name in the kubeconfig.'],
   [/CERT_HAS_EXPIRED/, 'its certificate has expired', 'Tell its administrator.'],
@@ -132,5 +129,22 @@ export function networkError(context: string, server: string, error: unknown): C
   }
   const [, cause = brief(messageOf(error), 200), advice = 'Check your network and the kubeconfig.'] =
     NETWORK_CAUSES.find(([pattern]) => pattern.test(code)) ?? [];
-  return new ClusterError('unreachable', `Cannot reach context "${context}" at ${server}: ${cause}. ${advice}`);
+  return new ClusterError(
+    CUT.test(code) ? 'interrupted' : 'unreachable',
+    `Cannot reach context "${context}" at ${server}: ${cause}. ${advice}`,
+  );
 }
+
+/** Resolves to the server's refusal, such as when an engine's webhook is down. No answer at all is still a failure. */
+export const orWhyNot = <T>(read: Promise<T>): Promise<T | ClusterError> =>
+  read.catch((error) => {
+    if (isProblem(error, 'forbidden', 'not-installed', 'not-found', 'refused')) return error;
+    throw error;
+  });
+
+/** For `catch`: these problems give undefined, and any other error goes on. */
+export const ignoring =
+  (...problems: Problem[]) =>
+  (error: unknown): undefined => {
+    if (!isProblem(error, ...problems)) throw error;
+  };

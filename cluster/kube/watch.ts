@@ -1,8 +1,8 @@
 import { StringDecoder } from 'node:string_decoder';
+import { messageOf, type KubeObject } from '../../core/base';
 import { list, slim, type Selection } from './api';
 import type { Connection } from './connection';
-import { ClusterError, hasStatus, isProblem, messageOf, refusalError } from './errors';
-import type { KubeObject } from './resources';
+import { ClusterError, hasStatus, isProblem, refusalError } from './errors';
 import { backoff, deadline, sleep } from './time';
 
 export type WatchEvent<T> =
@@ -20,28 +20,28 @@ const SLOW_RETRY = 60_000;
 
 /** Follows a collection until `signal` fires, whatever goes wrong. Rejects only if `listener` throws. */
 export async function watch<T extends KubeObject>(
-  to: Connection,
+  connection: Connection,
   selection: Selection,
   signal: AbortSignal,
   listener: (event: WatchEvent<T>) => void,
 ): Promise<void> {
-  for await (const event of events<T>(to, selection, signal)) {
+  for await (const event of events<T>(connection, selection, signal)) {
     if (!signal.aborted) listener(event);
   }
 }
 
 async function* events<T extends KubeObject>(
-  to: Connection,
+  connection: Connection,
   selection: Selection,
   signal: AbortSignal,
 ): AsyncIterable<WatchEvent<T>> {
   for (let failures = 0; !signal.aborted;) {
     let listedAt = Infinity;
     try {
-      const { items, resourceVersion } = await list<T>(to, selection, { signal });
+      const { items, resourceVersion } = await list<T>(connection, selection, { signal });
       listedAt = Date.now();
       yield { type: 'listed', items };
-      yield* changes<T>(to, selection, resourceVersion, signal);
+      yield* changes<T>(connection, selection, resourceVersion, signal);
     } catch (caught) {
       if (signal.aborted) return;
       const error = caught instanceof ClusterError ? caught : new ClusterError('unreachable', messageOf(caught));
@@ -57,7 +57,7 @@ async function* events<T extends KubeObject>(
 }
 
 async function* changes<T extends KubeObject>(
-  to: Connection,
+  connection: Connection,
   selection: Selection,
   resourceVersion: string,
   signal: AbortSignal,
@@ -68,7 +68,7 @@ async function* changes<T extends KubeObject>(
     const limit = deadline((REQUEST_SECONDS + GRACE_SECONDS) * 1000, signal);
     const openedAt = Date.now();
     try {
-      const body = await to.stream(selection, {
+      const body = await connection.stream(selection, {
         signal: limit.signal,
         query: { ...query, resourceVersion, timeoutSeconds: REQUEST_SECONDS },
       });
@@ -76,14 +76,15 @@ async function* changes<T extends KubeObject>(
         const { type, object } = JSON.parse(line) as { type: string; object: T & { code?: number } };
         if (type === 'ERROR') {
           const [status, text] = [object.code ?? 500, JSON.stringify(object)];
-          throw refusalError({ context: to.context, verb: 'watch', target: selection, status, text });
+          throw refusalError({ context: connection.context, verb: 'watch', target: selection, status, text });
         }
         resourceVersion = object.metadata.resourceVersion;
         if (type !== 'BOOKMARK') yield { type: type === 'DELETED' ? 'deleted' : 'changed', item: slim(object) };
       }
     } catch (error) {
-      if (limit.expired()) throw new ClusterError('timeout', `Context "${to.context}" has stopped answering.`);
-      if (error instanceof SyntaxError) throw new ClusterError('unreachable', `Context "${to.context}" broke off.`);
+      if (limit.expired()) throw new ClusterError('timeout', `Context "${connection.context}" has stopped answering.`);
+      if (error instanceof SyntaxError)
+        throw new ClusterError('unreachable', `Context "${connection.context}" broke off.`);
       throw error;
     } finally {
       limit.end();

@@ -1,7 +1,6 @@
 // Holds logs in memory, because Tekton deletes the pod of a timed-out or cancelled attempt and its logs with it.
-import type { Connection } from '../kube/connection';
-import { abortable, deadline } from '../kube/time';
-import { allTasks, isActive, type RunState } from '../runs/state';
+import { allTasks, isActive, type RunState } from '../../core/run';
+import { abortable, deadline, type Connection } from '../kube';
 import { Log, type LogSource } from './log';
 
 const MAX_KEPT_CHARACTERS = 64 * 2 ** 20;
@@ -34,7 +33,7 @@ export class LogKeeper {
   constructor(private readonly limits: Limits = { characters: MAX_KEPT_CHARACTERS, streams: MAX_STREAMS }) {}
 
   /** Starts on each step that has begun in an attempt that is, or was seen to be, under way. Call it at each change. */
-  keep(to: Connection, run: RunState): void {
+  keep(connection: Connection, run: RunState): void {
     const live = this.live.get(run.uid) ?? new Set<string>();
     this.live.set(run.uid, live);
     for (const attempt of allTasks(run.tasks).flatMap(({ attempts }) => attempts)) {
@@ -47,15 +46,15 @@ export class LogKeeper {
         // Once only, so that a log dropped for room is not fetched over and over.
         if (phase === 'pending' || phase === 'skipped' || live.has(seen)) continue;
         live.add(seen);
-        this.entry(to, run.uid, source).kept = true;
+        this.entry(connection, run.uid, source).kept = true;
       }
     }
     this.schedule();
   }
 
   /** Resolves when the run's logs have been read up to now, or after five seconds: a stop must not wait on them. */
-  async catchUp(to: Connection, run: RunState, signal?: AbortSignal): Promise<void> {
-    this.keep(to, run);
+  async catchUp(connection: Connection, run: RunState, signal?: AbortSignal): Promise<void> {
+    this.keep(connection, run);
     const limit = deadline(CATCH_UP_MS, signal);
     const unfinished = [...this.entries.values()].filter((entry) => entry.run === run.uid && !entry.log.finished);
     const reads = unfinished.map((entry) => (entry.reading ?? this.start(entry, false)).caughtUp);
@@ -64,8 +63,8 @@ export class LogKeeper {
   }
 
   /** Follows a log for a reader, whatever the limits, until `close`. */
-  open(to: Connection, run: string, source: LogSource, onChange: () => void): { log: Log; close(): void } {
-    const entry = this.entry(to, run, source);
+  open(connection: Connection, run: string, source: LogSource, onChange: () => void): { log: Log; close(): void } {
+    const entry = this.entry(connection, run, source);
     entry.readers.add(onChange);
     if (!entry.reading && (!entry.log.finished || entry.log.state === 'refused')) this.start(entry, true);
     return {
@@ -91,14 +90,20 @@ export class LogKeeper {
     for (const entry of this.entries.values()) this.drop(entry);
   }
 
-  private entry(to: Connection, run: string, source: LogSource): Entry {
+  private entry(connection: Connection, run: string, source: LogSource): Entry {
     const key = [run, source.pod, source.container].join('/');
     const readers = new Set<() => void>();
     const onChange = (): void => {
       readers.forEach((reader) => reader());
       this.trimming ??= setImmediate(() => this.trim());
     };
-    const entry = this.entries.get(key) ?? { key, run, kept: false, readers, log: new Log(to, source, onChange) };
+    const entry = this.entries.get(key) ?? {
+      key,
+      run,
+      kept: false,
+      readers,
+      log: new Log(connection, source, onChange),
+    };
     this.entries.set(key, entry);
     return entry;
   }

@@ -1,9 +1,6 @@
 // Follows one container's log across cut connections, and keeps what it has read.
-import { find } from '../kube/api';
-import type { Connection } from '../kube/connection';
-import { hasStatus, isProblem, messageOf } from '../kube/errors';
-import { PODS, type KubeObject, type Target } from '../kube/resources';
-import { backoff, sleep } from '../kube/time';
+import { hasEnded, messageOf, type Pod } from '../../core/base';
+import { backoff, find, hasStatus, isProblem, PODS, sleep, type Connection, type Target } from '../kube';
 import { LogBuffer } from './buffer';
 
 export interface LogSource {
@@ -14,13 +11,6 @@ export interface LogSource {
 
 /** `gone` means that the pod has been deleted, so what is kept here is all there is. */
 export type LogState = 'waiting' | 'following' | 'interrupted' | 'complete' | 'gone' | 'refused';
-
-type Pod = KubeObject & {
-  status?: {
-    phase?: string;
-    containerStatuses?: { name: string; state?: { running?: object; terminated?: object } }[];
-  };
-};
 
 export const MAX_LOG_CHARACTERS = 2 * 2 ** 20;
 export const MAX_EARLIER_LINES = 20_000;
@@ -35,7 +25,7 @@ export class Log {
   private readonly pod: Target;
 
   constructor(
-    private readonly to: Connection,
+    private readonly connection: Connection,
     private readonly source: LogSource,
     private readonly onChange: () => void,
   ) {
@@ -78,7 +68,7 @@ export class Log {
     const sinceTime = this.buffer.resume();
     const tailLines = sinceTime ? undefined : MAX_EARLIER_LINES;
     const query = { container: this.source.container, timestamps: true, follow, sinceTime, tailLines };
-    const body = await this.to.stream({ ...this.pod, subresource: 'log' }, { signal, query });
+    const body = await this.connection.stream({ ...this.pod, subresource: 'log' }, { signal, query });
     if (follow) this.set('following');
     let lines = 0;
     for await (const chunk of body) {
@@ -92,7 +82,7 @@ export class Log {
   private async containerState(signal: AbortSignal): Promise<LogState> {
     let pod: Pod | undefined;
     try {
-      pod = await find<Pod>(this.to, this.pod, { signal });
+      pod = await find<Pod>(this.connection, this.pod, { signal });
     } catch (error) {
       // With no right to look, the end of the stream is all there is to go by.
       if (isProblem(error, 'forbidden') && this.state === 'following') return 'complete';
@@ -100,7 +90,7 @@ export class Log {
     }
     if (!pod) return 'gone';
     const { state } = pod.status?.containerStatuses?.find(({ name }) => name === this.source.container) ?? {};
-    const ended = state?.terminated ?? ['Succeeded', 'Failed'].includes(pod.status?.phase ?? '');
+    const ended = state?.terminated ?? hasEnded(pod);
     if (ended) return pod.metadata.deletionTimestamp ? 'gone' : 'complete';
     return state?.running ? 'following' : 'waiting';
   }

@@ -1,31 +1,69 @@
 // Single reads of runs, for commands that should not wait for a whole namespace to be listed.
-import { find, list } from '../kube/api';
-import type { Connection } from '../kube/connection';
-import { ClusterError, isProblem } from '../kube/errors';
-import { TASK_RUNS } from '../kube/resources';
-import { parentOf, POD_LABELS, RUN_KINDS, RUN_RESOURCES, targetOf, type RunKind } from './kinds';
-import type { RunObject, TaskRun } from './objects';
-import { Run } from './store';
+import { groupBy, type Pod } from '../../core/base';
+import { childKindsOf, isTaskOf, parentOf, RUN_KINDS, runKindOf, runsOfPod } from '../../core/engines';
+import { refOf, type RunObject, type RunRef } from '../../core/run';
+import { ClusterError, find, get, ignoring, isProblem, list, orWhyNot, resourceOf, targetOf } from '../kube';
+import type { Connection } from '../kube';
+import { Run } from './run';
 
-/** Without TaskRuns, or the right to list them, the run is still there to be stopped. */
-export async function withChildren(to: Connection, object: RunObject, signal?: AbortSignal): Promise<Run> {
-  if (object.kind !== 'PipelineRun') return new Run(object);
-  const { namespace, name, uid } = object.metadata;
-  try {
-    const selection = { resource: TASK_RUNS, namespace, labelSelector: `${POD_LABELS.PipelineRun}=${name}` };
-    const { items } = await list<TaskRun>(to, selection, { signal });
-    return new Run(
-      object,
-      items.filter((child) => parentOf(child) === uid),
-    );
-  } catch (error) {
-    if (isProblem(error, 'forbidden', 'not-installed')) return new Run(object);
-    throw error;
-  }
+/** Without its children, or the right to list them, the run is still there to be stopped. */
+export async function withChildren(connection: Connection, object: RunObject, signal?: AbortSignal): Promise<Run> {
+  const { kind, namespace, name, uid } = refOf(object);
+  const labelSelector = `${runKindOf(kind).podLabel}=${name}`;
+  const lists = childKindsOf(object).map((childKind) =>
+    list<RunObject>(connection, { resource: resourceOf(childKind), namespace, labelSelector }, { signal }).catch(
+      ignoring('forbidden', 'not-installed'),
+    ),
+  );
+  const children = (await Promise.all(lists)).flatMap((listed) => listed?.items ?? []);
+  return new Run(
+    object,
+    children.filter((child) => parentOf(child)?.uid === uid),
+  );
+}
+
+export async function getRun(connection: Connection, ref: RunRef, signal?: AbortSignal): Promise<RunObject> {
+  const run = await get<RunObject>(connection, targetOf(ref), { signal });
+  if (!ref.uid || ref.uid === run.metadata.uid) return run;
+  throw new ClusterError('not-found', `${ref.kind} "${ref.name}" has been replaced by another run of that name.`);
+}
+
+/** What could be read of the run that a pod works for. */
+export interface PodRun {
+  run?: Run;
+  /** Why it, or a part of it, is missing. */
+  unavailable?: ClusterError;
+}
+
+/** By pod uid. Each run is read once, however many of the pods are its own. */
+export async function readRunsOfPods(
+  pods: Pod[],
+  read: (ref: RunRef) => Promise<RunObject>,
+): Promise<Map<string, PodRun>> {
+  const keyOf = (ref?: RunRef): string => JSON.stringify(ref);
+  const refs = new Map(pods.flatMap(runsOfPod).map((ref) => [keyOf(ref), ref]));
+  const answers = new Map(
+    await Promise.all([...refs].map(async ([key, ref]) => [key, await orWhyNot(read(ref))] as const)),
+  );
+  const owners = pods.map((pod) => runsOfPod(pod).map((ref) => answers.get(keyOf(ref))!));
+  // The outermost run that could be read, with the others that the pods name as its children.
+  const chains = owners.map((own) => own.filter((answer): answer is RunObject => !(answer instanceof ClusterError)));
+  const runs = new Map(
+    [...groupBy(chains, ([outer]) => outer?.metadata.uid ?? '')].map(([uid, group]) => [
+      uid,
+      uid ? new Run(group[0]![0]!, [...new Set(group.flatMap((chain) => chain.slice(1)))]) : undefined,
+    ]),
+  );
+  return new Map(
+    pods.map(({ metadata }, index) => {
+      const unavailable = owners[index]!.find((answer) => answer instanceof ClusterError);
+      return [metadata.uid, { run: runs.get(chains[index]![0]?.metadata.uid ?? ''), unavailable }];
+    }),
+  );
 }
 
 /** Asks about each kind. One that is not installed or not allowed is left out, unless they all are. */
-async function acrossKinds<T>(kinds: readonly RunKind[], ask: (kind: RunKind) => Promise<T[]>): Promise<T[]> {
+async function acrossKinds<T>(kinds: readonly string[], ask: (kind: string) => Promise<T[]>): Promise<T[]> {
   const results = await Promise.allSettled(kinds.map(ask));
   const errors = results.flatMap((result) => (result.status === 'rejected' ? (result.reason as Error) : []));
   const serious = errors.find((error) => !isProblem(error, 'not-installed', 'forbidden'));
@@ -34,32 +72,33 @@ async function acrossKinds<T>(kinds: readonly RunKind[], ask: (kind: RunKind) =>
   return results.flatMap((result) => (result.status === 'fulfilled' ? result.value : []));
 }
 
-/** The newest first, without the TaskRuns of PipelineRuns. */
+/** The newest first, without those that are one task of another. */
 export async function listRuns(
-  to: Connection,
+  connection: Connection,
   namespace: string,
-  kind?: RunKind,
+  kind?: string,
   signal?: AbortSignal,
 ): Promise<RunObject[]> {
   const runs = await acrossKinds(kind ? [kind] : RUN_KINDS, async (each) => {
-    return (await list<RunObject>(to, { resource: RUN_RESOURCES[each], namespace }, { signal })).items;
+    return (await list<RunObject>(connection, { resource: resourceOf(each), namespace }, { signal })).items;
   });
+  const uids = new Set(runs.map(({ metadata }) => metadata.uid));
   return runs
-    .filter((run) => !parentOf(run))
+    .filter((run) => !isTaskOf(run, uids))
     .sort((a, b) => b.metadata.creationTimestamp.localeCompare(a.metadata.creationTimestamp));
 }
 
 export async function findByName(
-  to: Connection,
+  connection: Connection,
   namespace: string,
   name: string,
   signal?: AbortSignal,
 ): Promise<RunObject> {
   const found = await acrossKinds(RUN_KINDS, async (kind) => {
-    const run = await find<RunObject>(to, targetOf({ kind, namespace, name }), { signal });
+    const run = await find<RunObject>(connection, targetOf({ kind, namespace, name }), { signal });
     return run ? [run] : [];
   });
-  const place = `in namespace "${namespace}" on context "${to.context}"`;
+  const place = `in namespace "${namespace}" on context "${connection.context}"`;
   if (found.length > 1) throw new Error(`Runs of several kinds are named "${name}" ${place}. Give its "kind".`);
   if (!found[0]) throw new ClusterError('not-found', `No run is named "${name}" ${place}.`);
   return found[0];

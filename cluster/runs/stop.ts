@@ -1,11 +1,8 @@
-import { find, get, list, patch } from '../kube/api';
-import type { Connection } from '../kube/connection';
-import { ClusterError, isProblem, messageOf } from '../kube/errors';
-import { PODS, type KubeObject } from '../kube/resources';
-import { deadline, sleep } from '../kube/time';
-import { isFinished, POD_LABELS, refOf, targetOf, type RunRef } from './kinds';
-import { modesOf, requestedMode, stopPatch, type StopMode } from './modes';
-import type { RunObject } from './objects';
+import { messageOf, type Pod } from '../../core/base';
+import { isFinished, purposeOf, requestedMode, runKindOf, stopModes, stopPatch, worksFor } from '../../core/engines';
+import { refOf, type RunObject, type RunRef, type StopMode } from '../../core/run';
+import { deadline, find, isProblem, list, patch, PODS, sleep, targetOf, type Connection } from '../kube';
+import { getRun } from './lookup';
 
 export interface StopOptions {
   mode: StopMode;
@@ -35,9 +32,9 @@ export interface StopResult extends Remains {
 }
 
 /** Asks a run to stop, then waits to see that it did. */
-export async function stopRun(to: Connection, ref: RunRef, options: StopOptions): Promise<StopResult> {
-  const run = await requestStop(to, ref, options);
-  const remains = await awaitEnd(to, refOf(run), options);
+export async function stopRun(connection: Connection, ref: RunRef, options: StopOptions): Promise<StopResult> {
+  const run = await requestStop(connection, ref, options);
+  const remains = await awaitEnd(connection, refOf(run), options);
   return {
     ...remains,
     stopped: hasEnded(remains),
@@ -48,50 +45,44 @@ export async function stopRun(to: Connection, ref: RunRef, options: StopOptions)
 
 /** Asks a run to stop, without waiting, and returns it. A finished run is left as it is. */
 export async function requestStop(
-  to: Connection,
+  connection: Connection,
   ref: RunRef,
   { mode, signal, beforeStop }: Pick<StopOptions, 'mode' | 'signal' | 'beforeStop'>,
 ): Promise<RunObject> {
-  if (!modesOf(ref.kind).includes(mode)) {
-    throw new Error(`A ${ref.kind} cannot be stopped in mode "${mode}". Use ${modesOf(ref.kind).join(' or ')}.`);
+  if (!stopModes(ref.kind).includes(mode)) {
+    throw new Error(`A ${ref.kind} cannot be stopped in mode "${mode}". Use ${stopModes(ref.kind).join(' or ')}.`);
   }
-  let run = await getRun(to, ref, signal);
+  let run = await getRun(connection, ref, signal);
   if (beforeStop && !isFinished(run)) {
     await beforeStop(run);
-    run = await getRun(to, refOf(run), signal);
+    run = await getRun(connection, refOf(run), signal);
   }
   const change = isFinished(run) ? undefined : stopPatch(run, mode);
   if (!change) return run;
   try {
-    return await patch<RunObject>(to, targetOf(ref), change, { signal });
+    return await patch<RunObject>(connection, targetOf(ref), change, { signal });
   } catch (error) {
     // Tekton refuses the patch if the run has finished in the meantime.
-    const latest = isProblem(error, 'refused') ? await getRun(to, refOf(run), signal) : undefined;
+    const latest = isProblem(error, 'refused') ? await getRun(connection, refOf(run), signal) : undefined;
     if (latest && isFinished(latest)) return latest;
     throw error;
   }
 }
 
-export async function getRun(to: Connection, ref: RunRef, signal?: AbortSignal): Promise<RunObject> {
-  const run = await get<RunObject>(to, targetOf(ref), { signal });
-  if (!ref.uid || ref.uid === run.metadata.uid) return run;
-  throw new ClusterError('not-found', `${ref.kind} "${ref.name}" has been replaced by another run of that name.`);
-}
-
 const hasEnded = ({ runEnded, pods }: Remains): boolean => runEnded && !pods.length;
 
 // Polls, because the wait is short and should need no right to watch.
-async function awaitEnd(to: Connection, ref: Required<RunRef>, options: StopOptions): Promise<Remains> {
+async function awaitEnd(connection: Connection, ref: Required<RunRef>, options: StopOptions): Promise<Remains> {
   const end = Date.now() + options.timeoutSeconds * 1000;
   let remains: Remains = { runEnded: false, pods: [] };
   for (let pause = 100; ; pause = Math.min(pause * 2, 1000)) {
     const limit = deadline(Math.max(end - Date.now(), 2000), options.signal);
     try {
-      remains = await look(to, ref, limit.signal);
+      remains = await look(connection, ref, limit.signal);
       if (hasEnded(remains)) return remains;
     } catch (error) {
       options.signal?.throwIfAborted();
-      const unverified = limit.expired() ? `Context "${to.context}" did not answer in time.` : messageOf(error);
+      const unverified = limit.expired() ? `Context "${connection.context}" did not answer in time.` : messageOf(error);
       remains = { ...remains, unverified };
     } finally {
       limit.end();
@@ -102,25 +93,19 @@ async function awaitEnd(to: Connection, ref: Required<RunRef>, options: StopOpti
   }
 }
 
-async function look(to: Connection, ref: Required<RunRef>, signal: AbortSignal): Promise<Remains> {
+async function look(connection: Connection, ref: Required<RunRef>, signal: AbortSignal): Promise<Remains> {
   // The run first: once it has ended, it makes no pod that the list could miss.
-  const run = await find<RunObject>(to, targetOf(ref), { signal });
+  const run = await find<RunObject>(connection, targetOf(ref), { signal });
   const runEnded = run?.metadata.uid !== ref.uid || isFinished(run);
   try {
-    const labelSelector = `${POD_LABELS[ref.kind]}=${ref.name}`;
+    const labelSelector = `${runKindOf(ref.kind).podLabel}=${ref.name}`;
     const fieldSelector = 'status.phase!=Succeeded,status.phase!=Failed';
     const selection = { resource: PODS, namespace: ref.namespace, labelSelector, fieldSelector };
-    const { items } = await list<KubeObject>(to, selection, { signal });
-    return { runEnded, pods: items.filter((pod) => belongs(pod, ref)).map(({ metadata }) => metadata.name) };
+    const { items } = await list<Pod>(connection, selection, { signal });
+    const alive = items.filter((pod) => worksFor(pod, ref) && purposeOf(pod) !== 'housekeeping');
+    return { runEnded, pods: alive.map(({ metadata }) => metadata.name) };
   } catch (error) {
     if (isProblem(error, 'forbidden')) return { runEnded, pods: [], unverified: error.message };
     throw error;
   }
-}
-
-/** False for a pod of another run that had the same name. */
-function belongs({ metadata }: KubeObject, { kind, uid }: Required<RunRef>): boolean {
-  const owner =
-    metadata.labels?.[`${POD_LABELS[kind]}UID`] ?? metadata.ownerReferences?.find((by) => by.kind === kind)?.uid;
-  return !owner || owner === uid;
 }

@@ -1,45 +1,19 @@
-// Every run of one namespace, kept current over three watches however many runs there are.
-import type { Connection } from '../kube/connection';
-import { messageOf, type ClusterError } from '../kube/errors';
-import { watch, type WatchEvent } from '../kube/watch';
-import { readWorkflow } from './argo';
-import { parentOf, refOf, RUN_KINDS, RUN_RESOURCES, type RunKind } from './kinds';
-import type { RunObject, TaskRun } from './objects';
-import type { RunState } from './state';
-import { readPipelineRun, readTaskRun } from './tekton';
-
-/** A run as of one moment. A change makes a new one, so identity tells whether anything happened. */
-export class Run {
-  private known?: RunState;
-
-  constructor(
-    readonly object: RunObject,
-    /** The TaskRuns of a PipelineRun. */
-    readonly children: TaskRun[] = [],
-  ) {}
-
-  /** Read on first use, because most runs of a busy namespace are never looked at. */
-  get state(): RunState {
-    return (this.known ??= read(this.object, this.children));
-  }
-}
-
-function read(object: RunObject, children: TaskRun[]): RunState {
-  try {
-    if (object.kind === 'Workflow') return readWorkflow(object);
-    return object.kind === 'TaskRun' ? readTaskRun(object) : readPipelineRun(object, children);
-  } catch (error) {
-    // Minimal CRDs let anyone store anything, and one malformed run must not take the others down with it.
-    const hidden = `It is not shaped like a ${object.kind}: ${messageOf(error)}`;
-    return { ...refOf(object), phase: 'unknown', suspended: false, tasks: [], hidden };
-  }
-}
+// Every run of one namespace, kept current over a few watches however many runs there are.
+import type { Pod } from '../../core/base';
+import { childKindsOf, engineOf, isTaskOf, parentOf, RUN_KINDS } from '../../core/engines';
+import type { RunObject } from '../../core/run';
+import { fullName, Informer, PODS, resourceOf, watch } from '../kube';
+import type { ClusterError, Connection, WatchEvent } from '../kube';
+import { Run } from './run';
 
 export class RunStore {
   private readonly objects = new Map<string, RunObject>();
-  private readonly children = new Map<string, Map<string, TaskRun>>();
+  private readonly children = new Map<string, Map<string, RunObject>>();
   private readonly snapshots = new Map<string, Run>();
-  private readonly health = new Map<RunKind, ClusterError | 'live'>();
+  private readonly outdated = new Set<string>();
+  /** By selector: the pods that hold deadlines which their run's status does not. */
+  private readonly pods = new Map<string, Informer<Pod>>();
+  private readonly health = new Map<string, ClusterError | 'live'>();
   private readonly listeners = new Set<() => void>();
   private watching?: AbortController;
   private pending?: NodeJS.Immediate;
@@ -58,7 +32,8 @@ export class RunStore {
       if (this.listeners.size) return;
       this.watching?.abort();
       this.watching = undefined;
-      for (const held of [this.objects, this.children, this.snapshots, this.health]) held.clear();
+      for (const held of [this.objects, this.children, this.snapshots, this.outdated, this.pods, this.health])
+        held.clear();
     };
   }
 
@@ -67,8 +42,9 @@ export class RunStore {
     if (!this.listeners.size) return;
     this.watching?.abort();
     const { signal } = (this.watching = new AbortController());
+    this.pods.clear();
     for (const kind of RUN_KINDS) {
-      const selection = { resource: RUN_RESOURCES[kind], namespace: this.namespace };
+      const selection = { resource: resourceOf(kind), namespace: this.namespace };
       void watch<RunObject>(this.connection, selection, signal, (event) => this.apply(kind, event));
     }
   }
@@ -79,30 +55,43 @@ export class RunStore {
   }
 
   /** Why runs of a kind are not current. */
-  fault(kind: RunKind): ClusterError | undefined {
+  fault(kind: string): ClusterError | undefined {
     const health = this.health.get(kind);
     return health === 'live' ? undefined : health;
   }
 
-  /** Like `fault`, but a PipelineRun is also out of date when its TaskRuns are. */
-  staleness(kind: RunKind): ClusterError | undefined {
-    return this.fault(kind) ?? (kind === 'PipelineRun' ? this.fault('TaskRun') : undefined);
+  /** Like `fault`, but a run is also out of date when its children are. */
+  staleness(run: RunObject): ClusterError | undefined {
+    return [run.kind, ...childKindsOf(run)].map((kind) => this.fault(kind)).find(Boolean);
   }
 
   /** The runs that are not part of another one. */
   roots(): RunObject[] {
-    return [...this.objects.values()].filter((object) => !this.objects.has(parentOf(object) ?? ''));
+    return [...this.objects.values()].filter((object) => !isTaskOf(object, this.objects));
   }
 
   get(uid: string): Run | undefined {
     const object = this.objects.get(uid);
     if (!object) return undefined;
-    const run = this.snapshots.get(uid) ?? new Run(object, [...(this.children.get(uid)?.values() ?? [])]);
+    const earlier = this.snapshots.get(uid);
+    if (earlier && !this.outdated.delete(uid)) return earlier;
+    const run = new Run(object, [...(this.children.get(uid)?.values() ?? [])], earlier);
     this.snapshots.set(uid, run);
     return run;
   }
 
-  private apply(kind: RunKind, event: WatchEvent<RunObject>): void {
+  /** Asking starts a watch if the engine needs one. With no right to it, there is never a pod. */
+  podOf(kind: string, name: string): Pod | undefined {
+    const labelSelector = engineOf(kind).pods.deadlineSelector;
+    if (!labelSelector || !this.watching) return undefined;
+    const selection = { resource: PODS, namespace: this.namespace, labelSelector };
+    const pods = this.pods.get(labelSelector) ?? new Informer<Pod>(this.connection, selection);
+    if (!this.pods.has(labelSelector)) this.watching.signal.addEventListener('abort', () => pods.close());
+    this.pods.set(labelSelector, pods);
+    return pods.items?.get(fullName({ namespace: this.namespace, name }));
+  }
+
+  private apply(kind: string, event: WatchEvent<RunObject>): void {
     if (event.type === 'stale') this.health.set(kind, event.error);
     else if (event.type === 'listed') this.replace(kind, event.items);
     else this.put(event.item, event.type === 'changed');
@@ -114,7 +103,7 @@ export class RunStore {
     });
   }
 
-  private replace(kind: RunKind, items: RunObject[]): void {
+  private replace(kind: string, items: RunObject[]): void {
     this.health.set(kind, 'live');
     const present = new Set(items.map(({ metadata }) => metadata.uid));
     for (const [uid, object] of this.objects) {
@@ -133,18 +122,23 @@ export class RunStore {
     if (exists) this.link(object, true);
     if (exists) this.objects.set(uid, object);
     else this.objects.delete(uid);
-    this.snapshots.delete(uid);
+    if (exists) this.outdate(uid);
+    else this.snapshots.delete(uid);
+  }
+
+  private outdate(uid: string): void {
+    if (this.snapshots.has(uid)) this.outdated.add(uid);
   }
 
   private link(child: RunObject, exists: boolean): void {
-    const parent = parentOf(child);
+    const parent = parentOf(child)?.uid;
     if (!parent) return;
-    const siblings = this.children.get(parent) ?? new Map<string, TaskRun>();
-    if (exists) siblings.set(child.metadata.uid, child as TaskRun);
+    const siblings = this.children.get(parent) ?? new Map<string, RunObject>();
+    if (exists) siblings.set(child.metadata.uid, child);
     else siblings.delete(child.metadata.uid);
     if (siblings.size) this.children.set(parent, siblings);
     else this.children.delete(parent);
-    this.snapshots.delete(parent);
+    this.outdate(parent);
   }
 }
 

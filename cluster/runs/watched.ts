@@ -1,7 +1,8 @@
 // The runs that were started, opened or stopped from this window.
-import { isFinished } from './kinds';
-import { allTasks, isActive } from './state';
-import type { Run, RunStore } from './store';
+import { isFinished } from '../../core/engines';
+import { allTasks, isActive } from '../../core/run';
+import type { Run } from './run';
+import type { RunStore } from './store';
 
 /** One object for as long as the run is watched; its fields change. */
 export interface WatchedRun {
@@ -95,7 +96,7 @@ export class WatchedRuns {
     const deleted = entry.seen && !latest;
     entry.seen ||= !!latest;
 
-    const stale = deleted ? 'The run has been deleted.' : store.staleness(watched.run.object.kind)?.message;
+    const stale = deleted ? 'The run has been deleted.' : store.staleness(watched.run.object)?.message;
     if ((latest && latest !== watched.run) || stale !== watched.stale) {
       Object.assign(watched, { run: latest ?? watched.run, stale });
       this.fire('changed', watched);

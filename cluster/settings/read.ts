@@ -1,9 +1,6 @@
 // Reads from a cluster what linting otherwise has to assume.
-import { formatVersion, parseVersion } from '../../core/base/version';
-import { find, list, type Selection } from '../kube/api';
-import type { Connection } from '../kube/connection';
-import { isProblem } from '../kube/errors';
-import { core, PODS, type KubeObject, type Resource } from '../kube/resources';
+import { compact, formatVersion, parseVersion, withoutEmpty, type KubeObject, type Pod } from '../../core/base';
+import { core, find, ignoring, list, PODS, type Connection, type Resource, type Selection } from '../kube';
 
 /** The keys are those of `.headroom.yaml`. */
 export interface EngineSettings {
@@ -19,16 +16,22 @@ export interface EngineReport {
 }
 
 type ConfigMap = KubeObject & { data?: Record<string, string> };
-type PodSpec = { containers?: { image?: string }[] };
-type Workload = KubeObject & { spec?: PodSpec & { template?: { spec?: PodSpec } } };
+type Workload = KubeObject & { spec?: Partial<Pod['spec']> & { template?: Pick<Pod, 'spec'> } };
 
 const DEPLOYMENTS: Resource = { group: 'apps', version: 'v1', plural: 'deployments' };
 const TEKTON_HOMES = ['tekton-pipelines', 'openshift-pipelines'];
 /** What Tekton uses when `config-defaults` does not say. */
 const BUILT_IN_MINUTES = '60';
 
-export async function readEngines(to: Connection, namespace: string, signal?: AbortSignal): Promise<EngineReport> {
-  const [tekton, argoVersion] = await Promise.all([readTekton(to, namespace, signal), readArgo(to, namespace, signal)]);
+export async function readEngines(
+  connection: Connection,
+  namespace: string,
+  signal?: AbortSignal,
+): Promise<EngineReport> {
+  const [tekton, argoVersion] = await Promise.all([
+    readTekton(connection, namespace, signal),
+    readArgo(connection, namespace, signal),
+  ]);
   const noArgo = 'No Argo Workflows version: no controller or workflow pod that you may read has a versioned image.';
   return {
     settings: { ...tekton.settings, ...(argoVersion && { argoVersion }) },
@@ -42,17 +45,13 @@ function releaseOf(text = ''): string | undefined {
 }
 
 /** Most people may read only some of the places tried here. */
-const unlessForbidden = <T>(call: Promise<T>): Promise<T | undefined> =>
-  call.catch((error) => {
-    if (isProblem(error, 'forbidden')) return undefined;
-    throw error;
-  });
+const forbidden = ignoring('forbidden');
 
-async function readTekton(to: Connection, own: string, signal?: AbortSignal): Promise<EngineReport> {
+async function readTekton(connection: Connection, own: string, signal?: AbortSignal): Promise<EngineReport> {
   const homes = [...new Set([...TEKTON_HOMES, own])];
   for (const namespace of homes) {
     const read = (name: string): Promise<ConfigMap | undefined> =>
-      unlessForbidden(find<ConfigMap>(to, { resource: core('configmaps'), namespace, name }, { signal }));
+      find<ConfigMap>(connection, { resource: core('configmaps'), namespace, name }, { signal }).catch(forbidden);
     const info = await read('pipelines-info');
     if (!info) continue;
 
@@ -61,14 +60,11 @@ async function readTekton(to: Connection, own: string, signal?: AbortSignal): Pr
     const minutes = defaults && (defaults.data?.['default-timeout-minutes'] ?? BUILT_IN_MINUTES).trim();
     const defaultTimeout = /^\d+$/.test(minutes ?? '') ? (Number(minutes) ? `${Number(minutes)}m` : '0') : undefined;
     const cause = defaults ? 'does not give a number of minutes' : 'is missing, or you may not get it';
-    const notes = [
+    const notes = compact(
       !tektonVersion && `No Tekton version: the ConfigMap ${namespace}/pipelines-info does not name a release.`,
       !defaultTimeout && `No default timeout: the ConfigMap ${namespace}/config-defaults ${cause}.`,
-    ];
-    return {
-      settings: { ...(tektonVersion && { tektonVersion }), ...(defaultTimeout && { defaultTimeout }) },
-      notes: notes.filter((note) => note !== false),
-    };
+    );
+    return { settings: withoutEmpty({ tektonVersion, defaultTimeout }), notes };
   }
   return {
     settings: {},
@@ -76,7 +72,7 @@ async function readTekton(to: Connection, own: string, signal?: AbortSignal): Pr
   };
 }
 
-async function readArgo(to: Connection, own: string, signal?: AbortSignal): Promise<string | undefined> {
+async function readArgo(connection: Connection, own: string, signal?: AbortSignal): Promise<string | undefined> {
   const places: Selection[] = [
     ...[...new Set([own, 'argo', 'argo-workflows'])].map((namespace) => ({ resource: DEPLOYMENTS, namespace })),
     { resource: DEPLOYMENTS, labelSelector: 'app.kubernetes.io/component=workflow-controller' },
@@ -85,7 +81,7 @@ async function readArgo(to: Connection, own: string, signal?: AbortSignal): Prom
     { resource: PODS, namespace: own, labelSelector: 'workflows.argoproj.io/workflow' },
   ];
   for (const place of places) {
-    const { items = [] } = (await unlessForbidden(list<Workload>(to, place, { signal }))) ?? {};
+    const { items = [] } = (await list<Workload>(connection, place, { signal }).catch(forbidden)) ?? {};
     const [newest] = items
       .sort((a, b) => b.metadata.creationTimestamp.localeCompare(a.metadata.creationTimestamp))
       .flatMap(({ spec }) => (spec?.template?.spec ?? spec)?.containers ?? [])

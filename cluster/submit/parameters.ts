@@ -1,5 +1,5 @@
-import type { Json, JsonObject } from '../../core/protocol';
-import { isObject, named, objectOf, objectsOf, textOf } from './json';
+import { isObject, named, objectOf, textOf, type Json, type JsonObject } from '../../core/base';
+import { engineOf } from '../../core/engines';
 
 export interface Parameter {
   name: string;
@@ -12,13 +12,10 @@ export interface Parameter {
   required: boolean;
 }
 
-const listIn = (spec: JsonObject, isArgo: boolean): JsonObject[] =>
-  objectsOf(isArgo ? objectOf(spec.arguments).parameters : spec.params);
-
 /** `definition` is the spec of the Pipeline, Task or WorkflowTemplate that `run` embeds or refers to. */
 export function parametersOf(run: JsonObject, definition: JsonObject = {}): Parameter[] {
-  const isArgo = run.kind === 'Workflow';
-  const [declared, given] = [listIn(definition, isArgo), listIn(objectOf(run.spec), isArgo)];
+  const { submit } = engineOf(run.kind);
+  const [declared, given] = [submit.parametersIn(definition), submit.parametersIn(objectOf(run.spec))];
   const names = new Set([...declared, ...given].flatMap(({ name }) => textOf(name) ?? []));
   return [...names].map((name) => {
     const fields = { ...named(declared, name), ...named(given, name) };
@@ -27,7 +24,7 @@ export function parametersOf(run: JsonObject, definition: JsonObject = {}): Para
       fields.type ?? (Array.isArray(value) ? 'array' : isObject(value) || fields.properties ? 'object' : '');
     return {
       name,
-      type: !isArgo && (shape === 'array' || shape === 'object') ? shape : 'string',
+      type: submit.hasTypes && (shape === 'array' || shape === 'object') ? shape : 'string',
       description: textOf(fields.description),
       choices: Array.isArray(fields.enum) ? fields.enum.map(showValue) : undefined,
       value,
@@ -77,12 +74,12 @@ export function parseAnswers(
     const known = parameters.find((parameter) => parameter.name === name);
     if (known) return [name, parseValue(known, answer)];
     // Both engines take a parameter that is used but not declared. Like its CLI, Argo takes any.
-    const isArgo = run.kind === 'Workflow';
-    if (complete && !isArgo && !JSON.stringify(run).includes(`params.${name}`)) {
+    const { hasTypes } = engineOf(run.kind).submit;
+    if (complete && hasTypes && !JSON.stringify(run).includes(`params.${name}`)) {
       const others = parameters.map((parameter) => parameter.name).join(', ');
       throw new Error(`There is no parameter "${name}".${others && ` There are: ${others}.`}`);
     }
-    return [name, isArgo || typeof answer !== 'object' ? showValue(answer) : answer];
+    return [name, !hasTypes || typeof answer !== 'object' ? showValue(answer) : answer];
   });
   return new Map(parsed);
 }
@@ -93,21 +90,16 @@ export function setParameters(run: JsonObject, parameters: Parameter[], answers:
   if (lacking.length) {
     throw new Error(`No value for ${lacking.map(({ name }) => `"${name}"`).join(', ')}. Pass it in "params".`);
   }
-  const isArgo = run.kind === 'Workflow';
+  const { submit } = engineOf(run.kind);
   const spec = (run.spec = objectOf(run.spec));
-  const list = listIn(spec, isArgo);
+  const list = submit.parametersIn(spec);
   for (const [name, value] of answers) {
     const entry = named(list, name);
     delete entry?.valueFrom;
     if (entry) entry.value = value;
     else list.push({ name, value });
   }
-  // Argo refuses an argument that has only a default.
-  for (const entry of isArgo ? list : []) {
-    if (!entry.valueFrom && entry.default !== undefined) entry.value ??= entry.default;
-  }
-  if (list.length && isArgo) spec.arguments = { ...objectOf(spec.arguments), parameters: list };
-  else if (list.length) spec.params = list;
+  if (list.length) submit.setParameters(spec, list);
 }
 
 const SECRET_NAME = /pass(?!es|ed|ing)|pwd|secret|token|credential|auth(?!or\b)|private|key|cookie|bearer|webhook/i;

@@ -1,16 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { JsonObject } from '../../core/protocol';
-import { create, find, slim } from '../kube/api';
-import type { Connection } from '../kube/connection';
-import { ClusterError, hasStatus, isProblem } from '../kube/errors';
-import { argo, tekton, type KubeObject, type Resource } from '../kube/resources';
-import type { RunObject } from '../runs/objects';
-import { argoRun } from './argo';
-import { nameOf, objectOf, textOf, without } from './json';
-import { tektonRun } from './tekton';
+import { nameOf, objectOf, textOf, without, type JsonObject, type KubeObject } from '../../core/base';
+import { engineOf, withReferences } from '../../core/engines';
+import type { Runnable } from '../../core/protocol';
+import type { RunObject } from '../../core/run';
+import { ClusterError, create, find, hasStatus, ignoring, resourceOf, slim, type Connection } from '../kube';
 
 export interface Destination {
-  to: Connection;
+  connection: Connection;
   namespace: string;
   signal?: AbortSignal;
 }
@@ -21,69 +17,45 @@ export interface Draft {
   definition?: JsonObject;
 }
 
-const isArgo = ({ apiVersion }: JsonObject): boolean => textOf(apiVersion)?.startsWith('argoproj.io/') ?? false;
-
-function resourceOf(object: JsonObject): Resource {
-  const plural = `${textOf(object.kind)?.toLowerCase()}s`;
-  return isArgo(object) ? argo(plural) : tekton(plural, object.apiVersion === 'tekton.dev/v1beta1' ? 'v1beta1' : 'v1');
-}
-
 /** The cluster's copy of a definition. Someone who may only create runs gets undefined, and is not held up. */
-async function lookUp({ to, namespace, signal }: Destination, like: JsonObject): Promise<JsonObject | undefined> {
-  const name = nameOf(like);
+async function lookUp(
+  { connection, namespace, signal }: Destination,
+  { kind, apiVersion }: JsonObject,
+  name?: string,
+): Promise<JsonObject | undefined> {
   if (!name) return undefined;
-  const scope = like.kind === 'ClusterWorkflowTemplate' ? undefined : namespace;
-  try {
-    return await find<KubeObject & JsonObject>(to, { resource: resourceOf(like), namespace: scope, name }, { signal });
-  } catch (error) {
-    if (isProblem(error, 'forbidden', 'not-installed')) return undefined;
-    throw error;
-  }
+  const scope = engineOf(kind).clusterKinds.includes(kind as string) ? undefined : namespace;
+  const target = { resource: resourceOf(kind as string, apiVersion), namespace: scope, name };
+  return find<KubeObject & JsonObject>(connection, target, { signal }).catch(ignoring('forbidden', 'not-installed'));
 }
 
 /** The run to create for a resource and the local definitions that it uses. Only reads from the cluster. */
-export async function draftRun(at: Destination, resource: JsonObject, definitions: JsonObject[]): Promise<Draft> {
-  const run = isArgo(resource) ? await draftWorkflow(at, resource, definitions) : tektonRun(resource, definitions);
-  return declarationsOf(at, run);
+export async function draftRun(at: Destination, runnable: Runnable): Promise<Draft> {
+  const { compares, draft } = engineOf(runnable.kind).submit;
+  const local = [runnable, ...runnable.definitions].filter(({ kind }) => compares.includes(kind));
+  const stored = local.map(async ({ kind, object }) => {
+    const { metadata, spec } = (await lookUp(at, object, nameOf(object))) ?? {};
+    return { kind, uid: textOf(objectOf(metadata).uid), isSame: isDeepStrictEqual(spec, object.spec) };
+  });
+  return declarationsOf(at, draft(withReferences(runnable), await Promise.all(stored), new Date()));
 }
 
 /** Finds the definition of a run: in it, or else on the cluster. */
 export async function declarationsOf(at: Destination, run: JsonObject): Promise<Draft> {
-  const spec = objectOf(run.spec);
-  const embedded = spec.pipelineSpec ?? spec.taskSpec;
-  if (embedded) return { run, definition: objectOf(embedded) };
-
-  const ref = objectOf(spec.pipelineRef ?? spec.taskRef ?? spec.workflowTemplateRef);
-  const template = ref.clusterScope ? 'ClusterWorkflowTemplate' : 'WorkflowTemplate';
-  const kind = isArgo(run) ? template : spec.pipelineRef ? 'Pipeline' : 'Task';
-  const like = { apiVersion: run.apiVersion ?? null, kind, metadata: { name: ref.name ?? null } };
-  const remote = ref.resolver || (ref.kind ?? kind) !== kind ? undefined : await lookUp(at, like);
-  return { run, definition: remote && objectOf(remote.spec) };
-}
-
-async function draftWorkflow(at: Destination, resource: JsonObject, definitions: JsonObject[]): Promise<JsonObject> {
-  const templates = [resource, ...definitions].filter(({ kind }) => textOf(kind)?.endsWith('WorkflowTemplate'));
-  const same = await Promise.all(
-    templates.map(async (local) => isDeepStrictEqual((await lookUp(at, local))?.spec, local.spec)),
-  );
-  const cron = resource.kind === 'CronWorkflow' ? await lookUp(at, resource) : undefined;
-  const cronUid = textOf(objectOf(cron?.metadata).uid);
-  return argoRun(resource, definitions, { upToDate: same.every(Boolean), cronUid, now: new Date() });
+  const { spec, kind = null, name } = engineOf(run.kind).submit.definitionOf(run);
+  const remote = await lookUp(at, { ...run, kind }, name);
+  return { run, definition: spec ?? (remote && objectOf(remote.spec)) };
 }
 
 /** A gateway's 502 or 504 says that the answer was lost, not the request. */
-const mayHaveArrived = ({ problem, status, message }: ClusterError): boolean =>
-  problem === 'timeout' ||
-  status === 502 ||
-  status === 504 ||
-  (problem === 'unreachable' && message.includes('was cut'));
+const mayHaveArrived = ({ problem, status }: ClusterError): boolean =>
+  problem === 'timeout' || problem === 'interrupted' || status === 502 || status === 504;
 
 /** Creates the run. If its name is taken, it gets that name with a suffix: an earlier run is never replaced. */
-export async function submit({ to, namespace, signal }: Destination, run: JsonObject): Promise<RunObject> {
-  const post = async (body: JsonObject): Promise<RunObject> => {
-    const options = { signal, query: { fieldValidation: 'Strict' } };
-    return slim(await create<RunObject>(to, { resource: resourceOf(run), namespace }, body, options));
-  };
+export async function submit({ connection, namespace, signal }: Destination, run: JsonObject): Promise<RunObject> {
+  const target = { resource: resourceOf(run.kind as string, run.apiVersion), namespace };
+  const post = (body: JsonObject): Promise<RunObject> =>
+    create<RunObject>(connection, target, body, { signal, query: { fieldValidation: 'Strict' } }).then(slim);
   try {
     return await post(run);
   } catch (error) {

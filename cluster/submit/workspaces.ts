@@ -1,5 +1,4 @@
-import type { JsonObject } from '../../core/protocol';
-import { isObject, named, objectOf, objectsOf, textOf } from './json';
+import { isObject, named, objectOf, objectsOf, textOf, type JsonObject } from '../../core/base';
 
 export interface Workspace {
   name: string;

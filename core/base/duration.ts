@@ -57,10 +57,10 @@ export function formatDuration(duration: Nanos): string {
   if (duration < 0n) return `-${formatDuration(-duration)}`;
   if (duration === 0n) return '0s';
   const [hours, minutes, rest] = [duration / HOUR, (duration % HOUR) / MINUTE, duration % MINUTE];
-  return (hours ? `${hours}h` : '') + (minutes ? `${minutes}m` : '') + (rest ? formatSeconds(rest) : '');
+  return (hours ? `${hours}h` : '') + (minutes ? `${minutes}m` : '') + (rest ? formatBelowMinute(rest) : '');
 }
 
-function formatSeconds(duration: Nanos): string {
+function formatBelowMinute(duration: Nanos): string {
   if (duration < SECOND) return duration % MILLISECOND ? `${duration}ns` : `${duration / MILLISECOND}ms`;
   const fraction = String(duration % SECOND)
     .padStart(9, '0')
@@ -100,4 +100,12 @@ export function roundUp(duration: Nanos): Nanos {
 export function roundDown(duration: Nanos): Nanos {
   const step = duration <= 2n * MINUTE ? SECOND : MINUTE;
   return (duration / step) * step;
+}
+
+export const toSeconds = (duration: Nanos): number => Number(duration) / Number(SECOND);
+
+/** A Go duration in seconds. */
+export function secondsOf(duration?: string): number | undefined {
+  const parsed = duration === undefined ? undefined : parseGoDuration(String(duration));
+  return typeof parsed === 'bigint' ? toSeconds(parsed) : undefined;
 }

@@ -1,4 +1,4 @@
-import { MINUTE, SECOND, type Nanos } from '../base/duration';
+import { MINUTE, SECOND, type Nanos } from '../base';
 
 /** A length of time. Unknown never becomes zero. */
 export type Amount = Nanos | 'unlimited' | 'unknown';

@@ -1,10 +1,10 @@
 /** The one derivation. Findings, hovers, hints, fixes and the timeline all read it; none does these sums again. */
-import type { Nanos } from '../base/duration';
+import type { Nanos } from '../base';
 import { divide, isKnown, max, min, plus, tighter, times, type Amount } from './amount';
 import { longestAmount, schedule, type Schedule } from './graph';
 import type { Observed } from './observed';
 import { ceilingOfRetries, lengthOfSeries, seriesOf } from './retry';
-import { isOptional, type Part, type Work } from './work';
+import { isOptional, outlastsLimits, type Part, type Work } from './work';
 
 export interface Derived {
   work: Work;
@@ -93,7 +93,7 @@ function deriveOne(work: Work, parts: DerivedPart[], observed: Observed | undefi
   const fullFloor = max(floor, wait + schedule(parts, (part) => part.node.fullFloor * BigInt(wavesOf(part))).length);
 
   const demand = plus(plus(wait, work.rest), ceilingOfParts(work, parts, podsCeiling));
-  const attemptCeiling = parts.some(({ exempt }) => exempt) ? demand : tighter(limit, demand);
+  const attemptCeiling = parts.some(outlastsLimits) ? demand : tighter(limit, demand);
   const ceiling = ceilingOfRetries(work.retry, attemptCeiling);
 
   const asWritten = schedule(parts, writtenOfPart);

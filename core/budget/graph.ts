@@ -1,4 +1,4 @@
-import type { Nanos } from '../base/duration';
+import type { Nanos } from '../base';
 import { longer, max, plus, type Amount } from './amount';
 
 export interface Ordered<T> {

@@ -1,5 +1,5 @@
 /** What past runs say about how long some work takes. */
-import type { Nanos } from '../base/duration';
+import type { Nanos } from '../base';
 import { compare, max } from './amount';
 
 export interface Sample {

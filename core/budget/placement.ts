@@ -1,8 +1,8 @@
 /** Where each piece of work stands in its run: under which limits, and how much of each is gone when it starts. */
-import type { Nanos } from '../base/duration';
+import type { Nanos } from '../base';
 import { compare } from './amount';
 import type { Derived, DerivedPart } from './derive';
-import { isKnownLimit, isOptional, type KnownLimit } from './work';
+import { isKnownLimit, isOptional, outlastsLimits, type KnownLimit } from './work';
 
 export interface Clock {
   limit: KnownLimit;
@@ -59,7 +59,7 @@ export function placeParts(parent: Placement): Placement[] {
     });
     return {
       node: part.node,
-      clocks: part.exempt ? [] : inside.map(advance),
+      clocks: outlastsLimits(part) ? [] : inside.map(advance),
       optional: parent.optional || isOptional(part),
       parent,
       name: part.name,

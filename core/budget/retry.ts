@@ -1,5 +1,5 @@
 /** The arithmetic of a series of attempts. None of it loops over the attempts: a limit may be in the millions. */
-import { MAX_DURATION, type Nanos } from '../base/duration';
+import { MAX_DURATION, type Nanos } from '../base';
 import { isKnown, longer, min, plus, tighter, times, type Amount } from './amount';
 import type { Backoff, Retry } from './work';
 

@@ -1,5 +1,5 @@
 /** What an engine says about a run. Nothing here or in the arithmetic knows which engine it was. */
-import type { Nanos } from '../base/duration';
+import type { Nanos } from '../base';
 import type { Edit, Span } from '../yaml';
 import type { Amount } from './amount';
 
@@ -20,6 +20,8 @@ export interface Limit {
   label: string;
   /** How the amount came about, unless it is simply written. */
   detail?: string;
+  /** Where a written value stands, if not on the work itself. */
+  source?: 'elsewhere' | 'parameter';
   /** What was assumed and which setting confirms it. A finding that rests on this is at most a warning. */
   assumption?: string;
   /** The written value that it is, or comes from. */
@@ -61,6 +63,9 @@ export interface Retry {
   windowCuts?: boolean;
   /** Whether an attempt that runs out of time is retried. */
   afterTimeout: boolean;
+  /** Whether one whose pod was evicted is, and the policy that decides it. With neither, it always is. */
+  afterEviction?: 'always' | 'sometimes' | 'never';
+  policy?: string;
   /** An expression may end the retries early. */
   conditional?: boolean;
   /** The label of the setting that it is inherited from. */
@@ -87,6 +92,8 @@ export type Role =
 export interface Work {
   role: Role;
   name: string;
+  /** The history key of the resource that it is borrowed from. */
+  owner?: string;
   /** Where it is named. */
   span: Span;
   /** The timing fields that bear on it, whether or not they take effect. */
@@ -106,6 +113,12 @@ export interface Work {
   parallelism?: { count: number; of: 'parts' | 'pods'; span: Span };
   /** Runs in a pod of its own. */
   isPod?: boolean;
+  /** May wait for a lock before it has a pod. */
+  takesLock?: boolean;
+  /** The limits around it fail their run, but do not end it. */
+  isOwnRun?: boolean;
+  /** What a reader should know about it and about all that it holds. */
+  within?: string;
   /** Something a reader should know, such as why its definition is unknown. */
   note?: string;
 }
@@ -131,6 +144,8 @@ export interface Part {
 }
 
 export const isOptional = (part: Part): boolean => Boolean(part.guarded || part.mayFail);
+
+export const outlastsLimits = ({ exempt, work }: Part): boolean => Boolean(exempt || work.isOwnRun);
 
 /** Parts that run one after another. */
 export const inSeries = (parts: Omit<Part, 'after'>[]): Part[] =>

@@ -1,5 +1,5 @@
 /** Timing fields, and values that fit the budget. A half-typed line is not YAML, so it is mended in a preview first. */
-import { MINUTE, roundDown, roundUp, SECOND, type Nanos } from '../base/duration';
+import { MINUTE, roundDown, roundUp, SECOND, type Nanos } from '../base';
 import { fitSeries, isKnown, max, seriesOf, tightest, timeLeft, totalWait, type Placement } from '../budget';
 import { time } from '../model';
 import type { Project } from '../project';

@@ -1,16 +1,6 @@
 /** The derivation in sentences, for hovers, the timeline and `explain`. Names stand between backticks. */
-import {
-  isKnown,
-  lineage,
-  placeAll,
-  seriesOf,
-  tightest,
-  timeLeft,
-  type Amount,
-  type Derived,
-  type Limit,
-  type Placement,
-} from '../budget';
+import { isKnown, lineage, placeAll, seriesOf, tightest, timeLeft } from '../budget';
+import type { Amount, Derived, Limit, Placement } from '../budget';
 import { backoffSum, capitalise, code, figure, number, plural, seriesSum, stateLimit, time } from '../model';
 
 const amountOf = (amount: Amount): string => (amount === 'unlimited' ? 'no limit' : time(amount));
@@ -66,9 +56,6 @@ export function describe(placement: Placement): string[] {
   const clock = tightest(clocks);
   const phases = work.role === 'run' ? node.parts.flatMap((part) => part.work.limit ?? []) : [];
   const isWhole = work.role === 'run' || work.role === 'phase' || work.role === 'group';
-  const isOutside =
-    work.role !== 'run' &&
-    lineage(placement).some((around) => around.node.work.name === 'exit handler' && around.node.work.role === 'phase');
 
   return [
     limit && describeLimit(limit),
@@ -84,7 +71,7 @@ export function describe(placement: Placement): string[] {
     parallelism && `${number(parallelism.count)} may run at once.`,
     clock &&
       `It runs inside ${clock.limit.label} of ${time(clock.limit.amount)}${clock.spent ? `, with at most ${time(timeLeft(clock) > 0n ? timeLeft(clock) : 0n)} left when it starts` : ''}.`,
-    isOutside && "The workflow's deadline does not end an exit handler.",
+    ...lineage(placement).map((around) => around.node.work.within),
     ...remarksOn(node),
   ].filter((line) => typeof line === 'string' && line !== '') as string[];
 }

@@ -1,5 +1,5 @@
 /** The numbers that a file hides, and a line above each run. */
-import { MINUTE } from '../base/duration';
+import { MINUTE, unquoted } from '../base';
 import { isKnown, type Placement } from '../budget';
 import { figure, plural, time, type Resource } from '../model';
 import type { Project } from '../project';
@@ -27,7 +27,7 @@ export function hintsOf(project: Project, path: string): Hint[] {
     .sort((a, b) => a.span.end - b.span.end)
     .map(({ span, labels }) => {
       const each = new Set([...labels.values()].map(([first, other]) => (other ? `${first} (varies by use)` : first)));
-      return { span, label: [...each].slice(0, 2).join(' · ').replaceAll('`', '') };
+      return { span, label: unquoted([...each].slice(0, 2).join(' · ')) };
     });
 }
 
@@ -52,15 +52,11 @@ function hintsFor({ node, parent }: Placement): Hint[] {
     const written = parent?.node.parts.find(({ work }) => work !== node.work)?.work.limit?.span;
     if (role === 'phase' && limit.origin === 'derived' && written && limit.detail)
       hints.push({ span: written, label: `${node.work.name} gets ${amount}` });
-    else if (
-      role !== 'phase' &&
-      limit.detail &&
-      (limit.origin !== 'written' || /templateDefaults|taskRunSpecs/.test(limit.detail))
-    )
+    else if (role !== 'phase' && limit.detail && (limit.origin !== 'written' || limit.source === 'elsewhere'))
       atName.push(`timeout ${amount} (${limit.detail})`);
     const isHidden = limit.slot
       ? limit.slot.form !== 'duration' && isKnown(limit.amount) && limit.amount >= 2n * MINUTE
-      : limit.detail?.includes('parameter');
+      : limit.source !== undefined;
     if (limit.span && limit.origin === 'written' && isHidden) hints.push({ span: limit.span, label: amount });
   }
 
@@ -88,7 +84,7 @@ export interface Lens {
 
 export function lensesOf(project: Project, path: string): Lens[] {
   const budgets = budgetsOf(project, path);
-  const resources = project.documentOf(path)?.resources.filter(({ kind }) => kind !== 'StepAction') ?? [];
+  const resources = project.documentOf(path)?.resources.filter(({ isFragment }) => !isFragment) ?? [];
   return resources.map((subject) => {
     const budget = budgets.find(({ analysis }) => analysis.subject === subject);
     return { subject, budget, summary: budget?.plan.isRun ? summarise(budget.root) : undefined };

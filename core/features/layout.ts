@@ -1,17 +1,7 @@
 /** How long each piece of work is drawn. */
-import { MINUTE, type Nanos } from '../base/duration';
-import {
-  isKnown,
-  lengthOfSeries,
-  max,
-  min,
-  schedule,
-  seriesOf,
-  wavesOf,
-  type Derived,
-  type Schedule,
-  type Series,
-} from '../budget';
+import { MINUTE, type Nanos } from '../base';
+import { isKnown, lengthOfSeries, max, min, schedule, seriesOf, wavesOf } from '../budget';
+import type { Derived, Schedule, Series } from '../budget';
 import type { Chart } from '../protocol';
 
 export type Basis = Chart['basis'];
@@ -55,7 +45,11 @@ function shaper(basis: Basis, padding: Nanos, budget: Nanos | undefined): (node:
     const wanted = (isImplied ? min(own, max(budget, node.floor)) : own) + (isOpen && !holdsWork ? padding : 0n);
     if (basis === 'observed' && !holdsWork)
       return { series: { retries: 0, attempt: wanted }, length: wanted, inner, isOpen, unknowns: BigInt(isOpen) };
-    const attempt = isKnown(work.limit?.amount) ? min(wanted, work.limit.amount) : wanted;
+    // A phase waits for a child run, whatever its budget.
+    const attempt =
+      isKnown(work.limit?.amount) && !parts.some((part) => part.work.isOwnRun)
+        ? min(wanted, work.limit.amount)
+        : wanted;
 
     const series = seriesOf(basis === 'observed' ? undefined : work.retry, attempt) ?? { retries: 0, attempt };
     const window = work.retry?.window?.amount;

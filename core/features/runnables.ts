@@ -1,8 +1,10 @@
 /** A file's resources as the objects that a cluster would be sent. */
+import type { Json, JsonObject } from '../base';
+import { engineOf } from '../engines';
 import type { Resource } from '../model';
-import type { Project } from '../project';
-import type { Json, JsonObject, Place, Runnable, Source } from '../protocol';
-import { encloses, findMapping, isTrue, readYaml, type Node } from '../yaml';
+import type { Link, Project } from '../project';
+import type { Place, Runnable, Source } from '../protocol';
+import { encloses, findMapping, get, isTrue, itemsAt, readYaml, spanKey, type Node } from '../yaml';
 import type { Locate } from './uses';
 
 export function runnablesOf(project: Project, path: string, locate: Locate<Place>): Runnable[] {
@@ -16,16 +18,15 @@ export function runnablesOf(project: Project, path: string, locate: Locate<Place
     trees.set(resource, literal && !hasUnquotedTag(literal) ? literal : read(false)!);
     return trees.get(resource)!;
   };
-  const sourceOf = (resource: Resource): Source => ({
+  const sourceOf = (resource: Resource, links: Link[], all: Resource[]): Source => ({
     kind: resource.kind,
     title: resource.title,
     object: toJson(treeOf(resource)) as JsonObject,
     place: locate(resource.span),
+    references: referencesIn(treeOf(resource), [], [...links, ...linksOf(project, resource)], all),
   });
 
-  const own = project
-    .analysesOf(path)
-    .filter(({ subject }) => subject.span.file === path && subject.kind !== 'StepAction');
+  const own = project.analysesOf(path).filter(({ subject }) => subject.span.file === path && !subject.isFragment);
   return own.map(({ subject, links }) => {
     const definitions = [
       ...new Set(
@@ -51,14 +52,34 @@ export function runnablesOf(project: Project, path: string, locate: Locate<Place
         : [],
     );
     return {
-      ...sourceOf(subject),
-      definitions: definitions.map(sourceOf),
-      placeholders: [...new Set(all.flatMap((resource) => placeholdersIn(treeOf(resource), '', resource.engine)))],
-      errors: [
-        ...new Set([...errors.map(({ message }) => message.replace(/ This is for the run .*/, '')), ...ambiguous]),
+      ...sourceOf(subject, links, all),
+      definitions: definitions.map((definition) => sourceOf(definition, links, all)),
+      placeholders: [
+        ...new Set(
+          all.flatMap((resource) => placeholdersIn(treeOf(resource), '', engineOf(resource.kind).files.variables)),
+        ),
       ],
+      errors: [...new Set([...errors.map(({ message, bareMessage }) => bareMessage ?? message), ...ambiguous])],
     };
   });
+}
+
+/** A run's own links leave out the parts of a definition that it does not reach. */
+const linksOf = (project: Project, resource: Resource): Link[] =>
+  project.analysesOf(resource.span.file).find(({ subject }) => subject === resource)?.links ?? [];
+
+/** A reference through a resolver has its name elsewhere, and is left to the cluster. */
+function referencesIn(node: Node, path: string[], links: Link[], all: Resource[]): Source['references'] {
+  const name = get(node, 'name')?.span;
+  const link =
+    name && links.find(({ reference }) => reference.via === 'name' && spanKey(reference.span) === spanKey(name));
+  const target = all.findIndex((resource) => resource === link?.resolution.target);
+  if (target >= 0) return [{ path, target }];
+  const parts =
+    node.kind === 'mapping'
+      ? [...node.entries].map(([key, { value }]) => [key, value] as const)
+      : itemsAt(node).entries();
+  return [...parts].flatMap(([key, part]) => referencesIn(part, [...path, String(key)], links, all));
 }
 
 /** To YAML, `{{ x }}` is a mapping whose key is a mapping, and so has no name. */
@@ -80,25 +101,23 @@ function toJson(node: Node): Json {
 
 /** Text for a program or a reader, where braces and dollars are that text's own. */
 const PROGRAM_KEYS = /^(script|source|command|args|description|manifest|data|default|cel|expression)$/;
-const ARGO_VARIABLE =
-  /^\{\{(=|\s*(workflow|inputs|outputs|steps|tasks|item|pod|node|retries|lastRetry|cronworkflow|status|exitCode|duration|resourcesDuration)\b)/;
 /** These are filled in wherever they stand: the variables of Pipelines-as-Code and of Triggers. */
 const ALWAYS =
   /^\{\{\s*((revision|repo_(url|name|owner)|(source|target)_(url|branch|namespace)|pull_request_number|git_auth_secret)\b|body\.)|^\$\(tt\./;
 const HELM = /\.(Values|Release|Chart|Capabilities)\b|^\{\{-?\s*include /;
 
-function placeholdersIn(node: Node, key: string, engine: Resource['engine']): string[] {
+function placeholdersIn(node: Node, key: string, variables: RegExp | undefined): string[] {
   if (node.kind === 'unknown' || (node.kind !== 'scalar' && node.open)) return ['a template statement'];
-  if (node.kind === 'sequence') return node.items.flatMap((item) => placeholdersIn(item, key, engine));
+  if (node.kind === 'sequence') return node.items.flatMap((item) => placeholdersIn(item, key, variables));
   if (node.kind === 'mapping')
     return [...node.entries].flatMap(([name, { value }]) =>
-      placeholdersIn(value, PROGRAM_KEYS.test(key) ? key : name, engine),
+      placeholdersIn(value, PROGRAM_KEYS.test(key) ? key : name, variables),
     );
 
   const isProgram = PROGRAM_KEYS.test(key) || node.text.includes('\n');
   return (node.text.match(/\{\{.*?\}\}|\$\{[A-Z_][A-Z\d_]*\}|\$\(tt\.params\.[\w.-]+\)/g) ?? []).filter((tag) => {
     if (ALWAYS.test(tag)) return true;
-    if (isProgram || (engine === 'argo' && ARGO_VARIABLE.test(tag))) return false;
+    if (isProgram || variables?.test(tag)) return false;
     if (HELM.test(tag)) return true;
     // A value may be a command line or a Go template for the task to use.
     return tag.startsWith('$')

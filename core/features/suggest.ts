@@ -1,5 +1,5 @@
 /** Timeouts from past runs, and budgets that fit them. */
-import { MINUTE, roundUp, type Nanos } from '../base/duration';
+import { MINUTE, roundUp, type Nanos } from '../base';
 import {
   derive,
   isKnown,

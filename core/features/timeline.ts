@@ -1,5 +1,5 @@
 /** The derivation as rows on a time axis. The webview and `explain` only draw these. */
-import { SECOND, type Nanos } from '../base/duration';
+import { compact, toSeconds, type Nanos } from '../base';
 import {
   isKnown,
   lengthOfSeries,
@@ -23,8 +23,6 @@ import type { Locate } from './uses';
 const MOST_ROWS = 1000;
 const MOST_ATTEMPTS = 24;
 
-export const toSeconds = (time: Nanos): number => Number(time) / Number(SECOND);
-
 export function timelineOf({ root, plan }: Budget, kind: string, locate: Locate<Place | undefined>): Timeline {
   // Written first, as in the findings: with every task at its default, most real runs would look lost.
   const bases: Basis[] = [
@@ -43,6 +41,7 @@ export function timelineOf({ root, plan }: Budget, kind: string, locate: Locate<
 
 interface Position {
   start: Nanos;
+  path: string[];
   depth: number;
   /** When the first limit around it expires. */
   deadline?: Nanos;
@@ -89,17 +88,20 @@ function chartOf(top: Placement, basis: Basis, locate: Locate<Place | undefined>
     placeParts(placement).forEach((inner, index) => {
       const part = node.parts[index]!;
       const isOnLongestPath = position.isOnLongestPath && path.has(index);
+      const start = position.start + shape.inner.starts[index]!;
+      const hasEscaped = part.exempt || (part.work.isOwnRun && deadline !== undefined && start < deadline);
       visit(inner, {
-        start: position.start + shape.inner.starts[index]!,
+        start,
+        path: [...position.path, part.name ?? part.work.name],
         depth: position.depth + Number(isShown),
-        deadline: part.exempt ? undefined : deadline,
+        deadline: hasEscaped ? undefined : deadline,
         isOnLongestPath,
         part,
       });
     });
   };
 
-  visit(top, { start: 0n, depth: 0, isOnLongestPath: true });
+  visit(top, { start: 0n, path: [], depth: 0, isOnLongestPath: true });
   chart.end = Math.max(...chart.rows.map(({ end }) => end), ...chart.lines.map(({ at }) => at), 1e-3);
   return chart;
 }
@@ -107,7 +109,7 @@ function chartOf(top: Placement, basis: Basis, locate: Locate<Place | undefined>
 function rowOf(
   placement: Placement,
   shape: Shape,
-  { start, depth, deadline, isOnLongestPath, part }: Position,
+  { start, path, depth, deadline, isOnLongestPath, part }: Position,
   basis: Basis,
   locate: Locate<Place | undefined>,
 ): Row {
@@ -119,20 +121,16 @@ function rowOf(
   const cuts = [start + drawn, ...(deadline === undefined ? [] : [deadline])].filter(
     (at) => at < start + uncut || (at === deadline && at <= start),
   );
+  const items = part?.copies;
   const copies =
-    part?.copies === undefined
-      ? []
-      : [
-          part.copies === 'unknown'
-            ? 'an unknown number of items'
-            : `${number(part.copies)} items${waves > 1 ? ` in ${number(waves)} waves` : ''}`,
-        ];
-  const maybe = part?.guarded
-    ? ['It may be skipped.']
-    : part?.mayFail
-      ? ['The run can succeed although it fails.']
-      : [];
+    items === 'unknown'
+      ? 'an unknown number of items'
+      : items !== undefined && `${number(items)} items${waves > 1 ? ` in ${number(waves)} waves` : ''}`;
+  const maybe = compact(
+    part?.guarded ? 'It may be skipped.' : part?.mayFail && 'The run can succeed although it fails.',
+  );
   return {
+    id: path.join('/'),
     name: part?.name ?? work.name,
     depth,
     isGroup: isGroup(node) && node.parts.length > 0,
@@ -152,7 +150,7 @@ function rowOf(
       node.observed?.figures && !isGroup(node)
         ? { median: toSeconds(node.observed.figures.median.amount), p95: toSeconds(node.observed.figures.p95.amount) }
         : undefined,
-    label: [labelOf(placement, shape, basis), ...copies].filter(Boolean).join(', '),
+    label: compact(labelOf(placement, shape, basis), copies).join(', '),
     remarks: remarksOn(node),
     details: [...describe(placement), ...maybe],
   };

@@ -1,63 +1,37 @@
 /** Past runs, matched to files by the engines' own labels. They are only ever held in memory. */
-import { ENOUGH_SAMPLES, observe, type Observed, type Sightings, type Work } from '../budget';
+import { groupBy, type Json } from '../base';
+import { ENOUGH_SAMPLES, observe, type Observed, type Sample, type Work } from '../budget';
 import type { Plan } from '../model';
-import type { Json } from '../protocol';
-import { readWorkflow } from './argo';
-import { at, idOf, textAt, type Entry } from './record';
-import { readPipelineRun, readTaskRun } from './tekton';
+import { workFinder } from '../run';
+import { entriesOf, type Entry } from './samples';
+
+interface Group {
+  runs: Set<string>;
+  /** The entries of each piece of work. */
+  work: Entry[][];
+}
 
 export interface History {
-  /** By object, so that one which is loaded twice counts once. */
-  entries: Map<string, Entry[]>;
-  byKey: Map<string, { runs: Set<string>; work: Map<string, Sightings> }>;
+  entries: Map<string, Entry>;
+  byKey: Map<string, Group>;
 }
 
 export const NO_HISTORY: History = { entries: new Map(), byKey: new Map() };
 
-/** Adds the finished runs among `objects`. */
+/** Adds the finished runs among `objects`. One that is loaded twice counts once. */
 export function withRuns(history: History, objects: Json[]): History {
-  const owners = new Map<string, Json>();
-  for (const run of objects.filter((object) => at(object, 'kind') === 'PipelineRun')) {
-    owners.set(idOf(run), run).set(`${textAt(run, 'metadata', 'namespace')}/${textAt(run, 'metadata', 'name')}`, run);
-  }
-  const entries = new Map(history.entries);
-  for (const object of objects) {
-    const kind = textAt(object, 'kind');
-    const read =
-      kind === 'PipelineRun'
-        ? readPipelineRun(object)
-        : kind === 'TaskRun'
-          ? readTaskRun(object, owners)
-          : kind === 'Workflow'
-            ? readWorkflow(object)
-            : [];
-    if (read.length) entries.set(`${kind} ${idOf(object)}`, read);
-  }
-  return { entries, byKey: collate([...entries.values()].flat()) };
-}
-
-function collate(entries: Entry[]): History['byKey'] {
-  const byKey: History['byKey'] = new Map();
-  for (const { run, keys, work, attempts } of entries) {
-    for (const key of new Set(keys)) {
-      const group = byKey.get(key) ?? { runs: new Set(), work: new Map<string, Sightings>() };
-      const seen = group.work.get(work) ?? { samples: [], pending: [], times: 0, retried: 0 };
-      byKey.set(key, group);
-      group.runs.add(run);
-      group.work.set(work, seen);
-      seen.times++;
-      seen.retried += Number(attempts.length > 1);
-      for (const { length, outcome, pending } of attempts) {
-        if (outcome !== 'other') seen.samples.push({ run, length, isCut: outcome === 'cut' });
-        if (pending !== undefined) seen.pending.push(pending);
-      }
-    }
-  }
-  return byKey;
+  const entries = new Map([...history.entries, ...entriesOf(objects)]);
+  const keyed = [...entries.values()].flatMap((entry) => [...new Set(entry.keys)].map((key) => ({ key, entry })));
+  const groups = [...groupBy(keyed, ({ key }) => key)].map(([key, members]): [string, Group] => {
+    const own = members.map(({ entry }) => entry);
+    const byWork = groupBy(own, ({ work }) => [work.owner, work.template, ...work.path].join('/'));
+    return [key, { runs: new Set(own.map(({ run }) => run)), work: [...byWork.values()] }];
+  });
+  return { entries, byKey: new Map(groups) };
 }
 
 /** A run's own past where there is enough of it, since other runs of its pipeline may do other work. */
-function groupFor(history: History, { historyKeys }: Plan): ReturnType<History['byKey']['get']> {
+function groupFor(history: History, { historyKeys }: Plan): Group | undefined {
   const groups = historyKeys.flatMap((key) => history.byKey.get(key) ?? []);
   return (
     groups.find(({ runs }) => runs.size >= ENOUGH_SAMPLES) ?? groups.toSorted((a, b) => b.runs.size - a.runs.size)[0]
@@ -67,9 +41,28 @@ function groupFor(history: History, { historyKeys }: Plan): ReturnType<History['
 export const runsMatching = (history: History, plan: Plan): Set<string> => groupFor(history, plan)?.runs ?? new Set();
 
 export function observerOf(history: History, plan: Plan): (work: Work) => Observed | undefined {
-  const group = groupFor(history, plan);
+  const find = workFinder(plan.root);
+  const seen = new Map<Work | undefined, Entry[]>();
+  for (const entries of groupFor(history, plan)?.work ?? []) {
+    const work = find(entries[0]!.work)?.work;
+    seen.set(work, entries.concat(seen.get(work) ?? []));
+  }
   return (work) => {
-    const seen = group?.work.get(work === plan.root ? 'run' : `${work.role} ${work.name}`);
-    return seen && observe(seen);
+    const entries = seen.get(work);
+    const samples = entries?.flatMap((entry) => samplesOf(entry, work)) ?? [];
+    if (!entries || (work.takesLock && !samples.length)) return undefined;
+    return observe({
+      samples,
+      pending: entries.flatMap(({ attempts }) => attempts.flatMap(({ pending }) => pending ?? [])),
+      times: entries.length,
+      retried: entries.filter(({ attempts }) => attempts.length > 1).length,
+    });
   };
 }
+
+/** Each is measured as the work's limit counts. Without its pod, the wait for a lock cannot be told from the work. */
+const samplesOf = ({ run, attempts }: Entry, { limit, takesLock }: Work): Sample[] =>
+  attempts.flatMap(({ length: whole, onNode, outcome }) => {
+    const length = limit?.fromPod ? (onNode ?? (takesLock ? undefined : whole)) : whole;
+    return outcome === 'other' || length === undefined ? [] : { run, length, isCut: outcome === 'cut' };
+  });

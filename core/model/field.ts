@@ -1,9 +1,8 @@
 /** Reading timing fields, for both engines. */
-import { formatDuration, guessDuration, parseGoDuration, type DurationError, type Nanos } from '../base/duration';
+import { code, formatDuration, guessDuration, parseGoDuration, type DurationError, type Nanos } from '../base';
 import type { ParseShell } from '../script';
 import { entryOf, isNull, type Entry, type Mapping, type Node, type Span } from '../yaml';
 import { finding, type Finding, type Fix } from './finding';
-import { code } from './words';
 
 /** A value that the file states. It is unknown if a template decides it, or if it was reported as invalid. */
 export interface Field<T> {

@@ -1,6 +1,6 @@
+import { code } from '../base';
 import type { Span } from '../yaml';
 import { finding, type Finding } from './finding';
-import { code } from './words';
 
 /** A name in a file that stands for something defined elsewhere. */
 export interface Mention {

@@ -1,5 +1,5 @@
 /** What the engines and the project know of each other. */
-import { formatDuration, SECOND, type Nanos } from '../base/duration';
+import { formatDuration, SECOND, type Nanos } from '../base';
 import type { Derived, Limit, Slot, Work } from '../budget';
 import { asScalar, get, textAt, type Edit, type Mapping, type Span } from '../yaml';
 import { isPlaceholder } from './field';
@@ -7,7 +7,6 @@ import type { Finding } from './finding';
 import type { Settings } from './settings';
 
 export interface Resource {
-  engine: 'tekton' | 'argo';
   kind: string;
   /** For display: the name, or else the `generateName`. */
   title: string;
@@ -20,14 +19,15 @@ export interface Resource {
   matters: boolean;
   /** A run that has already been, as exported from a cluster. It says nothing about other files. */
   isRecord: boolean;
+  /** It is only ever part of another definition, and cannot be run. */
+  isFragment?: boolean;
 }
 
-export function readResource(engine: Resource['engine'], kind: string, root: Mapping): Resource {
+export function readResource(kind: string, root: Mapping): Resource {
   const name = asScalar(get(root, 'metadata', 'name'));
   const title = name ?? asScalar(get(root, 'metadata', 'generateName'));
   const namespace = textAt(root, 'metadata', 'namespace');
   return {
-    engine,
     kind,
     title: title?.text ?? kind,
     name: name && !isPlaceholder(name.text) ? name.text : undefined,

@@ -1,6 +1,6 @@
-import type { Nanos } from '../base/duration';
-import type { Version } from '../base/version';
-import type { RuleId, Severity } from './finding';
+import type { Nanos, Version } from '../base';
+import type { RuleId } from '../rules/list';
+import type { Severity } from './finding';
 
 /** What is known about the cluster, and what the team wants to hear. Whatever is absent is assumed. */
 export interface Settings {

@@ -1,4 +1,4 @@
-import { formatVersion, hasReached, type Version } from '../base/version';
+import { formatVersion, hasReached, type Version } from '../base';
 import type { Span } from '../yaml';
 import { finding } from './finding';
 import type { Planner } from './resource';
@@ -8,12 +8,12 @@ export const version = (major: number, minor: number): Version => ({ major, mino
 /** Whether the configured version knows a field. If it does not, and the field is written, that is reported. */
 export function knowsField(
   planner: Planner,
-  engine: 'Tekton' | 'Argo',
+  engine: string,
+  configured: Version | undefined,
   since: Version,
   label: string,
   written: Span | undefined,
 ): boolean {
-  const configured = planner.settings[engine === 'Tekton' ? 'tektonVersion' : 'argoVersion'];
   if (!configured || hasReached(configured, since)) return true;
   const message = `${label} needs ${engine} ${formatVersion(since)}, but the configured version is ${formatVersion(configured)}: it is refused or ignored.`;
   if (written) planner.report(finding('misplaced-field', written, message, { severity: 'warning' }));

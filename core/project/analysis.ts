@@ -1,19 +1,9 @@
 /** One resource, judged together with all that it refers to. */
 import { derive, type Derived } from '../budget';
-import { planArgo, type ArgoResource } from '../engines/argo';
-import { planTekton, type TektonResource } from '../engines/tekton';
+import { engineOf } from '../engines';
 import { observerOf, type History } from '../history';
-import {
-  bySeverity,
-  code,
-  type Finding,
-  type Plan,
-  type Planner,
-  type Reference,
-  type Resolution,
-  type Resource,
-  type Settings,
-} from '../model';
+import { bySeverity, code } from '../model';
+import type { Finding, Plan, Planner, Reference, Resolution, Resource, Settings } from '../model';
 import { spanKey, type Span } from '../yaml';
 
 /** The rules sit above the project, so they are passed in. */
@@ -48,7 +38,11 @@ export interface Analysis {
 }
 
 /** A finding, with the plan that gave rise to it. */
-export type Claim = Finding & { plan?: Plan };
+export type Claim = Finding & {
+  plan?: Plan;
+  /** The message without the sentence that names its run. */
+  bareMessage?: string;
+};
 
 /** The most times that a resource is planned again to try the candidates of ambiguous references. */
 const MAX_VARIANTS = 32;
@@ -93,10 +87,7 @@ function analyseWith(context: Context, subject: Resource, choices: Choices): Ana
       return link.resolution as Resolution<T>;
     },
   };
-  const plans =
-    subject.engine === 'tekton'
-      ? planTekton(planner, subject as TektonResource)
-      : planArgo(planner, subject as ArgoResource);
+  const plans = engineOf(subject.kind).files.plan(planner, subject);
   const budgets = plans.map((plan) => ({ plan, root: derive(plan.root, observerOf(context.history, plan)) }));
   const findings: Claim[] = [
     ...reported.map((found) => ({ ...found, plan: plans[0] })),

@@ -1,7 +1,6 @@
 /** `.headroom.yaml`. Its schema, for editors, is schemas/headroom.schema.json. */
-import { parseGoDuration } from '../base/duration';
-import { parseVersion } from '../base/version';
-import { code, isRuleId, list, RULES, SEVERITIES, type Settings } from '../model';
+import { parseGoDuration, parseVersion } from '../base';
+import { code, formatList, isRuleId, RULES, SEVERITIES, type Settings } from '../model';
 import { asScalar, isNull, readYaml, type Entry, type Span } from '../yaml';
 
 export const CONFIG_FILE = '.headroom.yaml';
@@ -43,7 +42,7 @@ export function readConfig(path: string, text: string): Config {
   for (const { kept } of duplicates) fail(kept.key, `${code(kept.name)} is written twice.`);
 
   for (const root of documents.filter((document) => !isNull(document))) {
-    if (root.kind !== 'mapping') fail(root.span, `This file is a mapping of ${list(KEYS.map(code), 5)}.`);
+    if (root.kind !== 'mapping') fail(root.span, `This file is a mapping of ${formatList(KEYS.map(code), 6)}.`);
     else for (const entry of root.entries.values()) readEntry(config, entry, fail);
   }
   return config;
@@ -53,7 +52,7 @@ function readEntry(config: Config, { name, key, value }: Entry, fail: (span: Spa
   if (!KEYS.includes(name))
     return fail(
       key,
-      `${code(name)} is not a setting.${suggest(name, KEYS) ?? ` They are ${list(KEYS.map(code), 5)}.`}`,
+      `${code(name)} is not a setting.${suggest(name, KEYS) ?? ` They are ${formatList(KEYS.map(code), 6)}.`}`,
     );
   if (isNull(value)) return;
 

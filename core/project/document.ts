@@ -1,29 +1,10 @@
 /** One file, reduced to what bears on time. The YAML tree is not kept. */
-import { readArgo } from '../engines/argo';
-import { readTekton } from '../engines/tekton';
-import {
-  code,
-  finding,
-  soundsLikeTiming,
-  type FieldNote,
-  type Finding,
-  type Reader,
-  type Resource,
-  type Site,
-} from '../model';
+import { ENGINES, readResources } from '../engines';
+import { code, finding, soundsLikeTiming } from '../model';
+import type { FieldNote, Finding, Reader, Resource, Site } from '../model';
 import type { ParseShell } from '../script';
-import {
-  indexLines,
-  itemsAt,
-  readYaml,
-  scalarsIn,
-  skimYaml,
-  textAt,
-  type Duplicate,
-  type Lines,
-  type Node,
-  type YamlError,
-} from '../yaml';
+import { indexLines, readYaml, scalarsIn, skimYaml } from '../yaml';
+import type { Duplicate, Lines, Node, YamlError } from '../yaml';
 import { isKustomization, readKustomization, type Kustomization } from './kustomize';
 import { readSuppressions, type Suppressions } from './suppression';
 
@@ -106,26 +87,14 @@ export function readDocument(
   return document;
 }
 
-function readResources(reader: Reader, root: Node): Resource[] {
-  if (root.kind !== 'mapping') return [];
-  const kind = textAt(root, 'kind') ?? '';
-  if (kind.endsWith('List')) return itemsAt(root, 'items').flatMap((item) => readResources(reader, item));
-  if (kind === 'TriggerTemplate') {
-    const templates = [...itemsAt(root, 'spec', 'resourcetemplates'), ...itemsAt(root, 'spec', 'resourceTemplates')];
-    return templates.flatMap((template) => readResources({ ...reader, inTrigger: true }, template));
-  }
-  const resource = readTekton(reader, root) ?? readArgo(reader, root);
-  return resource ? [resource] : [];
-}
-
-/** Judged from the text, for a file that does not parse. Argo CD and Argo Events share Argo Workflows' group. */
+/** Judged from the text, for a file that does not parse. */
 function isOurs(text: string): boolean {
   const margin = /^\s*\{\s*"/.test(text) || /^kind:\s*["']?List\b/m.test(text) ? '' : '^\ufeff?';
   const has = (key: string, value: string): boolean =>
     new RegExp(`${margin}["']?${key}["']?:[ \\t\\u00a0]*["']?${value}`, 'm').test(text);
-  return (
-    has('apiVersion', String.raw`(triggers\.)?tekton\.dev/`) ||
-    (has('apiVersion', String.raw`argoproj\.io/`) && has('kind', '(Cluster|Cron)?Workflow'))
+  return ENGINES.some(
+    ({ files: { looksLike } }) =>
+      has('apiVersion', looksLike.apiVersion) && (!looksLike.kind || has('kind', looksLike.kind)),
   );
 }
 

@@ -1,6 +1,7 @@
 /** The files, the names that they define, and who depends on whom. Only what a change touches is judged again. */
+import { planDefinitions } from '../engines';
 import { NO_HISTORY, type History } from '../history';
-import type { Finding, Resource, Settings } from '../model';
+import type { Finding, Plan, Resource, Settings } from '../model';
 import type { ParseShell } from '../script';
 import type { Span } from '../yaml';
 import { analyse, onDemand, type Analysis, type Claim, type Judge } from './analysis';
@@ -27,8 +28,8 @@ export interface Project {
   catchUp(hasTime: () => boolean): boolean;
   /** Looks at the project as it would be with these texts, and then puts it back. */
   preview<T>(texts: Map<string, string>, look: () => T): T;
-  /** A project with no files, with this one's history and the settings that apply at `path`. */
-  blank(path: string): Project;
+  /** The plan of a run from a cluster, under the settings that apply at `path`. See `definitionsOf`. */
+  planLive(definitions: string, path: string): Plan | undefined;
   history(): History;
   setHistory(history: History): void;
   /** For when the host's answers have changed. */
@@ -40,7 +41,7 @@ export interface Project {
   /** Every analysis that reads the file: of its own resources first, then of those that refer to them. */
   analysesOf(path: string): Analysis[];
   findingsOf(path: string): Claim[];
-  /** A fault of ours, which left the file unchecked. */
+  /** An internal error, which left the file unchecked. */
   failureOf(path: string): Error | undefined;
 }
 
@@ -247,14 +248,7 @@ export function createProject(host: Host, judge: Judge): Project {
     setFile,
     catchUp,
     preview,
-    blank(path) {
-      const project = createProject(
-        { ...host, settingsFor: () => host.settingsFor(path), repositoryOf: () => undefined },
-        judge,
-      );
-      project.setHistory(history);
-      return project;
-    },
+    planLive: (definitions, path) => planDefinitions(definitions, host.parseShell, host.settingsFor(path)),
     invalidate: () => invalidate(),
     history: () => history,
     setHistory(given) {

@@ -101,6 +101,7 @@ function summarise(group: Copy[], path: string): Claim {
       .map(({ subject }) => ({ span: subject.nameSpan, message: `The run ${code(subject.title)}.` }));
     return {
       ...finding,
+      bareMessage: finding.message,
       message: `${finding.message} This is for the run ${code(run.subject.title)}${others}.`,
       related: [...finding.related, ...related],
     };

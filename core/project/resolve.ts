@@ -1,4 +1,5 @@
 /** Finds what a reference means among the files that we have. Nothing is ever fetched. */
+import { engineOf } from '../engines';
 import { code, type Reference, type Resolution, type Resource } from '../model';
 import { folderOf, join, nearness } from './paths';
 
@@ -28,7 +29,7 @@ export function resolve(index: Index, reference: Reference, from: Resource): Res
   }
 
   const { name, sources } = reference;
-  const namespace = kind.startsWith('Cluster') ? undefined : (reference.namespace ?? from.namespace);
+  const namespace = engineOf(kind).clusterKinds.includes(kind) ? undefined : (reference.namespace ?? from.namespace);
   const all = index
     .named(kind, name)
     .filter((found) => !namespace || !found.namespace || found.namespace === namespace);

@@ -1,19 +1,6 @@
-import { MAX_DURATION, type Nanos } from '../base/duration';
-import {
-  compare,
-  floorOfPart,
-  isKnownLimit,
-  isOptional,
-  longestPath,
-  wavesOf,
-  withMargin,
-  type Clock,
-  type Derived,
-  type DerivedPart,
-  type KnownLimit,
-  type Placement,
-  type Work,
-} from '../budget';
+import { MAX_DURATION, type Nanos } from '../base';
+import { compare, floorOfPart, isKnownLimit, isOptional, longestPath, wavesOf, withMargin } from '../budget';
+import type { Clock, Derived, DerivedPart, KnownLimit, Placement, Work } from '../budget';
 import { bySeverity, code, finding, number, plural, stateLimit, terms, time, type Finding } from '../model';
 import { raiseClocks } from './remedies';
 import type { Subject } from './subject';
@@ -34,6 +21,7 @@ interface Overrun {
   need: Nanos;
   /** The sum, when it is not the work's own wait. */
   queue?: string;
+  inWaves?: boolean;
 }
 
 export function cannotFinish(subject: Subject): Finding[] {
@@ -88,7 +76,7 @@ function overrunsOf(holder: Placement, { amount }: KnownLimit): Overrun[] {
       };
       const need = start + part.node.floor * BigInt(wavesOf(part));
       const inWaves = start + part.node.floor <= amount && need > amount;
-      if (inWaves) found.push({ way: inner, need, queue: describeWaves(part) });
+      if (inWaves) found.push({ way: inner, need, queue: describeWaves(part), inWaves });
       if (inWaves || search(inner)) isProved ||= inner.optional === optional;
     });
     if (!isProved && (node.work.wait || spent + node.floor > amount)) {
@@ -128,7 +116,12 @@ function termsBefore(ways: Way[]): string[] {
   });
 }
 
-function report({ plan }: Subject, holder: Placement, limit: KnownLimit, { way, need, queue }: Overrun): Finding {
+function report(
+  { plan }: Subject,
+  holder: Placement,
+  limit: KnownLimit,
+  { way, need, queue, inWaves }: Overrun,
+): Finding {
   const ways = waysDown(way);
   const { work } = way.node;
   const named = ways.findLast(({ node }) => node.work.role === 'task' || node.work.role === 'group') ?? ways[0]!;
@@ -139,7 +132,7 @@ function report({ plan }: Subject, holder: Placement, limit: KnownLimit, { way, 
       ? `never ends (${code(work.name)})`
       : sum.length > 1
         ? `cannot end before ${terms(sum)} = ${time(need)}`
-        : queue?.includes('×')
+        : inWaves
           ? `needs at least ${queue} = ${time(need)}`
           : `needs at least ${sum[0]}`;
 
@@ -184,6 +177,8 @@ function consequence(isRun: boolean, holder: Placement, ways: Way[], isExact: bo
       : ', and can never succeed';
   if (ways.some(({ parent, index }) => parent?.node.parts[index!]?.exempt))
     return 'the handler runs on, but what waits for it never starts';
+  if (ways.slice(1).some(({ node }) => node.work.isOwnRun))
+    return `the child run goes on, but its parent fails${ways.at(-1)!.optional ? ' whenever it runs' : ''}`;
   if (isVerdict) return `that clock runs on through \`finally\`, so the run fails even if every task succeeds`;
   if (holder.node.work.retry) return `every attempt is cut off${outcome}`;
   const retries = ways.slice(1).findLast(({ node }) => node.work.retry)?.node.work.retry?.count;

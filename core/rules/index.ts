@@ -2,6 +2,7 @@
 import { placeAll, type Derived } from '../budget';
 import type { Finding, Plan } from '../model';
 import { cannotFinish } from './cannot-finish';
+import { RULES, type RuleId } from './list';
 import { nestedRetries } from './nested-retries';
 import { noRoomForRetry } from './no-room-for-retry';
 import { pathOverrun } from './path-overrun';
@@ -12,19 +13,20 @@ import { tightTimeout } from './tight-timeout';
 import { unboundedRetries } from './unbounded-retries';
 import { unreachableTimeout } from './unreachable-timeout';
 
-const IN_ORDER = [
-  cannotFinish,
-  unreachableTimeout,
-  retriesOverrun,
-  pathOverrun,
-  retriesWithoutTimeout,
-  unboundedRetries,
-  nestedRetries,
-  tightTimeout,
-  noRoomForRetry,
-];
+/** The other rules of the list are found by an engine, as it reads or plans. */
+const CHECKS: Partial<Record<string, (subject: Subject) => Finding[]>> = {
+  'cannot-finish': cannotFinish,
+  'unreachable-timeout': unreachableTimeout,
+  'retries-overrun': retriesOverrun,
+  'path-overrun': pathOverrun,
+  'retries-without-timeout': retriesWithoutTimeout,
+  'unbounded-retries': unboundedRetries,
+  'nested-retries': nestedRetries,
+  'tight-timeout': tightTimeout,
+  'no-room-for-retry': noRoomForRetry,
+} satisfies Partial<Record<RuleId, unknown>>;
 
 export function judge(plan: Plan, root: Derived): Finding[] {
   const subject: Subject = { plan, root, placements: placeAll(root), explained: new Set() };
-  return [...IN_ORDER.flatMap((rule) => rule(subject)), ...(plan.review?.(root) ?? [])];
+  return [...Object.keys(RULES).flatMap((id) => CHECKS[id]?.(subject) ?? []), ...(plan.review?.(root) ?? [])];
 }

@@ -1,9 +1,7 @@
 /** Fixes that several rules offer. Each changes behaviour, so none is safe. */
-import { MAX_DURATION, roundDown, roundUp, type Nanos } from '../base/duration';
+import { MAX_DURATION, roundDown, roundUp, unquoted, type Nanos } from '../base';
 import { lengthOfSeries, seriesOf, withMargin, type Clock, type Limit } from '../budget';
 import { time, type Fix, type Plan } from '../model';
-
-const plain = ({ label }: Limit): string => label.replaceAll('`', '');
 
 /** Raises every limit that is too short for work of this length, and those around it in turn. */
 export function raiseClocks(plan: Plan, clocks: Clock[], length: Nanos): Fix[] {
@@ -22,12 +20,12 @@ export function raiseClocks(plan: Plan, clocks: Clock[], length: Nanos): Fix[] {
   }
   const [first] = wanted;
   const edits = first && need < MAX_DURATION && plan.resize(wanted);
-  return edits && edits.length ? [{ title: `Raise ${plain(first[0])} to ${time(first[1])}`, edits }] : [];
+  return edits && edits.length ? [{ title: `Raise ${unquoted(first[0].label)} to ${time(first[1])}`, edits }] : [];
 }
 
 /** Sets a limit to at most `most`, if that leaves more than the work provably needs. */
 export function shorten(plan: Plan, limit: Limit | undefined, most: Nanos, floor: Nanos): Fix[] {
   const amount = roundDown(most);
   const edits = limit && amount > floor && plan.resize(new Map([[limit, amount]]));
-  return edits && edits.length ? [{ title: `Set ${plain(limit)} to ${time(amount)}`, edits }] : [];
+  return edits && edits.length ? [{ title: `Set ${unquoted(limit.label)} to ${time(amount)}`, edits }] : [];
 }

@@ -1,4 +1,4 @@
-import { SECOND } from '../base/duration';
+import { SECOND } from '../base';
 import { clocksInside, isKnownLimit, withRoom } from '../budget';
 import { capitalise, code, figure, finding, number, plural, stateLimit, type Finding } from '../model';
 import { raiseClocks } from './remedies';

@@ -1,6 +1,5 @@
-import { MAX_DURATION, type Nanos } from '../base/duration';
+import { code, MAX_DURATION, type Nanos } from '../base';
 import { min, type Part, type Work } from '../budget';
-import { code } from '../model/words';
 import { parseCommandDuration, type TimedCommand } from './commands';
 import type { Script } from './read';
 

@@ -1,6 +1,5 @@
-import { TAINT_EFFECTS } from '../base/taint';
+import { code, TAINT_EFFECTS } from '../base';
 import { finding, type Finding, type Fix } from '../model/finding';
-import { code } from '../model/words';
 import type { BadTaint } from './commands';
 import type { Script } from './read';
 

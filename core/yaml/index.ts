@@ -5,4 +5,4 @@ export * from './lines';
 export * from './node';
 export * from './read';
 export { isTrue, locator } from './scalar';
-export { skimYaml } from './skim';
+export { nodeOfJson, skimYaml } from './skim';

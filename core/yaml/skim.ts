@@ -1,29 +1,27 @@
 /** Reading without positions, which is about five times faster. */
 import { FAILSAFE_SCHEMA, loadAll } from 'js-yaml';
 import { isTooLarge, MAX_DEPTH } from './limits';
-import type { Entry, Node, Span } from './node';
+import type { Entry, Node, Scalar, Span } from './node';
 import type { YamlFile } from './read';
 
-/**
- * Its spans nest and differ as real ones do, but point at nothing, and every scalar but a null is a string.
- * Undefined for anything but plain, valid YAML: `readYaml` has the last word on the rest.
- */
-export function skimYaml(file: string, text: string): YamlFile | undefined {
+/** Its spans nest and differ as real ones do, but point at nothing. */
+function converter(file: string): (value: unknown, depth: number) => Node {
   const seen = new Set<object>();
   let offset = 0;
   const next = (): Span => ({ file, start: (offset += 2), end: offset + 1 });
 
-  function convert(value: unknown, depth: number): Node {
+  return function convert(value: unknown, depth: number): Node {
     const span = next();
     if (typeof value !== 'object' || value === null) {
-      const scalar = (value ?? '') as string;
-      const type = value === null || scalar === 'null' || scalar === '~' ? 'null' : 'string';
+      const scalar = `${(value ?? '') as string}`;
+      const type = value === null || scalar === 'null' || scalar === '~' ? 'null' : (typeof value as Scalar['type']);
       return {
         kind: 'scalar',
         span,
         shared: false,
         type,
         text: scalar,
+        number: typeof value === 'number' ? value : undefined,
         style: 'plain',
         source: scalar,
         sourceStart: span.start,
@@ -41,8 +39,24 @@ export function skimYaml(file: string, text: string): YamlFile | undefined {
     for (const [name, inner] of Object.entries(value))
       entries.set(name, { name, key: next(), value: convert(inner, depth + 1) });
     return { kind: 'mapping', span: { ...span, end: offset + 1 }, shared: false, open: false, flow: false, entries };
-  }
+  };
+}
 
+/** Undefined for a value that is nested too deeply. */
+export function nodeOfJson(value: unknown): Node | undefined {
+  try {
+    return converter('')(value, 0);
+  } catch {
+    return undefined;
+  }
+}
+
+/**
+ * Every scalar but a null is a string. Undefined for anything but plain, valid YAML: `readYaml` has the last word on
+ * the rest.
+ */
+export function skimYaml(file: string, text: string): YamlFile | undefined {
+  const convert = converter(file);
   try {
     const documents = isTooLarge(text)
       ? undefined

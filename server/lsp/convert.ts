@@ -1,12 +1,6 @@
 /** Between the core's paths and offsets, and the protocol's URIs and positions. */
-import {
-  DiagnosticSeverity,
-  type Diagnostic,
-  type Location,
-  type Position,
-  type Range,
-  type WorkspaceEdit,
-} from 'vscode-languageserver/node';
+import { DiagnosticSeverity } from 'vscode-languageserver/node';
+import type { Diagnostic, Location, Position, Range, WorkspaceEdit } from 'vscode-languageserver/node';
 import { URI } from 'vscode-uri';
 import type { Change, Claim, Lines, Project, Span } from '../../core';
 

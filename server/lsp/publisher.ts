@@ -41,7 +41,7 @@ export function createPublisher(
     connection.console.error(`${path}: ${failure.stack}`);
     const start = { line: 0, character: 0 };
     return [
-      error('internal-error', `A fault in Headroom left this file unchecked: ${failure.message}`, {
+      error('internal-error', `An internal error left this file unchecked: ${failure.message}`, {
         start,
         end: start,
       }),

@@ -1,12 +1,11 @@
 /** The requests of protocol.ts. */
 import type { Connection } from 'vscode-languageserver/node';
 import {
-  allowanceOf,
-  budgetOfObjects,
   choiceAt,
   choicesOf,
   countMatchingRuns,
   historyQueriesOf,
+  liveTimeline,
   locateInWorkspace,
   NO_HISTORY,
   runnablesOf,
@@ -14,7 +13,6 @@ import {
   timelineOf,
   withRuns,
 } from '../../core';
-import { withNodes } from '../../core/engines/argo/compressed-nodes';
 import type { Requests } from '../../core/protocol';
 import { pathOf } from './convert';
 import type { State } from './state';
@@ -37,17 +35,11 @@ export function serveRequests(connection: Connection, state: State): void {
         timeline: timelineOf(chosen, chosen.analysis.subject.kind, convert.location),
       };
     },
-    'headroom/timelineOf': ({ objects }) => {
-      const budget = budgetOfObjects(state.current(), state.home(), objects);
-      return budget ? timelineOf(budget, budget.analysis.subject.kind, () => undefined) : null;
-    },
-    'headroom/allowance': ({ objects }) => {
-      const budget = budgetOfObjects(state.current(), state.home(), objects);
-      return budget ? allowanceOf(budget.root) : null;
-    },
+    'headroom/timelineOf': ({ kind, definitions }) =>
+      liveTimeline(state.current(), definitions, kind, state.home()) ?? null,
     'headroom/historyQueries': ({ uri }) => historyQueriesOf(state.current(), pathOf(uri)),
     'headroom/addHistory': ({ uri, objects }) => {
-      state.setHistory(withRuns(state.current().history(), objects.map(withNodes)));
+      state.setHistory(withRuns(state.current().history(), objects));
       return countMatchingRuns(state.current(), [pathOf(uri)]);
     },
     'headroom/clearHistory': () => (state.setHistory(NO_HISTORY), null),
@@ -58,8 +50,8 @@ export function serveRequests(connection: Connection, state: State): void {
         : { title: change.title, changes: convert.edit(change).changes ?? {} };
     },
     'headroom/runnables': ({ uri }) => runnablesOf(state.complete(pathOf(uri)), pathOf(uri), convert.location),
-    'headroom/locate': ({ run, path, uri }) => {
-      const span = locateInWorkspace(state.current(), run, path, uri && pathOf(uri));
+    'headroom/locate': ({ uri, ...part }) => {
+      const span = locateInWorkspace(state.current(), part, uri && pathOf(uri));
       return span ? convert.location(span) : null;
     },
   };

@@ -2,8 +2,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { drain } from '../../cluster/drain/drain';
 import { uncordon } from '../../cluster/drain/update';
-import { connect, type Connection } from '../../cluster/kube/connection';
-import { dependentPods, Scene } from '../cluster/scene';
+import { connect, type Connection } from '../../cluster/kube';
+import { dependentPods, Fixture } from '../cluster/fixture';
 import { checkCluster, reserveNodes, startCluster, type TestCluster } from '../support/cluster';
 import { toolsFor } from '../support/tools';
 
@@ -14,7 +14,7 @@ interface Case {
   goal: string;
   isMet(ratio: number): boolean;
   /** Starts the pods, and returns whatever has to go on beside the drain. */
-  prepare(scene: Scene): Promise<() => Promise<void>>;
+  prepare(fixture: Fixture): Promise<() => Promise<void>>;
 }
 
 const CASES: Case[] = [
@@ -22,9 +22,9 @@ const CASES: Case[] = [
     title: '100 pods',
     goal: 'no slower',
     isMet: (ratio) => ratio <= 1,
-    async prepare(scene) {
-      for (let n = 0; n < 100; n++) await scene.pod(`pod-${n}`);
-      await scene.started(100);
+    async prepare(fixture) {
+      for (let n = 0; n < 100; n++) await fixture.pod(`pod-${n}`);
+      await fixture.started(100);
       return async () => undefined;
     },
   },
@@ -32,7 +32,7 @@ const CASES: Case[] = [
     title: 'a pod that must wait for 5 others',
     goal: 'faster',
     isMet: (ratio) => ratio < 1,
-    prepare: (scene) => dependentPods(scene, 1, 5),
+    prepare: (fixture) => dependentPods(fixture, 1, 5),
   },
 ];
 
@@ -43,22 +43,22 @@ const median = (values: number[]): number => {
 
 /** How late a drain ends when its time runs out, or it is cancelled, while the server has asked it to wait 10 s. */
 async function timeTheLimit(cluster: TestCluster, admin: Connection): Promise<void> {
-  const scene = await Scene.open(cluster, admin, NODE);
+  const fixture = await Fixture.open(cluster, admin, NODE);
   try {
-    await scene.pod('held');
-    await scene.started(1);
-    await scene.budget('held', 'held', { maxUnavailable: 1 });
+    await fixture.pod('held');
+    await fixture.started(1);
+    await fixture.budget('held', 'held', { maxUnavailable: 1 });
     for (const title of ['time limit', 'Cancel']) {
       const began = performance.now();
       const signal = title === 'Cancel' ? AbortSignal.timeout(2000) : undefined;
-      await drain(admin, [NODE], scene.options({ timeoutSeconds: signal ? 60 : 2 }), { signal });
+      await drain(admin, [NODE], fixture.options({ timeoutSeconds: signal ? 60 : 2 }), { signal });
       const late = performance.now() - began - 2000;
       console.log(
         `Drain's ${title}: acts ${late.toFixed(0)} ms late; goal: within 1 s, ${late < 1000 ? 'met' : 'MISSED'}`,
       );
     }
   } finally {
-    await Promise.all([scene.close(), uncordon(admin, NODE)]);
+    await Promise.all([fixture.close(), uncordon(admin, NODE)]);
   }
 }
 
@@ -71,31 +71,31 @@ async function main(rounds: number): Promise<void> {
 
   const drainers = {
     // With a connection of its own, as kubectl has to make one.
-    async Headroom(scene: Scene): Promise<void> {
-      const to = open();
-      const { drained, summary } = await drain(to, [NODE], scene.options({ timeoutSeconds: 300 })).finally(() =>
-        to.close(),
+    async Headroom(fixture: Fixture): Promise<void> {
+      const connection = open();
+      const { drained, summary } = await drain(connection, [NODE], fixture.options({ timeoutSeconds: 300 })).finally(
+        () => connection.close(),
       );
       if (!drained) throw new Error(summary);
     },
-    async kubectl(scene: Scene): Promise<void> {
-      await cluster.kubectl(['drain', NODE, `--pod-selector=${scene.selector}`, '--timeout=300s']);
+    async kubectl(fixture: Fixture): Promise<void> {
+      await cluster.kubectl(['drain', NODE, `--pod-selector=${fixture.selector}`, '--timeout=300s']);
     },
   };
 
-  async function time({ prepare }: Case, drainer: (scene: Scene) => Promise<void>): Promise<number> {
-    const scene = await Scene.open(cluster, admin, NODE);
+  async function time({ prepare }: Case, drainer: (fixture: Fixture) => Promise<void>): Promise<number> {
+    const fixture = await Fixture.open(cluster, admin, NODE);
     try {
-      const beside = await prepare(scene);
+      const beside = await prepare(fixture);
       // The kubelet is still busy with the pods that it has just started.
       await sleep(2000);
       const began = performance.now();
-      await Promise.all([drainer(scene), beside()]);
+      await Promise.all([drainer(fixture), beside()]);
       const seconds = (performance.now() - began) / 1000;
-      if ((await scene.pods()).length) throw new Error('The drain left pods behind.');
+      if ((await fixture.pods()).length) throw new Error('The drain left pods behind.');
       return seconds;
     } finally {
-      await Promise.all([scene.close(), uncordon(admin, NODE)]);
+      await Promise.all([fixture.close(), uncordon(admin, NODE)]);
     }
   }
 

@@ -1,8 +1,8 @@
 // `node scripts/run-ts.mjs test/bench/runs.ts`, after `npm run package`: the Runs view of a real editor, with 2,000 runs.
 import { readFileSync, statSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { connect, type Connection } from '../../cluster/kube/connection';
-import type { RunObject } from '../../cluster/runs/objects';
+import { connect, type Connection } from '../../cluster/kube';
+import type { RunObject } from '../../core/run';
 import { findChromium } from '../editor/harness/browser';
 import { findCodeServer, packagedExtension } from '../editor/harness/code-server';
 import { Editor } from '../editor/harness/driver';
@@ -18,12 +18,12 @@ function report(figure: string, goal: string, met: boolean): void {
 }
 
 /** Copies of a recorded run, each with its two TaskRuns. */
-async function fill(to: Connection, namespace: string, count: number): Promise<void> {
+async function fill(connection: Connection, namespace: string, count: number): Promise<void> {
   const recorded = finalObjects('retries-overrun');
   let next = 0;
   const worker = async (): Promise<void> => {
     while (next < count) {
-      const replay = replayInto(to, namespace, `r${next++}-`);
+      const replay = replayInto(connection, namespace, `r${next++}-`);
       for (const object of recorded) await replay(object);
     }
   };
@@ -31,15 +31,15 @@ async function fill(to: Connection, namespace: string, count: number): Promise<v
 }
 
 /** By the API server's own count. Its controllers watch across all namespaces, and so are left out. */
-async function openWatches(to: Connection): Promise<number> {
-  const lines = (await to.text('/metrics')).split('\n');
+async function openWatches(connection: Connection): Promise<number> {
+  const lines = (await connection.text('/metrics')).split('\n');
   return lines
     .filter((line) => /^apiserver_longrunning_requests.*(tekton|argoproj).*scope="namespace".*verb="WATCH"/.test(line))
     .reduce((sum, line) => sum + Number(line.split(' ').at(-1)), 0);
 }
 
 /** From before the write to the API server until the row's text is in the page. */
-async function timeChange(editor: Editor, to: Connection, run: RunObject, finish: boolean): Promise<number> {
+async function timeChange(editor: Editor, connection: Connection, run: RunObject, finish: boolean): Promise<number> {
   const row = `[role=treeitem][aria-label^="${run.metadata.name}, ${finish ? 'stopped' : 'pending'}"]`;
   const appearance = await editor.page.evaluateHandle((selector) => {
     const at = new Promise<number>((seen, giveUp) => {
@@ -54,15 +54,15 @@ async function timeChange(editor: Editor, to: Connection, run: RunObject, finish
     return { at };
   }, row);
   const began = Date.now();
-  await setStatus(to, run, finish ? condition('False', 'Cancelled') : condition('Unknown', 'Pending'));
+  await setStatus(connection, run, finish ? condition('False', 'Cancelled') : condition('Unknown', 'Pending'));
   return (await appearance.evaluate(({ at }) => at)) - began;
 }
 
-async function measureView(cluster: TestCluster, to: Connection): Promise<void> {
+async function measureView(cluster: TestCluster, connection: Connection): Promise<void> {
   const [small, large] = [await cluster.namespace('few'), await cluster.namespace('many')];
-  await fill(to, small, 2);
-  await fill(to, large, RUNS - 1);
-  const run = await startRun(to, large, 'PipelineRun');
+  await fill(connection, small, 2);
+  await fill(connection, large, RUNS - 1);
+  const run = await startRun(connection, large, 'PipelineRun');
 
   const editor = await Editor.start({ env: { KUBECONFIG: cluster.kubeconfig } });
   try {
@@ -73,7 +73,7 @@ async function measureView(cluster: TestCluster, to: Connection): Promise<void> 
       await editor.treeItem(row).first().waitFor({ timeout: 120_000 });
       const took = Date.now() - began;
       await sleep(2000);
-      return [took, await openWatches(to)];
+      return [took, await openWatches(connection)];
     };
     await editor.showView('Headroom');
     await editor.page.getByText('There are no runs in this namespace').waitFor();
@@ -82,7 +82,7 @@ async function measureView(cluster: TestCluster, to: Connection): Promise<void> 
 
     const times: number[] = [];
     for (let n = 0; n < CHANGES; n++) {
-      times.push(await timeChange(editor, to, run, n % 2 === 0));
+      times.push(await timeChange(editor, connection, run, n % 2 === 0));
       // Uneven, so that changes fall at every point of the view's one-second tick.
       await sleep(300 + ((n * 137) % 500));
     }
@@ -111,6 +111,6 @@ report(`Cluster code in the bundle that activation loads: ${separate ? 'none' : 
 
 if (toolsFor('the benchmark of the Runs view', () => [checkCluster(), findChromium(), findCodeServer()])) {
   const cluster = await startCluster();
-  const to = connect(undefined, { KUBECONFIG: cluster.kubeconfig });
-  await measureView(cluster, to).finally(() => to.close());
+  const connection = connect(undefined, { KUBECONFIG: cluster.kubeconfig });
+  await measureView(cluster, connection).finally(() => connection.close());
 }

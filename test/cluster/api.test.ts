@@ -1,7 +1,6 @@
 import { beforeAll, expect, it, onTestFinished } from 'vitest';
-import { create, find, get, list, patch } from '../../cluster/kube/api';
-import { core, tekton, WORKFLOWS, type KubeObject } from '../../cluster/kube/resources';
-import { watch, type WatchEvent } from '../../cluster/kube/watch';
+import { core, create, find, get, list, patch, resourceOf, watch, type WatchEvent } from '../../cluster/kube';
+import type { KubeObject } from '../../core/base';
 import { startRelay } from '../support/cluster-relay';
 import { describeCluster } from '../support/cluster-vitest';
 
@@ -15,13 +14,13 @@ describeCluster('the API client', {}, (cluster) => {
   });
 
   it('creates, patches and finds an object', async () => {
-    const to = cluster().connect();
+    const connection = cluster().connect();
     const target = { resource, namespace, name: 'one' };
-    expect(await find(to, target)).toBeUndefined();
-    await create(to, { resource, namespace }, { metadata: { name: 'one' }, data: { a: '1' } });
-    await patch(to, target, { data: { b: '2' } });
-    await patch(to, target, [{ op: 'remove', path: '/data/a' }]);
-    expect((await get<ConfigMap>(to, target)).data).toEqual({ b: '2' });
+    expect(await find(connection, target)).toBeUndefined();
+    await create(connection, { resource, namespace }, { metadata: { name: 'one' }, data: { a: '1' } });
+    await patch(connection, target, { data: { b: '2' } });
+    await patch(connection, target, [{ op: 'remove', path: '/data/a' }]);
+    expect((await get<ConfigMap>(connection, target)).data).toEqual({ b: '2' });
   });
 
   it('reads every page over one connection', async () => {
@@ -30,15 +29,15 @@ describeCluster('the API client', {}, (cluster) => {
     await Promise.all(Array.from({ length: 7 }, () => create(admin, { resource, namespace }, { metadata })));
     const relay = await startRelay(cluster().port);
     onTestFinished(relay.close);
-    const to = cluster().connect(cluster().through(relay.server));
-    const { items } = await list(to, { resource, namespace, labelSelector: 'paged' }, { query: { limit: 1 } });
+    const connection = cluster().connect(cluster().through(relay.server));
+    const { items } = await list(connection, { resource, namespace, labelSelector: 'paged' }, { query: { limit: 1 } });
     expect(items.map(({ kind }) => kind)).toEqual(Array(7).fill('ConfigMap'));
     expect(relay.counts().made).toBeLessThanOrEqual(2);
   });
 
   it('names the verb and resource of a missing right', async () => {
-    const to = cluster().connect(await cluster().user(namespace, []));
-    await expect(list(to, { resource: WORKFLOWS, namespace })).rejects.toMatchObject({
+    const connection = cluster().connect(await cluster().user(namespace, []));
+    await expect(list(connection, { resource: resourceOf('Workflow'), namespace })).rejects.toMatchObject({
       problem: 'forbidden',
       status: 403,
       message: expect.stringContaining(`You may not list workflows.argoproj.io in namespace "${namespace}"`),
@@ -47,7 +46,10 @@ describeCluster('the API client', {}, (cluster) => {
 
   it('reports a missing CRD as such, also to someone who would have no right to it', async () => {
     for (const kubeconfig of [undefined, await cluster().user(namespace, [])]) {
-      for (const missing of [tekton('customruns'), tekton('pipelineruns', 'v9')]) {
+      for (const missing of [
+        { ...resourceOf('Task'), plural: 'customruns' },
+        { ...resourceOf('PipelineRun'), version: 'v9', older: undefined },
+      ]) {
         await expect(find(cluster().connect(kubeconfig), { resource: missing, namespace, name: 'x' })).rejects.toThrow(
           /does not serve \w+ in tekton.dev\/v\d\. Install or upgrade Tekton Pipelines/,
         );
@@ -57,12 +59,12 @@ describeCluster('the API client', {}, (cluster) => {
 
   it('reads and patches in v1beta1 where Tekton does not serve v1', async () => {
     // The only resource that the test cluster serves in v1beta1 alone.
-    const [to, actions] = [cluster().connect(), { resource: tekton('stepactions'), namespace }];
+    const [connection, actions] = [cluster().connect(), { resource: resourceOf('StepAction'), namespace }];
     const action = { apiVersion: 'tekton.dev/v1beta1', kind: 'StepAction', metadata: { name: 'old' } };
-    await expect(create(to, actions, action)).rejects.toThrow('does not serve stepactions in tekton.dev/v1.');
-    await create(to, { resource: tekton('stepactions', 'v1beta1'), namespace }, action);
-    await patch(to, { ...actions, name: 'old' }, { spec: { image: 'new' } });
-    expect((await list(to, actions)).items).toMatchObject([{ ...action, spec: { image: 'new' } }]);
+    await expect(create(connection, actions, action)).rejects.toThrow('does not serve stepactions in tekton.dev/v1.');
+    await create(connection, { resource: resourceOf('StepAction', 'tekton.dev/v1beta1'), namespace }, action);
+    await patch(connection, { ...actions, name: 'old' }, { spec: { image: 'new' } });
+    expect((await list(connection, actions)).items).toMatchObject([{ ...action, spec: { image: 'new' } }]);
   });
 
   it('refuses a name that would address something else', async () => {
@@ -79,14 +81,16 @@ describeCluster('the API client', {}, (cluster) => {
       create(cluster().connect(), { resource, namespace }, { metadata: { name, labels: { watched: 'yes' } } });
     const events: WatchEvent<ConfigMap>[] = [];
     const last = () => expect.poll(() => events.at(-1), { timeout: 20_000 });
-    const to = cluster().connect(cluster().through(relay.server));
-    void watch<ConfigMap>(to, { resource, namespace, labelSelector: 'watched' }, stop.signal, (e) => events.push(e));
+    const connection = cluster().connect(cluster().through(relay.server));
+    void watch<ConfigMap>(connection, { resource, namespace, labelSelector: 'watched' }, stop.signal, (e) =>
+      events.push(e),
+    );
 
     await last().toEqual({ type: 'listed', items: [] });
     await add('before');
     await last().toMatchObject({ type: 'changed', item: { metadata: { name: 'before' } } });
     relay.cut();
-    await last().toMatchObject({ type: 'stale', error: { problem: 'unreachable' } });
+    await last().toMatchObject({ type: 'stale', error: { problem: 'interrupted' } });
     await add('during');
     relay.restore();
     await last().toMatchObject({ items: [{ metadata: { name: 'before' } }, { metadata: { name: 'during' } }] });

@@ -8,18 +8,17 @@ import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { promisify } from 'node:util';
 import { beforeAll, describe, expect, it } from 'vitest';
-import { create } from '../../cluster/kube/api';
-import type { Connection } from '../../cluster/kube/connection';
-import { argo } from '../../cluster/kube/resources';
-import { refOf } from '../../cluster/runs/kinds';
-import { getRun, requestStop } from '../../cluster/runs/stop';
-import { runAgain } from '../../cluster/submit/again';
-import { mapStrings } from '../../cluster/submit/json';
+import { create, resourceOf, type Connection } from '../../cluster/kube';
+import { getRun } from '../../cluster/runs/lookup';
+import { requestStop } from '../../cluster/runs/stop';
 import { parametersOf, setParameters } from '../../cluster/submit/parameters';
 import { draftRun, submit } from '../../cluster/submit/submit';
-import type { Json, JsonObject } from '../../core/protocol';
+import { mapStrings, type Json, type JsonObject } from '../../core/base';
+import { engineOf } from '../../core/engines';
+import { refOf } from '../../core/run';
 import { markStopped, startRun } from '../support/cluster-runs';
 import { describeCluster } from '../support/cluster-vitest';
+import { runnableOf } from '../support/project';
 import { condaTool, toolsFor } from '../support/tools';
 
 const prefix = toolsFor('the comparison with the argo CLI', () => condaTool('argo-cli=4.0.4'));
@@ -47,7 +46,7 @@ function essence(value: Json): Json | undefined {
 
 describe.skipIf(!prefix)('the argo CLI', () => {
   describeCluster('sends what we send', {}, (cluster) => {
-    let to: Connection;
+    let connection: Connection;
     let namespace: string;
     let kubeconfig: string;
     let lastWrite: unknown;
@@ -84,7 +83,7 @@ describe.skipIf(!prefix)('the argo CLI', () => {
       );
       await once(front.listen(0, '127.0.0.1'), 'listening');
       kubeconfig = cluster().through(`https://127.0.0.1:${(front.address() as AddressInfo).port}`);
-      [to, namespace] = [cluster().connect(kubeconfig), await cluster().namespace('argo')];
+      [connection, namespace] = [cluster().connect(kubeconfig), await cluster().namespace('argo')];
       return () => front.close().closeAllConnections();
     });
 
@@ -100,9 +99,9 @@ describe.skipIf(!prefix)('the argo CLI', () => {
     }
 
     async function run(resource: JsonObject): Promise<void> {
-      const draft = await draftRun({ to, namespace }, resource, []);
+      const draft = await draftRun({ connection, namespace }, runnableOf(resource));
       setParameters(draft.run, parametersOf(draft.run, draft.definition), new Map([['target', 'prod']]));
-      await submit({ to, namespace }, draft.run);
+      await submit({ connection, namespace }, draft.run);
     }
 
     it('for submit FILE', async () => {
@@ -125,7 +124,7 @@ describe.skipIf(!prefix)('the argo CLI', () => {
     ])('for submit --from a %s', async (kind, body) => {
       const resource = { apiVersion, kind, metadata: { name: namespace }, spec: body };
       const scope = kind.startsWith('Cluster') ? undefined : namespace;
-      await create(to, { resource: argo(`${kind.toLowerCase()}s`), namespace: scope }, resource);
+      await create(connection, { resource: resourceOf(kind), namespace: scope }, resource);
       await compare(['submit', '--from', `${kind.toLowerCase()}/${namespace}`, '-p', 'target=prod'], () =>
         run(resource),
       );
@@ -135,19 +134,24 @@ describe.skipIf(!prefix)('the argo CLI', () => {
       ['stop', 'cleanup'],
       ['terminate', 'now'],
     ] as const)('for %s', async (command, mode) => {
-      const [theirs, ours] = [await startRun(to, namespace, 'Workflow'), await startRun(to, namespace, 'Workflow')];
-      await compare([command, theirs.metadata.name], () => requestStop(to, refOf(ours), { mode }));
+      const [theirs, ours] = [
+        await startRun(connection, namespace, 'Workflow'),
+        await startRun(connection, namespace, 'Workflow'),
+      ];
+      await compare([command, theirs.metadata.name], () => requestStop(connection, refOf(ours), { mode }));
     });
 
     it('for resubmit', async () => {
       const earlier = await markStopped(
-        to,
-        await startRun(to, namespace, 'Workflow', { ...spec, onExit: 'main', shutdown: 'Stop' }),
+        connection,
+        await startRun(connection, namespace, 'Workflow', { ...spec, onExit: 'main', shutdown: 'Stop' }),
       );
       const labels = ['workflows.argoproj.io/phase=Failed', 'workflows.argoproj.io/completed=true', 'team=a'];
       await cluster().kubectl(['label', '-n', namespace, 'workflow', earlier.metadata.name, ...labels]);
-      const again = runAgain((await getRun(to, refOf(earlier))) as unknown as JsonObject);
-      await compare(['resubmit', earlier.metadata.name], () => submit({ to, namespace }, again));
+      const again = engineOf('Workflow').submit.again(
+        (await getRun(connection, refOf(earlier))) as unknown as JsonObject,
+      );
+      await compare(['resubmit', earlier.metadata.name], () => submit({ connection, namespace }, again));
     });
   });
 });

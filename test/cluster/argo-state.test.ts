@@ -1,12 +1,9 @@
 import zlib from 'node:zlib';
 import { describe, expect, it } from 'vitest';
-import { accountOf } from '../../cluster/runs/account';
-import { objectsOf, retryWarning, runLeft, attemptLeft } from '../../cluster/runs/clock';
-import type { Workflow, WorkflowNode } from '../../cluster/runs/objects';
-import { allTasks } from '../../cluster/runs/state';
-import { consequences } from '../../cluster/runs/stop-words';
-import { Run } from '../../cluster/runs/store';
-import { allowanceFor } from './allowance';
+import { formatStopEffects } from '../../cluster/runs/format-stop';
+import { Run } from '../../cluster/runs/run';
+import type { Workflow, WorkflowNode } from '../../core/engines/argo/objects';
+import { allTasks, deadlinesOf, explainRun, retryWarning, secondsLeft, type DeadlineSubject } from '../../core/run';
 
 const START = Date.parse('2026-01-01T00:00:00Z');
 const at = (seconds?: number) => (seconds === undefined ? null : new Date(START + seconds * 1000).toISOString());
@@ -70,14 +67,13 @@ function workflow(
 
 function moment(object: Workflow, seconds: number) {
   const run = new Run(object);
-  const push = run.state.tasks.find(({ name }) => name === 'push')!;
-  return { run: run.state, allowance: allowanceFor(objectsOf(run)), now: START + seconds * 1000, push };
+  const push = run.state.tasks.find(({ label }) => label === 'push')!;
+  const now = START + seconds * 1000;
+  const left = (subject: DeadlineSubject) => secondsLeft(deadlinesOf(run, subject), now);
+  return { run, push, left, warning: () => retryWarning(run, push, now) };
 }
 
-function linesOf(object: Workflow): string[] | undefined {
-  const { run, allowance } = moment(object, 0);
-  return accountOf(run, allowance)?.lines;
-}
+const linesOf = (object: Workflow) => explainRun(new Run(object))?.lines;
 
 const FAILED: Times = ['Failed', 0, 30, 'main: Error (exit code 1)'];
 const POD_DEADLINE = 'Pod was active on the node longer than the specified deadline';
@@ -87,15 +83,18 @@ describe("a workflow's steps", () => {
 
   it('nests by boundary, and counts no hook as an attempt', () => {
     const { run, push } = moment(running, 45);
-    expect(run.tasks.map(({ label }) => label)).toEqual(['push', 'hook']);
+    expect(run.state.tasks.map(({ label }) => label)).toEqual(['push', 'hook']);
     expect(push.attempts.map(({ phase, pod }) => [phase, pod])).toEqual([
       ['failed', 'wf-upload-100'],
       ['running', 'wf-upload-101'],
     ]);
   });
 
-  it('names pods by node id where the controller did not say v2', () => {
-    const old = { ...running, metadata: { ...running.metadata, annotations: {} } };
+  it('names pods by node id where the controller says v1', () => {
+    const old = {
+      ...running,
+      metadata: { ...running.metadata, annotations: { 'workflows.argoproj.io/pod-name-format': 'v1' } },
+    };
     expect(moment(old, 45).push.attempts[0]?.pod).toBe('wf-100');
   });
 
@@ -118,18 +117,18 @@ describe("a workflow's steps", () => {
     [{ offloadNodeStatusVersion: 'fnv:1' }, /offloaded to Argo's database/],
     [{ compressedNodes: 'H4sIbroken' }, /compressed steps cannot be read/],
   ])('says why it cannot show %j, and claims nothing about cleanup', (status, why) => {
-    const { state } = new Run({ ...running, status: { phase: 'Failed', ...status } });
-    expect(allTasks(state.tasks)).toEqual([]);
-    expect(accountOf(state)?.lines).toEqual([expect.stringMatching(/^Failed/), expect.stringMatching(why)]);
+    const run = new Run({ ...running, status: { phase: 'Failed', ...status } });
+    expect(allTasks(run.state.tasks)).toEqual([]);
+    expect(explainRun(run)?.lines).toEqual([expect.stringMatching(/^Failed/), expect.stringMatching(why)]);
   });
 });
 
-describe("a workflow's clocks", () => {
+describe("a workflow's deadlines", () => {
   it('gives an attempt the nearer of its own limit and the deadline', () => {
     const early = moment(workflow(['Running', 0], [['Running', 0]]), 10);
-    expect([runLeft(early), attemptLeft(early, early.push, early.push.attempts[0]!)]).toEqual([90, 20]);
+    expect([early.left({}), early.left({ task: early.push })]).toEqual([90, 20]);
     const late = moment(workflow(['Running', 0], [FAILED, ['Running', 85]]), 90);
-    expect(attemptLeft(late, late.push, late.push.attempts[1]!)).toBe(10);
+    expect(late.left({ task: late.push })).toBe(10);
   });
 
   it.each([
@@ -138,12 +137,12 @@ describe("a workflow's clocks", () => {
     [85, 'No retry fits: the time is up before attempt 3 could start.'],
   ])('counts the backoff against a retry at %ds', (seconds, warning) => {
     const now = moment(workflow(['Running', 0], [FAILED, ['Running', 40]]), seconds);
-    expect(retryWarning(now, now.push)).toBe(warning);
+    expect(now.warning()).toBe(warning);
   });
 
   it('does not warn on the last attempt', () => {
     const now = moment(workflow(['Running', 0], [FAILED, FAILED, FAILED, ['Running', 90]]), 95);
-    expect(retryWarning(now, now.push)).toBeUndefined();
+    expect(now.warning()).toBeUndefined();
   });
 });
 
@@ -153,8 +152,8 @@ describe('why a workflow ended', () => {
     (said) => {
       const attempts: Times[] = [FAILED, ['Failed', 80, 100, said]];
       expect(linesOf(workflow(['Failed', 0, 110], attempts, { exit: ['Succeeded', 101, 110] }))).toEqual([
-        'Out of time: activeDeadlineSeconds (1m40s) ran out.',
-        'push: attempt 2 of 4 was cut after 20s by activeDeadlineSeconds (1m40s), and attempts 3 and 4 never started.',
+        "Out of time: the workflow's activeDeadlineSeconds (1m40s) ran out.",
+        "push: attempt 2 of 4 was cut after 20s by the workflow's activeDeadlineSeconds (1m40s), and attempts 3 and 4 never started.",
         'Cleanup ran: tidy.',
       ]);
     },
@@ -164,7 +163,7 @@ describe('why a workflow ended', () => {
     const retry = 'Backoff would exceed max duration limit';
     expect(linesOf(workflow(['Failed', 0, 31], [['Failed', 0, 30, POD_DEADLINE]], { retry }))?.slice(0, 2)).toEqual([
       'Failed after 31s, because push timed out.',
-      `push: attempt 1 of 4 reached its timeout after 30s, and attempts 2 to 4 never started. Argo gave up: ${retry}.`,
+      `push: attempt 1 of 4 reached its timeout after 30s, and attempts 2 to 4 never started. The controller gave up: ${retry}.`,
     ]);
   });
 
@@ -194,7 +193,7 @@ describe('why a workflow ended', () => {
     const run = workflow(['Failed', 0, 9], [], { spec: { templates: stored ? [] : [main] } });
     run.status!.nodes = Object.fromEntries(nodes.map((one) => [one.id, one]));
     if (stored) run.status!.storedTemplates = { 'namespaced/lib/main': main };
-    expect(accountOf(new Run(run).state)?.lines[0]).toBe(headline);
+    expect(explainRun(new Run(run))?.lines[0]).toBe(headline);
   });
 
   it('recognises a kill for memory', () => {
@@ -204,7 +203,7 @@ describe('why a workflow ended', () => {
 });
 
 it('names the exit handlers that a stop would skip, or admits to not knowing them', () => {
-  const words = (spec: object) => consequences(new Run({ ...workflow(['Running', 0], []), spec }).state, 'now');
+  const words = (spec: object) => formatStopEffects(new Run({ ...workflow(['Running', 0], []), spec }).state, 'now');
   const templates = [{ dag: { tasks: [{ hooks: { exit: { template: 'unlock' } } }] } }];
   expect(words({ onExit: 'tidy', templates })).toMatch(/^Skips the exit handlers tidy and unlock\./);
   expect(words({ workflowTemplateRef: { name: 'remote' } })).toMatch(/^Skips any exit handler\./);

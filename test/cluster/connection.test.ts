@@ -5,15 +5,21 @@ import { connect as dial, type AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { beforeEach, describe, expect, it, onTestFinished } from 'vitest';
-import { create, list } from '../../cluster/kube/api';
-import { connect, type Connection } from '../../cluster/kube/connection';
-import { findContext, readKubeconfig } from '../../cluster/kube/kubeconfig';
+import {
+  connect,
+  create,
+  findContext,
+  list,
+  PODS,
+  readKubeconfig,
+  watch,
+  type Connection,
+  type WatchEvent,
+} from '../../cluster/kube';
 import { proxyFromEnvironment } from '../../cluster/kube/proxy';
-import { PODS } from '../../cluster/kube/resources';
-import { watch, type WatchEvent } from '../../cluster/kube/watch';
 import { withChildren } from '../../cluster/runs/lookup';
-import type { PipelineRun } from '../../cluster/runs/objects';
 import { submit } from '../../cluster/submit/submit';
+import type { RunObject } from '../../core/run';
 import { describeCluster } from '../support/cluster-vitest';
 
 let folder: string;
@@ -110,9 +116,9 @@ describeCluster('logging in', {}, (cluster) => {
   };
   const token = async () => (await cluster().kubectl(['create', 'token', 'default'])).trim();
   const ACCOUNT = { username: 'system:serviceaccount:default:default' };
-  async function whoAmI(to: Connection): Promise<unknown> {
+  async function whoAmI(connection: Connection): Promise<unknown> {
     const resource = { group: 'authentication.k8s.io', version: 'v1', plural: 'selfsubjectreviews' };
-    return (await create<{ status: { userInfo: unknown } }>(to, { resource }, {})).status.userInfo;
+    return (await create<{ status: { userInfo: unknown } }>(connection, { resource }, {})).status.userInfo;
   }
   function plugin(script: string) {
     write('login', `#!/bin/sh\ncd "$(dirname "$0")"\necho "$KUBERNETES_EXEC_INFO" >>calls\n${script}\n`);
@@ -130,25 +136,29 @@ describeCluster('logging in', {}, (cluster) => {
 
   it('reads a token file anew for each call', async () => {
     write('token', 'expired');
-    const to = open(config(server(), { tokenFile: 'token' }));
-    await expect(whoAmI(to)).rejects.toThrow('The login for context "c" has expired or was refused. Log in again');
+    const connection = open(config(server(), { tokenFile: 'token' }));
+    await expect(whoAmI(connection)).rejects.toThrow(
+      'The login for context "c" has expired or was refused. Log in again',
+    );
     write('token', `${await token()}\n`);
-    expect(await whoAmI(to)).toMatchObject(ACCOUNT);
+    expect(await whoAmI(connection)).toMatchObject(ACCOUNT);
   });
 
   it('takes up a new login from the kubeconfig, but never a new server', async () => {
-    const to = open(config(server(), { token: 'expired' }));
+    const connection = open(config(server(), { token: 'expired' }));
     write('config', config(server({ server: `https://localhost:${cluster().port}` }), { token: await token() }));
-    await expect(whoAmI(to)).rejects.toMatchObject({ problem: 'login' });
+    await expect(whoAmI(connection)).rejects.toMatchObject({ problem: 'login' });
     write('config', config(server(), { token: await token() }));
-    expect(await whoAmI(to)).toMatchObject(ACCOUNT);
+    expect(await whoAmI(connection)).toMatchObject(ACCOUNT);
   });
 
   it('runs a plugin once for many calls, and again when its token is refused', async () => {
     write('first', { status: { token: 'revoked' } });
     write('second', { status: { token: await token() } });
-    const to = open(config(server(), plugin('cat first && cp second first')));
-    expect(await Promise.all([to, to, to, to].map(whoAmI))).toMatchObject(Array(4).fill(ACCOUNT));
+    const connection = open(config(server(), plugin('cat first && cp second first')));
+    expect(await Promise.all([connection, connection, connection, connection].map(whoAmI))).toMatchObject(
+      Array(4).fill(ACCOUNT),
+    );
     expect(calls()).toHaveLength(2);
     expect(JSON.parse(calls()[0]!).spec).toMatchObject({ interactive: false, cluster: { server: server().server } });
   });
@@ -181,8 +191,10 @@ describeCluster('logging in', {}, (cluster) => {
       client.pipe(upstream).pipe(client);
     });
     const address = `kube.test:${cluster().port}`;
-    const to = open(config(server({ server: `https://${address}`, 'proxy-url': await listen(proxy) }), certificate()));
-    expect(await whoAmI(to)).toMatchObject({ username: 'admin' });
+    const connection = open(
+      config(server({ server: `https://${address}`, 'proxy-url': await listen(proxy) }), certificate()),
+    );
+    expect(await whoAmI(connection)).toMatchObject({ username: 'admin' });
     expect(tunnels).toEqual([address]);
   });
 
@@ -207,48 +219,51 @@ describe('faults that a real API server does not make on demand', () => {
 
   it('names a refused connection', async () => {
     const stopped = createServer();
-    const to = open(config({ server: await listen(stopped) }));
+    const connection = open(config({ server: await listen(stopped) }));
     await once(stopped.close(), 'close');
-    await expect(to.json('/version')).rejects.toThrow(
+    await expect(connection.json('/version')).rejects.toThrow(
       /^Cannot reach context "c" at 127.*: the connection was refused\. Check/,
     );
   });
 
   it('ends a silent call at its time limit, or on its signal', async () => {
-    const to = await serve(() => undefined);
-    await expect(to.json('/version', { timeoutMs: 50 })).rejects.toMatchObject({ problem: 'timeout' });
+    const connection = await serve(() => undefined);
+    await expect(connection.json('/version', { timeoutMs: 50 })).rejects.toMatchObject({ problem: 'timeout' });
     const cancel = new AbortController();
-    const call = to.stream('/version', { signal: cancel.signal });
+    const call = connection.stream('/version', { signal: cancel.signal });
     cancel.abort(new Error('cancelled'));
     await expect(call).rejects.toThrow('cancelled');
   });
 
   it("recognises a portal's login page, and sends it no credentials over plain HTTP", async () => {
     const seen: unknown[] = [];
-    const to = await serve(({ headers }, reply) => (seen.push(headers.authorization), reply.end('<html>')), {
+    const connection = await serve(({ headers }, reply) => (seen.push(headers.authorization), reply.end('<html>')), {
       token: 't',
     });
-    await expect(to.json('/version')).rejects.toThrow('did not answer as Kubernetes does');
+    await expect(connection.json('/version')).rejects.toThrow('did not answer as Kubernetes does');
     expect(seen).toEqual([undefined]);
   });
 
   it('repeats a throttled read, and leaves a throttled write to its caller', async () => {
     const methods: unknown[] = [];
-    const to = await serve(({ method }, reply) => {
+    const connection = await serve(({ method }, reply) => {
       if (methods.push(method) === 2) reply.end('{}');
       else reply.writeHead(429, { 'retry-after': '0' }).end(JSON.stringify(status(429)));
     });
-    await to.json('/version');
-    await expect(create(to, { resource: PODS }, {})).rejects.toMatchObject({ status: 429, retryAfterSeconds: 0 });
+    await connection.json('/version');
+    await expect(create(connection, { resource: PODS }, {})).rejects.toMatchObject({
+      status: 429,
+      retryAfterSeconds: 0,
+    });
     expect(methods).toEqual(['GET', 'GET', 'POST']);
   });
 
   it('starts a list again when its snapshot expires between pages', async () => {
-    const to = await serve(({ url = '' }, reply) => {
+    const connection = await serve(({ url = '' }, reply) => {
       if (url.includes('continue')) reply.writeHead(410).end(JSON.stringify(status(410)));
       else reply.end(url.includes('limit') ? page(['a'], 'next') : page(['a', 'b']));
     });
-    expect((await list(to, { resource: PODS })).items.map(({ metadata }) => metadata.name)).toEqual(['a', 'b']);
+    expect((await list(connection, { resource: PODS })).items.map(({ metadata }) => metadata.name)).toEqual(['a', 'b']);
   });
 
   it('resumes a watch from its bookmark, and lists again after an error event', async () => {
@@ -257,14 +272,14 @@ describe('faults that a real API server does not make on demand', () => {
       { type: 'BOOKMARK', object: { metadata: { resourceVersion: '7' } } },
       { type: 'ERROR', object: status(504) },
     ];
-    const to = await serve(({ url = '' }, reply) => {
+    const connection = await serve(({ url = '' }, reply) => {
       if (!url.includes('watch')) return reply.end(page([]));
       const event = events[versions.push(/resourceVersion=(\d+)/.exec(url)?.[1]) - 1];
       return event && reply.end(`${JSON.stringify(event)}\n`);
     });
     const stop = new AbortController();
     const seen: WatchEvent<unknown>['type'][] = [];
-    const watching = watch(to, { resource: PODS }, stop.signal, ({ type }) => seen.push(type));
+    const watching = watch(connection, { resource: PODS }, stop.signal, ({ type }) => seen.push(type));
     await expect.poll(() => versions, { timeout: 20_000 }).toEqual(['1', '7', '1']);
     stop.abort();
     await watching;
@@ -278,10 +293,12 @@ describe('a cluster that is not whole', () => {
   const run = { apiVersion: 'tekton.dev/v1', kind: 'PipelineRun', metadata: { name: 'r', namespace: 'ci' } };
 
   it('still gives a PipelineRun when it does not serve TaskRuns', async () => {
-    expect(await withChildren(await answering(404), run as PipelineRun)).toMatchObject({ object: run, children: [] });
+    expect(await withChildren(await answering(404), run as RunObject)).toMatchObject({ object: run, children: [] });
   });
 
   it('admits that a run may exist when a gateway lost the answer', async () => {
-    await expect(submit({ to: await answering(504), namespace: 'ci' }, run)).rejects.toThrow('created all the same');
+    await expect(submit({ connection: await answering(504), namespace: 'ci' }, run)).rejects.toThrow(
+      'created all the same',
+    );
   });
 });

@@ -1,18 +1,22 @@
 // The judgements that need no cluster, on states that a test cluster is slow or unable to reach.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
-import { foresee } from '../../cluster/drain/budgets';
-import { setbackOf } from '../../cluster/drain/eviction';
+import { foresee } from '../../cluster/drain/disruption-budgets';
+import { evictionErrorOf } from '../../cluster/drain/eviction';
 import { findingsFor, pressuresOf } from '../../cluster/drain/health';
-import type { Budget, Node, Pod } from '../../cluster/drain/objects';
-import { awaitsResult, retryOutlook, runOf, timeLeft, type RunFacts } from '../../cluster/drain/pipeline';
+import type { DisruptionBudget, Node } from '../../cluster/drain/objects';
+import { awaitsResult, ifEvicted, timeLeft } from '../../cluster/drain/pipeline';
 import { planDrain, planDrains, type DrainOptions } from '../../cluster/drain/plan';
 import { selectorText, selects } from '../../cluster/drain/selector';
-import type { Survey } from '../../cluster/drain/survey';
+import type { NodeSnapshot } from '../../cluster/drain/snapshot';
 import { parseChanges } from '../../cluster/drain/taints';
 import { pacer } from '../../cluster/drain/waiting';
-import { refusalError } from '../../cluster/kube/errors';
-import type { Allowance } from '../../core/protocol';
+import { ClusterError, refusalError } from '../../cluster/kube';
+import type { PodRun } from '../../cluster/runs/lookup';
+import { Run } from '../../cluster/runs/run';
+import type { Pod } from '../../core/base';
+import { runOfPod } from '../../core/engines';
+import { task, tekton as resource, workflow } from '../support/project';
 
 const NOW = Date.now();
 const ago = (minutes: number) => new Date(NOW - minutes * 60_000).toISOString();
@@ -31,15 +35,33 @@ const pod = (name: string, metadata = {}, status = {}, spec = {}): Pod => ({
     ...ownedBy('apps/v1', 'ReplicaSet', 'web'),
     ...metadata,
   },
-  spec,
+  spec: { containers: [], ...spec },
   status: { phase: 'Running', conditions: ready('True'), ...status },
 });
 const node = (labels = {}, spec = {}, conditions = ready('True')) =>
   ({ metadata: { name: 'n', labels }, spec, status: { conditions } }) as Node;
 
+/** A PipelineRun that began 50 minutes ago, and its TaskRun `a`. Without `timeouts` the PipelineRun could not be read. */
+function tekton(spec: object, status = {}, timeouts: object | null = { pipeline: '2h' }, memberOf = 'tasks'): PodRun {
+  const conditions = [{ type: 'Succeeded', status: 'Unknown', reason: 'Running' }];
+  const labels = { 'tekton.dev/pipelineTask': 'fit', 'tekton.dev/memberOf': memberOf };
+  const taskRun = {
+    ...resource('TaskRun', spec, { name: 'a', labels }),
+    status: { conditions, startTime: ago(5), ...status },
+  };
+  if (!timeouts) return { run: new Run(taskRun), unavailable: new ClusterError('forbidden', 'You may not.') };
+  const pipelineSpec = { tasks: [task('first')], finally: [task('last')], [memberOf]: [task('fit')] };
+  const times = { startTime: ago(50), finallyStartTime: memberOf === 'finally' ? ago(1) : undefined };
+  return {
+    run: new Run({ ...resource('PipelineRun', { timeouts, pipelineSpec }), status: { conditions, ...times } }, [
+      taskRun,
+    ]),
+  };
+}
+
 describe('a plan', () => {
-  const surveyOf = (pods: Pod[], survey: Partial<Survey> = {}, facts = {}): Survey => ({
-    ...{ node: node(), pods, unselected: [], elsewhere: [node()], now: NOW, ...survey },
+  const snapshotOf = (pods: Pod[], snapshot: Partial<NodeSnapshot> = {}, facts = {}): NodeSnapshot => ({
+    ...{ node: node(), pods, unselected: [], elsewhere: [node()], now: NOW, ...snapshot },
     facts: {
       daemonSets: new Map(),
       runs: new Map(),
@@ -49,8 +71,8 @@ describe('a plan', () => {
     },
   });
   const defaults = { force: false, deleteEmptyDirData: false, pipelinePods: 'wait', timeoutSeconds: 60 } as const;
-  const plan = (pods: Pod[], options: Partial<DrainOptions> = {}, survey: Partial<Survey> = {}, facts = {}) =>
-    planDrain(surveyOf(pods, survey, facts), { ...defaults, ...options });
+  const plan = (pods: Pod[], options: Partial<DrainOptions> = {}, snapshot: Partial<NodeSnapshot> = {}, facts = {}) =>
+    planDrain(snapshotOf(pods, snapshot, facts), { ...defaults, ...options });
   const step = pod(
     'step',
     ownedBy('argoproj.io/v1alpha1', 'Workflow', 'train'),
@@ -67,16 +89,16 @@ describe('a plan', () => {
   });
 
   it('shares a budget between the nodes of one drain', () => {
-    const surveys = ['a', 'b'].map((name) => {
+    const snapshots = ['a', 'b'].map((name) => {
       const budget = {
         metadata: { name: 'web', namespace: 'ci', uid: 'w' },
         spec: { selector: {} },
         status: { disruptionsAllowed: 1 },
       };
-      return surveyOf([pod(name)], {}, { budgets: { budgets: [budget], members: new Map(), unreadable: [] } });
+      return snapshotOf([pod(name)], {}, { budgets: { budgets: [budget], members: new Map(), unreadable: [] } });
     });
-    expect(planDrain(surveys[0]!, defaults).pods[0]!.refusal).toBeUndefined();
-    expect(planDrains(surveys, defaults).map(({ pods }) => pods[0]!.refusal?.outlook)).toEqual(['opens', 'opens']);
+    expect(planDrain(snapshots[0]!, defaults).pods[0]!.refusal).toBeUndefined();
+    expect(planDrains(snapshots, defaults).map(({ pods }) => pods[0]!.refusal?.outlook)).toEqual(['opens', 'opens']);
   });
 
   it('does not promise that a budget opens when a pod that nothing replaces can use it up', () => {
@@ -104,10 +126,7 @@ describe('a plan', () => {
         labels: { 'tekton.dev/pipelineRun': 'ci' },
         ...ownedBy('tekton.dev/v1', 'TaskRun', 'a'),
       });
-      const status = { conditions: [{ type: 'Succeeded', status: 'True' }] };
-      const runs = new Map([
-        ['p', { run: { kind: 'PipelineRun' }, taskRun: { kind: 'TaskRun', spec: { retries: 1 }, status } }],
-      ]);
+      const runs = new Map([['p', tekton({ retries: 1 }, { conditions: [{ type: 'Succeeded', status: 'True' }] })]]);
       expect(plan([sidecar], { pipelinePods }, {}, { runs }).pods[0]).toMatchObject({
         action,
         reasons: [
@@ -169,7 +188,7 @@ describe('a budget that is short of healthy pods', () => {
     metadata: { name: 'web', namespace: 'ci', uid: 'b', generation: 1 },
     spec: { selector: {}, minAvailable: 1 },
     status,
-  } as Budget;
+  } as DisruptionBudget;
   const refusalOf = (leaving: Pod, other: Pod) =>
     foresee(
       { budgets: [budget], members: new Map([['b', [leaving, other]]]) },
@@ -236,57 +255,65 @@ describe('a label selector', () => {
 });
 
 describe('a pipeline pod', () => {
-  const allowance = (run: Allowance['run'], phases = {}, attempt: Allowance['run'] = 'unlimited'): Allowance => ({
-    run,
-    phases,
-    work: { fit: { attempt, floor: 0, retries: 0, waits: [] } },
-  });
-  const tekton = (spec: object, status = {}, budgets: Allowance | null = null) =>
-    ({
-      run: { kind: 'PipelineRun', status: { startTime: ago(50), finallyStartTime: ago(1) } },
-      taskRun: { kind: 'TaskRun', spec, status: { startTime: ago(5), ...status } },
-      allowance: budgets,
-    }) as RunFacts;
-  const argo = (template: object, spec = {}, name = 'train.fit', budgets: Allowance | null = null) =>
-    ({
-      run: {
-        kind: 'Workflow',
-        spec: { templates: [{ name: 'fit', ...template }], ...spec },
-        status: { startedAt: ago(50), nodes: { n1: { id: 'n1', name, templateName: 'fit', phase: 'Running' } } },
+  const worker = (labels = {}, spec = {}) =>
+    pod(
+      'p',
+      { labels, annotations: { 'workflows.argoproj.io/node-id': 'n1' }, ...ownedBy('tekton.dev/v1', 'TaskRun', 'a') },
+      { startTime: ago(5) },
+      spec,
+    );
+  const argo = (template: object, spec = {}, attempt = 0, name = 'train') => {
+    const tried = Array.from({ length: attempt + 1 }, (_, n) => [
+      n === attempt ? 'n1' : `failed-${n}`,
+      {
+        name: `${name}(${n})`,
+        type: 'Pod',
+        templateName: 'fit',
+        phase: n === attempt ? 'Running' : 'Failed',
+        startedAt: ago(5),
       },
-      allowance: budgets,
-    }) as unknown as RunFacts;
-  const worker = (labels = {}) =>
-    pod('p', { labels, annotations: { 'workflows.argoproj.io/node-id': 'n1' } }, { startTime: ago(5) });
+    ]);
+    const retry = { name, type: 'Retry', templateName: 'fit', phase: 'Running', children: tried.map(([id]) => id) };
+    const templates = [{ name: 'fit', container: { image: 'busybox' }, ...template }];
+    const status = { phase: 'Running', startedAt: ago(50), nodes: { [name]: retry, ...Object.fromEntries(tried) } };
+    return {
+      run: new Run({ ...workflow({ entrypoint: 'fit', ...spec }, ...templates), metadata: { name: 'train' }, status }),
+    };
+  };
 
   it('belongs to its outermost run, and to no later run of that name', () => {
     const labels = { 'tekton.dev/pipelineRun': 'ci', 'tekton.dev/pipelineRunUID': 'u1', 'tekton.dev/taskRun': 'ci-a' };
-    expect(runOf(pod('p', { labels, ...ownedBy('tekton.dev/v1', 'TaskRun', 'ci-a') }))).toEqual({
+    expect(runOfPod(pod('p', { labels, ...ownedBy('tekton.dev/v1', 'TaskRun', 'ci-a') }))).toEqual({
       kind: 'PipelineRun',
       namespace: 'ci',
       name: 'ci',
       uid: 'u1',
     });
-    expect(runOf(pod('p', ownedBy('example.com/v1', 'Workflow', 'other')))).toBeUndefined();
+    expect(runOfPod(pod('p', ownedBy('example.com/v1', 'Workflow', 'other')))).toBeUndefined();
   });
 
   it.each([
-    ['its own timeout', worker(), tekton({ timeout: '10m' }, {}, allowance(7200)), 300],
-    ['the tasks budget', worker(), tekton({ timeout: '1h' }, {}, allowance(7200, { tasks: 3120 })), 120],
+    ['its own timeout', worker(), tekton({ timeout: '10m' }), 300],
+    ['the tasks budget', worker(), tekton({ timeout: '1h' }, {}, { pipeline: '2h', tasks: '52m' }), 120],
     [
       'the finally budget',
       worker({ 'tekton.dev/memberOf': 'finally' }),
-      tekton({ timeout: '1h' }, {}, allowance(7200, { tasks: 60, finally: 600 })),
+      tekton({ timeout: '1h' }, {}, { pipeline: '2h', tasks: '1m', finally: '10m' }, 'finally'),
       540,
     ],
-    ['nothing', worker(), tekton({ timeout: '0s' }, {}, allowance('unlimited')), 'unlimited'],
-    ['what is not known', worker(), tekton({ timeout: '0s' }), 'unknown'],
-    ["its template's limit", worker(), argo({}, {}, 'a', allowance(7200, {}, 600)), 300],
-    ["the workflow's deadline", worker(), argo({}, {}, 'a', allowance(3060)), 60],
+    ['nothing', worker(), tekton({ timeout: '0s' }, {}, { pipeline: '0s' }), 'unlimited'],
+    ['what is not known', worker(), tekton({ timeout: '0s' }, {}, null), 'unknown'],
+    [
+      "its template's limit",
+      worker({}, { activeDeadlineSeconds: 600 }),
+      argo({ activeDeadlineSeconds: 600 }, { activeDeadlineSeconds: 7200 }),
+      300,
+    ],
+    ["the workflow's deadline", worker(), argo({}, { activeDeadlineSeconds: 3060 }), 60],
     [
       'no deadline, as an exit handler',
       worker({ 'workflows.argoproj.io/on-exit': 'true' }),
-      argo({}, {}, 'a', allowance(3060)),
+      argo({}, { activeDeadlineSeconds: 3060, onExit: 'fit' }, 0, 'train.onExit'),
       'unlimited',
     ],
   ])('is limited by %s', (_, subject, facts, left) => {
@@ -295,27 +322,31 @@ describe('a pipeline pod', () => {
 
   const always = { limit: '2', retryPolicy: 'Always' };
   it.each([
-    [tekton({}), /^is not retried, because the task has no retries/],
+    [tekton({}), /^is not retried, because it has no retries/],
     [tekton({ retries: 2 }, { retriesStatus: [{}] }), /^is retried .*1 more attempt /],
     [tekton({ retries: 1 }, { retriesStatus: [{}] }), /last attempt/],
     [tekton({ retries: 1, status: 'TaskRunCancelled' }), /run is stopping/],
-    [argo({}), /no retryStrategy/],
+    [argo({}), /it has no retries/],
     [argo({ retryStrategy: {} }), /^may not be retried.* OnFailure \(no limit\)/],
-    [argo({ retryStrategy: always }, {}, 'train.fit(1)'), /^is retried \(1 more attempt /],
-    [argo({ retryStrategy: always }, {}, 'train.fit(2)'), /last attempt/],
-    [argo({}, { retryStrategy: always }), /^is retried \(2 more/],
-    [argo({ retryStrategy: { limit: 5 } }, { templateDefaults: { retryStrategy: always } }), /^is retried \(5 more/],
-    [argo({ retryStrategy: { expression: 'true' } }), /only if its retry expression/],
+    [argo({ retryStrategy: always }, {}, 1), /^is retried from its start \(1 more attempt /],
+    [argo({ retryStrategy: always }, {}, 2), /last attempt/],
+    [argo({}, { retryStrategy: always }), /^is retried from its start \(2 more/],
+    [
+      argo({ retryStrategy: { limit: 5 } }, { templateDefaults: { retryStrategy: always } }),
+      /^is retried from its start \(5 more/,
+    ],
+    [argo({ retryStrategy: { expression: 'lastRetry.exitCode != "1"' } }), /only if the retry expression/],
     [argo({ retryStrategy: { limit: '{{inputs.parameters.n}}' } }), /^may or may not/],
     [argo({ retryStrategy: always }, { shutdown: 'Stop' }), /run is stopping/],
     [{}, /^may or may not/],
   ])('says whether it would be retried (%#)', (facts, outlook) => {
-    expect(retryOutlook(worker(), facts)).toMatch(outlook);
+    expect(ifEvicted(worker(), facts, NOW)).toMatch(outlook);
   });
 
   it('awaits its result only while the engine still takes it to be working', () => {
     const facts = [tekton({}, { podName: 'p' }), tekton({}, { podName: 'p-retry1' }), argo({}), {}];
-    expect(facts.map((one) => awaitsResult(worker(), one))).toEqual([true, false, true, false]);
+    const ended = worker({ 'workflows.argoproj.io/completed': 'false' });
+    expect(facts.map((one) => awaitsResult(ended, one))).toEqual([true, false, true, false]);
   });
 });
 
@@ -397,7 +428,7 @@ it.each([
   [401, 'Unauthorized', 'fatal'],
 ])('takes a %i "%s" on an eviction as %s', (status, message, kind) => {
   const text = JSON.stringify({ kind: 'Status', message });
-  expect(setbackOf(refusalError({ context: 'c', verb: 'create', target: '/', status, text })).kind).toBe(kind);
+  expect(evictionErrorOf(refusalError({ context: 'c', verb: 'create', target: '/', status, text })).kind).toBe(kind);
 });
 
 it('paces requests, but lets none wait for one that hangs', async () => {

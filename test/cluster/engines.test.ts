@@ -1,6 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { create, patch } from '../../cluster/kube/api';
-import { core } from '../../cluster/kube/resources';
+import { core, create, patch } from '../../cluster/kube';
 import { withSettings } from '../../cluster/settings/config-file';
 import { readEngines } from '../../cluster/settings/read';
 import { describeCluster } from '../support/cluster-vitest';
@@ -27,22 +26,22 @@ describe('writing .headroom.yaml', () => {
 
 describeCluster("reading the engines' settings", {}, (cluster) => {
   it('reads both versions and the default timeout, and says what someone with fewer rights cannot get', async () => {
-    const [to, namespace] = [cluster().connect(), await cluster().namespace('engines')];
+    const [connection, namespace] = [cluster().connect(), await cluster().namespace('engines')];
     const maps = { resource: core('configmaps'), namespace };
-    await create(to, maps, { metadata: { name: 'pipelines-info' }, data: { version: 'v1.10.2' } });
-    await create(to, maps, {
+    await create(connection, maps, { metadata: { name: 'pipelines-info' }, data: { version: 'v1.10.2' } });
+    await create(connection, maps, {
       metadata: { name: 'config-defaults' },
       data: { _example: 'default-timeout-minutes: "5"' },
     });
     const image = '--image=registry.test:5000/argoproj/workflow-controller:v3.7.18';
     await cluster().kubectl(['create', 'deployment', 'controller', '-n', namespace, '--replicas=0', image]);
-    expect(await readEngines(to, namespace)).toEqual({
+    expect(await readEngines(connection, namespace)).toEqual({
       settings: { tektonVersion: '1.10', defaultTimeout: '60m', argoVersion: '3.7' },
       notes: [],
     });
 
-    await patch(to, { ...maps, name: 'config-defaults' }, { data: { 'default-timeout-minutes': '0' } });
-    expect((await readEngines(to, namespace)).settings.defaultTimeout).toBe('0');
+    await patch(connection, { ...maps, name: 'config-defaults' }, { data: { 'default-timeout-minutes': '0' } });
+    expect((await readEngines(connection, namespace)).settings.defaultTimeout).toBe('0');
 
     const rule = { apiGroups: [''], resources: ['configmaps'], resourceNames: ['pipelines-info'], verbs: ['get'] };
     expect(await readEngines(cluster().connect(await cluster().user(namespace, [rule])), namespace)).toEqual({

@@ -1,12 +1,12 @@
 import fc from 'fast-check';
 import { beforeAll, describe, expect, it, onTestFinished } from 'vitest';
 import { logText } from '../../client/runs/log-text';
-import type { Connection } from '../../cluster/kube/connection';
+import type { Connection } from '../../cluster/kube';
 import { LogBuffer } from '../../cluster/logs/buffer';
 import { LogKeeper, type Limits } from '../../cluster/logs/keeper';
 import type { Log } from '../../cluster/logs/log';
-import type { TaskRun } from '../../cluster/runs/objects';
-import { Run } from '../../cluster/runs/store';
+import { Run } from '../../cluster/runs/run';
+import type { TektonRun } from '../../core/engines/tekton/objects';
 import { startRelay } from '../support/cluster-relay';
 import { deletePod, markStepRunning, startPod, startRun } from '../support/cluster-runs';
 import { describeCluster } from '../support/cluster-vitest';
@@ -59,17 +59,17 @@ describe('a log buffer', () => {
 
 describeCluster('logs', { nodes: 'shared' }, (cluster) => {
   const COUNT = 'trap exit TERM; i=0; while :; do i=$((i+1)); echo $i; usleep 50000; done';
-  let to: Connection;
+  let connection: Connection;
   let namespace: string;
   beforeAll(async () => {
-    [to, namespace] = [cluster().connect(), await cluster().namespace('logs')];
+    [connection, namespace] = [cluster().connect(), await cluster().namespace('logs')];
   });
 
   async function step(script: string) {
-    const run = await startRun<TaskRun>(to, namespace, 'TaskRun');
-    const pod = await startPod(to, run, script);
-    const { state } = new Run(await markStepRunning(to, run, pod));
-    const read = (keeper: LogKeeper, through = to, container = 'step-run') =>
+    const run = await startRun<TektonRun>(connection, namespace, 'TaskRun');
+    const pod = await startPod(connection, run, script);
+    const { state } = new Run(await markStepRunning(connection, run, pod));
+    const read = (keeper: LogKeeper, through = connection, container = 'step-run') =>
       keeper.open(through, state.uid, { namespace, pod, container }, () => undefined);
     const reach = (condition: string) =>
       cluster().kubectl(['wait', '-n', namespace, `pod/${pod}`, `--for=${condition}`]);
@@ -98,7 +98,7 @@ describeCluster('logs', { nodes: 'shared' }, (cluster) => {
     await eventually(() => numbers(log).length).toBeGreaterThan(before + 5);
     close();
 
-    await deletePod(to, namespace, pod);
+    await deletePod(connection, namespace, pod);
     await eventually(() => log.state).toBe('gone');
     expect(numbers(log)).toEqual(numbers(log).map((_, index) => index + 1));
     expect(logText(read(keeper).log)).toMatch(/^1\n2\n[^]*This is what was read before it went\.\n$/);
@@ -108,7 +108,7 @@ describeCluster('logs', { nodes: 'shared' }, (cluster) => {
     const { state, pod, read, reach } = await step('trap exit TERM; echo last words; sleep 999 & wait');
     await reach('condition=Ready');
     const keeper = newKeeper({ characters: 1000, streams: 0 });
-    await keeper.catchUp(to, state);
+    await keeper.catchUp(connection, state);
     await cluster().kubectl(['delete', 'pod', '-n', namespace, pod]);
     const [kept, late] = [read(keeper).log, read(newKeeper()).log];
     await eventually(() => [kept.state, late.state]).toEqual(['gone', 'gone']);
@@ -120,7 +120,7 @@ describeCluster('logs', { nodes: 'shared' }, (cluster) => {
     const { state, read, reach } = await step('seq 1 300');
     await reach('jsonpath={.status.phase}=Succeeded');
     const keeper = newKeeper({ characters: 100, streams: 1 });
-    keeper.keep(to, state);
+    keeper.keep(connection, state);
     const first = read(keeper);
     first.close();
     await eventually(() => {
@@ -130,7 +130,7 @@ describeCluster('logs', { nodes: 'shared' }, (cluster) => {
     }).toBe(false);
 
     const whole = read(keeper).log;
-    const mistyped = read(keeper, to, 'step-other').log;
+    const mistyped = read(keeper, connection, 'step-other').log;
     const forbidden = read(newKeeper(), cluster().connect(await cluster().user(namespace, []))).log;
     await eventually(() => [whole.state, mistyped.state, forbidden.state]).toEqual(['complete', 'refused', 'refused']);
     expect(numbers(whole)).toHaveLength(300);

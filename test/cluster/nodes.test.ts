@@ -2,17 +2,15 @@ import { afterEach, beforeAll, beforeEach, expect, it, onTestFinished } from 'vi
 import { findingsFor } from '../../cluster/drain/health';
 import { Inventory } from '../../cluster/drain/inventory';
 import { nodeTarget, type Node, type Taint } from '../../cluster/drain/objects';
-import { surveyNodes } from '../../cluster/drain/survey';
+import { snapshotNodes } from '../../cluster/drain/snapshot';
 import { planTaint } from '../../cluster/drain/taint-plan';
 import { isManaged, parseChanges, taintText } from '../../cluster/drain/taints';
 import { cordon, taint, taintAndUncordon, uncordon } from '../../cluster/drain/update';
-import { create, get, patch } from '../../cluster/kube/api';
-import type { Connection } from '../../cluster/kube/connection';
-import { NODES } from '../../cluster/kube/resources';
-import type { TaintChange } from '../../core/base/taint';
+import { create, get, NODES, patch, type Connection } from '../../cluster/kube';
+import type { TaintChange } from '../../core/base';
 import { startRelay } from '../support/cluster-relay';
 import { describeCluster } from '../support/cluster-vitest';
-import { CRASHING, intercept, Scene, until } from './scene';
+import { CRASHING, Fixture, intercept, until } from './fixture';
 
 // A node with no kubelet, so that a NoExecute taint can cost no other test its pods.
 const NAME = 'spare';
@@ -41,10 +39,13 @@ describeCluster('cordons and taints', { nodes: 'exclusive' }, (cluster) => {
   it('takes a repeat for a success, and writes nothing for it', async () => {
     const readOnly = meddled('before', () => expect.unreachable());
     for (const [change, holds] of [
-      [(to: Connection) => cordon(to, NAME), (node: Node) => node.spec.unschedulable],
-      [(to: Connection) => uncordon(to, NAME), (node: Node) => !('unschedulable' in node.spec)],
-      [(to: Connection) => taint(to, NAME, changes('a=1:NoSchedule')), (node: Node) => own(node).length === 1],
-      [(to: Connection) => taint(to, NAME, changes('a-')), (node: Node) => own(node).length === 0],
+      [(connection: Connection) => cordon(connection, NAME), (node: Node) => node.spec.unschedulable],
+      [(connection: Connection) => uncordon(connection, NAME), (node: Node) => !('unschedulable' in node.spec)],
+      [
+        (connection: Connection) => taint(connection, NAME, changes('a=1:NoSchedule')),
+        (node: Node) => own(node).length === 1,
+      ],
+      [(connection: Connection) => taint(connection, NAME, changes('a-')), (node: Node) => own(node).length === 0],
     ] as const) {
       await change(admin);
       expect(holds(await read())).toBe(true);
@@ -72,11 +73,11 @@ describeCluster('cordons and taints', { nodes: 'exclusive' }, (cluster) => {
 
   it('keeps a taint that another writer adds between our read and our write', async () => {
     const theirs: Taint = { key: 'theirs', effect: 'NoExecute', timeAdded: '2020-01-01T00:00:00Z' };
-    const to = meddled(
+    const connection = meddled(
       'before',
       (writes) => writes === 1 && patch(admin, nodeTarget(NAME), { spec: { taints: [theirs] } }),
     );
-    const node = await taint(to, NAME, changes('ours:NoSchedule'));
+    const node = await taint(connection, NAME, changes('ours:NoSchedule'));
     expect(own(node)).toEqual(['theirs:NoExecute', 'ours:NoSchedule']);
     expect(node.spec.taints).toContainEqual(theirs);
   });
@@ -98,13 +99,13 @@ describeCluster('cordons and taints', { nodes: 'exclusive' }, (cluster) => {
   it('puts back a taint that is erased just before the uncordon', async () => {
     await cordon(admin, NAME);
     let erased = false;
-    const to = intercept(admin, async (_target, { body }, send) => {
+    const connection = intercept(admin, async (_target, { body }, send) => {
       if (!erased && JSON.stringify(body ?? '').includes('"unschedulable":null')) erased = !!(await erase());
       const node = (await send()) as Node;
       if (!node.spec.unschedulable) expect(own(node)).toEqual(['role:NoSchedule']);
       return node;
     });
-    expect((await taintAndUncordon(to, NAME, changes('role:NoSchedule'))).spec.unschedulable).toBeUndefined();
+    expect((await taintAndUncordon(connection, NAME, changes('role:NoSchedule'))).spec.unschedulable).toBeUndefined();
     expect(erased).toBe(true);
   });
 
@@ -113,8 +114,8 @@ describeCluster('cordons and taints', { nodes: 'exclusive' }, (cluster) => {
   });
 
   it('foresees which pods a NoExecute taint deletes', async () => {
-    const scene = await Scene.open(cluster(), admin, NAME);
-    onTestFinished(() => scene.close());
+    const fixture = await Fixture.open(cluster(), admin, NAME);
+    onTestFinished(() => fixture.close());
     const tolerations = {
       'no-toleration': [],
       'other-value': [{ key: 'repair', value: 'later' }],
@@ -123,26 +124,26 @@ describeCluster('cordons and taints', { nodes: 'exclusive' }, (cluster) => {
       'same-value': [{ key: 'repair', value: 'now' }],
       everything: [{ operator: 'Exists' }],
     };
-    for (const [name, list] of Object.entries(tolerations)) await scene.pod(name, { spec: { tolerations: list } });
-    const [survey] = await surveyNodes({ to: admin, signal: new AbortController().signal }, [NAME]);
-    const { pods } = planTaint(survey!, changes('repair=now:NoExecute'));
+    for (const [name, list] of Object.entries(tolerations)) await fixture.pod(name, { spec: { tolerations: list } });
+    const [snapshot] = await snapshotNodes({ connection: admin, signal: new AbortController().signal }, [NAME]);
+    const { pods } = planTaint(snapshot!, changes('repair=now:NoExecute'));
     expect(pods.map(({ name }) => name)).toEqual(['briefly', 'no-toleration', 'other-effect', 'other-value']);
     expect(pods[0]!.reasons[0]).toContain('for 1s');
 
     await taint(admin, NAME, changes('repair=now:NoExecute'));
-    await expect.poll(() => scene.names(), { timeout: 30_000 }).toEqual(['everything', 'same-value']);
+    await expect.poll(() => fixture.names(), { timeout: 30_000 }).toEqual(['everything', 'same-value']);
   });
 
   it('follows nodes and a restart loop, and says when it is out of date', async () => {
-    const scene = await Scene.open(cluster(), admin);
+    const fixture = await Fixture.open(cluster(), admin);
     const relay = await startRelay(cluster().port);
     const inventory = new Inventory(cluster().connect(cluster().through(relay.server)), () => undefined);
-    onTestFinished(() => (inventory.close(), relay.close(), scene.close()));
-    await scene.pod('flapping', CRASHING);
+    onTestFinished(() => (inventory.close(), relay.close(), fixture.close()));
+    await fixture.pod('flapping', CRASHING);
     const loop = await until('the finding', () =>
       inventory.nodes
         ?.flatMap((node) => findingsFor(node, 3, inventory.podsOn(node.metadata.name).pods))
-        .find(({ pod }) => pod?.metadata.namespace === scene.namespace),
+        .find(({ pod }) => pod?.metadata.namespace === fixture.namespace),
     );
     expect(loop.message).toMatch(/"main" has restarted \d times?, last with Error and exit code 1/);
 

@@ -1,17 +1,15 @@
 import { expect, it, onTestFinished } from 'vitest';
 import { pageOf } from '../../client/runs/list';
 import type { Row } from '../../client/runs/rows';
-import type { Connection } from '../../cluster/kube/connection';
-import { ClusterError } from '../../cluster/kube/errors';
-import { Allowances } from '../../cluster/runs/allowances';
-import { actualAttempts } from '../../cluster/runs/clock';
-import { refOf, targetOf } from '../../cluster/runs/kinds';
-import { Run, RunStore } from '../../cluster/runs/store';
+import { ClusterError, targetOf, type Connection } from '../../cluster/kube';
+import { Run } from '../../cluster/runs/run';
+import { RunStore } from '../../cluster/runs/store';
 import { MAX_WATCHED, WatchedRuns } from '../../cluster/runs/watched';
+import { actualAttempts } from '../../core';
+import { refOf } from '../../core/run';
 import { startRelay } from '../support/cluster-relay';
 import { markStopped, replayInto, setStatus, startRun, watchEvents } from '../support/cluster-runs';
 import { describeCluster } from '../support/cluster-vitest';
-import { allowanceFor } from './allowance';
 
 const eventually = <T>(read: () => T) => expect.poll(read, { timeout: 30_000, interval: 10 });
 const outline = (row: Row): string[] => [
@@ -19,20 +17,18 @@ const outline = (row: Row): string[] => [
   ...(row.children?.() ?? []).flatMap(outline),
 ];
 
-function openView(to: Connection, namespace: string) {
-  const store = new RunStore(to, namespace);
+function openView(connection: Connection, namespace: string) {
+  const store = new RunStore(connection, namespace);
   const watched = new WatchedRuns();
-  const allowances = new Allowances(async (objects) => allowanceFor(objects));
   onTestFinished(store.listen(() => undefined));
   onTestFinished(() => watched.dispose());
-  const page = (now = Date.now(), limit = 100) =>
-    pageOf({ store, watched, allowances, expanded: new Set(), limit, now });
-  return { store, watched, allowances, page, names: () => page().rows.map(({ label }) => label) };
+  const page = (now = Date.now(), limit = 100) => pageOf({ store, watched, expanded: new Set(), limit, now });
+  return { store, watched, page, names: () => page().rows.map(({ label }) => label) };
 }
 
 /** The real connection, with `stream` replaced. */
-const streamingBy = (to: Connection, stream: Connection['stream']): Connection =>
-  Object.assign(Object.create(to), { stream });
+const streamingBy = (connection: Connection, stream: Connection['stream']): Connection =>
+  Object.assign(Object.create(connection), { stream });
 
 describeCluster('the Runs view', {}, (cluster) => {
   const fresh = async () => ({ admin: cluster().connect(), namespace: await cluster().namespace('view') });
@@ -40,7 +36,7 @@ describeCluster('the Runs view', {}, (cluster) => {
   /** What the view showed after each recorded event, and at the end. */
   async function replayStream(recording: string) {
     const { admin, namespace } = await fresh();
-    const { store, allowances, page } = openView(admin, namespace);
+    const { store, page } = openView(admin, namespace);
     const replay = replayInto(admin, namespace);
     const events = watchEvents(recording);
     const origin = Date.parse(events[0]!.object.metadata.creationTimestamp);
@@ -48,7 +44,6 @@ describeCluster('the Runs view', {}, (cluster) => {
     for (const { t, object } of events) {
       const { uid, resourceVersion } = (await replay(object)).metadata;
       await eventually(() => store.loaded && store.get(uid)?.object.metadata.resourceVersion).toBe(resourceVersion);
-      await allowances.get(store.get(store.roots()[0]!.metadata.uid)!);
       frames.push(page(origin + t * 1000).rows.flatMap(outline));
     }
     return { frames, last: frames.at(-1)!, run: store.get(store.roots()[0]!.metadata.uid)! };
@@ -61,11 +56,11 @@ describeCluster('the Runs view', {}, (cluster) => {
     expect(seen).toContainEqual(expect.stringMatching(/^No retry fits: attempt 4 needs 5m and would get [5-8]s\.$/));
     expect(last[0]).toBe('retries-overrun | out of time: timeouts.tasks (38s) · 43s');
     expect(last).toContain('attempt 3 of 4 | cut by the budget · 8s');
-    expect(actualAttempts(run.state, 0)).toEqual([
-      { name: 'hang', start: 0, end: 15, outcome: 'cut' },
-      { name: 'hang', start: 15, end: 30, outcome: 'cut' },
-      { name: 'hang', start: 30, end: 38, outcome: 'cut' },
-      { name: 'cleanup', start: 38, end: 43, outcome: 'succeeded' },
+    expect(actualAttempts(run, 0)).toMatchObject([
+      { label: 'hang', start: 0, end: 15, outcome: 'cut' },
+      { label: 'hang', start: 15, end: 30, outcome: 'cut' },
+      { label: 'hang', start: 30, end: 38, outcome: 'cut' },
+      { label: 'cleanup', start: 38, end: 43, outcome: 'succeeded' },
     ]);
   });
 
@@ -82,7 +77,10 @@ describeCluster('the Runs view', {}, (cluster) => {
 
   it('tells the members of a matrix apart', async () => {
     const { last } = await replayStream('results-and-matrix');
-    expect(last.filter((line) => / #\d /.test(line))).toHaveLength(2);
+    expect(last.flatMap((line) => /^(Build for \w+) \|/.exec(line)?.[1] ?? [])).toEqual([
+      'Build for linux',
+      'Build for darwin',
+    ]);
   });
 
   it('says that it is stale during a cut, then shows what it missed', async () => {
@@ -105,12 +103,12 @@ describeCluster('the Runs view', {}, (cluster) => {
   it('lists again when the server says that its resource version has expired', async () => {
     const { admin, namespace } = await fresh();
     const versions: unknown[] = [];
-    const to = streamingBy(admin, (target, call) => {
+    const connection = streamingBy(admin, (target, call) => {
       const isWorkflows = typeof target !== 'string' && target.resource.plural === 'workflows';
       const first = isWorkflows && versions.push(call?.query?.resourceVersion) === 1;
       return admin.stream(target, first ? { ...call, query: { ...call?.query, resourceVersion: '1' } } : call);
     });
-    const { page, names } = openView(to, namespace);
+    const { page, names } = openView(connection, namespace);
     await eventually(() => versions.length).toBe(2);
     expect(page().message).toBeUndefined();
     const run = await startRun(admin, namespace, 'Workflow');

@@ -1,24 +1,24 @@
 import { beforeAll, expect, it, onTestFinished } from 'vitest';
-import type { Connection } from '../../cluster/kube/connection';
-import { refOf, targetOf } from '../../cluster/runs/kinds';
-import { findByName } from '../../cluster/runs/lookup';
-import type { RunObject } from '../../cluster/runs/objects';
-import { getRun, stopRun, type StopOptions } from '../../cluster/runs/stop';
-import { outcome } from '../../cluster/runs/stop-words';
-import { Run } from '../../cluster/runs/store';
+import { targetOf, type Connection } from '../../cluster/kube';
+import { formatStopResult } from '../../cluster/runs/format-stop';
+import { findByName, getRun } from '../../cluster/runs/lookup';
+import { Run } from '../../cluster/runs/run';
+import { stopRun, type StopOptions } from '../../cluster/runs/stop';
+import { refOf, type RunObject } from '../../core/run';
 import { startRelay } from '../support/cluster-relay';
 import { deletePod, markStopped, startPod, startRun } from '../support/cluster-runs';
 import { describeCluster } from '../support/cluster-vitest';
+import { recording } from '../support/recordings';
 
 describeCluster('stopping a run', {}, (cluster) => {
-  let to: Connection;
+  let connection: Connection;
   let namespace: string;
   beforeAll(async () => {
-    [to, namespace] = [cluster().connect(), await cluster().namespace('stop')];
+    [connection, namespace] = [cluster().connect(), await cluster().namespace('stop')];
   });
-  const stop = (run: RunObject, options: Partial<StopOptions> = {}, through = to) =>
+  const stop = (run: RunObject, options: Partial<StopOptions> = {}, through = connection) =>
     stopRun(through, refOf(run), { mode: 'cleanup', timeoutSeconds: 0, ...options });
-  const specOf = async (run: RunObject) => (await getRun(to, refOf(run))).spec;
+  const specOf = async (run: RunObject) => (await getRun(connection, refOf(run))).spec;
   /** Options that wait, and call `react` once the stop has been seen not to have worked yet. */
   const reacting = (react: () => unknown): Partial<StopOptions> => {
     let done: unknown;
@@ -33,37 +33,51 @@ describeCluster('stopping a run', {}, (cluster) => {
     ['Workflow', 'cleanup', { shutdown: 'Stop' }],
     ['Workflow', 'now', { shutdown: 'Terminate' }],
   ] as const)('stops a %s in mode %s, and waits for its pod', async (kind, mode, change) => {
-    const run = await startRun(to, namespace, kind);
-    const pod = await startPod(to, run);
-    const controller = () => markStopped(to, run).then(() => deletePod(to, namespace, pod));
+    const run = await startRun(connection, namespace, kind);
+    const pod = await startPod(connection, run);
+    const controller = () => markStopped(connection, run).then(() => deletePod(connection, namespace, pod));
     expect(await stop(run, { mode, ...reacting(controller) })).toMatchObject({ stopped: true, pods: [] });
     expect(await specOf(run)).toEqual({ ...run.spec, ...change });
   });
 
   it('reports a stop that silently did nothing', async () => {
-    const run = await startRun(to, namespace, 'Workflow');
-    const pod = await startPod(to, run);
+    const run = await startRun(connection, namespace, 'Workflow');
+    const pod = await startPod(connection, run);
     const result = await stop(run, { timeoutSeconds: 0.3 });
     expect(result).toMatchObject({ stopped: false, runEnded: false, pods: [pod] });
-    expect(outcome(new Run(run).state, result, 60)).toMatch(`has not stopped after 1m: its pod ${pod} is still alive.`);
+    expect(formatStopResult(new Run(run).state, result, 60)).toMatch(
+      `has not stopped after 1m: its pod ${pod} is still alive.`,
+    );
   });
 
   it('reports a pod that outlives its run, but not one of an earlier run with that name', async () => {
-    const run = await markStopped(to, await startRun(to, namespace, 'PipelineRun'));
-    await startPod(to, run, undefined, { 'tekton.dev/pipelineRunUID': 'another' });
-    const pod = await startPod(to, run, undefined, { 'tekton.dev/pipelineRunUID': run.metadata.uid });
+    const run = await markStopped(connection, await startRun(connection, namespace, 'PipelineRun'));
+    await startPod(connection, run, undefined, { 'tekton.dev/pipelineRunUID': 'another' });
+    const pod = await startPod(connection, run, undefined, { 'tekton.dev/pipelineRunUID': run.metadata.uid });
     expect(await stop(run)).toMatchObject({ stopped: false, runEnded: true, pods: [pod] });
   });
 
+  it('does not wait for a pod that collects artifacts, which starts once the workflow has ended', async () => {
+    const run = await markStopped(connection, await startRun(connection, namespace, 'Workflow'));
+    const collector = recording('argo', 'artifact-gc')
+      .events()
+      .find(({ object }) => object.metadata.name.includes('artgc'));
+    await startPod(connection, run, undefined, {
+      ...collector.object.metadata.labels,
+      'workflows.argoproj.io/workflow': run.metadata.name,
+    });
+    expect(await stop(run)).toMatchObject({ stopped: true, pods: [] });
+  });
+
   it('leaves a finished run as it is, also one that finishes while its logs are read', async () => {
-    const run = await startRun(to, namespace, 'PipelineRun');
-    const beforeStop = async () => void (await markStopped(to, run));
+    const run = await startRun(connection, namespace, 'PipelineRun');
+    const beforeStop = async () => void (await markStopped(connection, run));
     expect(await stop(run, { beforeStop })).toMatchObject({ stopped: true, alreadyFinished: true });
     expect(await specOf(run)).toEqual(run.spec);
   });
 
   it('escalates, and never weakens a stop', async () => {
-    const run = await startRun(to, namespace, 'PipelineRun');
+    const run = await startRun(connection, namespace, 'PipelineRun');
     const inForce = [];
     for (const mode of ['finish', 'now', 'cleanup'] as const) inForce.push((await stop(run, { mode })).mode);
     expect(inForce).toEqual(['finish', 'now', 'now']);
@@ -72,22 +86,22 @@ describeCluster('stopping a run', {}, (cluster) => {
 
   it('resumes a suspended workflow, also one that someone else already stopped', async () => {
     for (const earlier of [{}, { shutdown: 'Stop' }]) {
-      const run = await startRun(to, namespace, 'Workflow', { suspend: true, ...earlier });
+      const run = await startRun(connection, namespace, 'Workflow', { suspend: true, ...earlier });
       await stop(run);
       expect(await specOf(run)).toEqual({ ...run.spec, suspend: undefined, shutdown: 'Stop' });
     }
   });
 
   it('changes nothing for a mode that the engine lacks, or a run that has been replaced', async () => {
-    const run = await startRun(to, namespace, 'Workflow');
+    const run = await startRun(connection, namespace, 'Workflow');
     await expect(stop(run, { mode: 'finish' })).rejects.toThrow('Use cleanup or now.');
     await expect(stop({ ...run, metadata: { ...run.metadata, uid: 'earlier' } })).rejects.toThrow('has been replaced');
     expect(await specOf(run)).toEqual(run.spec);
   });
 
   it('counts a deleted run as ended', async () => {
-    const run = await startRun(to, namespace, 'TaskRun');
-    const prune = () => to.json(targetOf(refOf(run)), { method: 'DELETE' });
+    const run = await startRun(connection, namespace, 'TaskRun');
+    const prune = () => connection.json(targetOf(refOf(run)), { method: 'DELETE' });
     expect((await stop(run, reacting(prune))).stopped).toBe(true);
   });
 
@@ -95,36 +109,36 @@ describeCluster('stopping a run', {}, (cluster) => {
     const relay = await startRelay(cluster().port);
     onTestFinished(relay.close);
     const flaky = cluster().connect(cluster().through(relay.server));
-    const run = await startRun(to, namespace, 'PipelineRun');
+    const run = await startRun(connection, namespace, 'PipelineRun');
     const lasting = await stop(run, { timeoutSeconds: 2, onProgress: relay.cut }, flaky);
     expect(lasting).toMatchObject({ stopped: false, unverified: expect.stringContaining('Cannot reach') });
-    expect(outcome(new Run(run).state, lasting, 2)).toMatch(
+    expect(formatStopResult(new Run(run).state, lasting, 2)).toMatch(
       /was not seen to stop in 2s\. The last check failed: Cannot/,
     );
 
     relay.restore();
     const onProgress: StopOptions['onProgress'] = ({ unverified }) =>
-      unverified ? void markStopped(to, run).then(relay.restore) : relay.cut();
+      unverified ? void markStopped(connection, run).then(relay.restore) : relay.cut();
     expect((await stop(run, { timeoutSeconds: 30, onProgress }, flaky)).stopped).toBe(true);
   });
 
   it('ends the wait on Cancel', async () => {
     const cancel = new AbortController();
     const options = { signal: cancel.signal, ...reacting(() => cancel.abort(new Error('cancelled'))) };
-    await expect(stop(await startRun(to, namespace, 'Workflow'), options)).rejects.toThrow('cancelled');
+    await expect(stop(await startRun(connection, namespace, 'Workflow'), options)).rejects.toThrow('cancelled');
   });
 
   it('needs only get and patch, and says when it could not look at pods', async () => {
     const rules = [{ apiGroups: ['argoproj.io'], resources: ['workflows'], verbs: ['get', 'patch'] }];
     const limited = cluster().connect(await cluster().user(namespace, rules));
-    const { name } = (await startRun(to, namespace, 'Workflow')).metadata;
+    const { name } = (await startRun(connection, namespace, 'Workflow')).metadata;
     const run = await findByName(limited, namespace, name);
     const result = await stop(
       run,
-      reacting(() => markStopped(to, run)),
+      reacting(() => markStopped(connection, run)),
       limited,
     );
-    expect(outcome(new Run(run).state, result, 1)).toMatch(
+    expect(formatStopResult(new Run(run).state, result, 1)).toMatch(
       /stopped, but its pods were not checked\. You may not list pods/,
     );
   });

@@ -1,21 +1,24 @@
 import { beforeAll, describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
-import { create, get } from '../../cluster/kube/api';
-import { argo, tekton } from '../../cluster/kube/resources';
-import { runAgain } from '../../cluster/submit/again';
-import { argoRun } from '../../cluster/submit/argo';
-import { objectOf } from '../../cluster/submit/json';
+import { create, get, resourceOf } from '../../cluster/kube';
 import { isSecret, parametersOf, parseAnswers, setParameters } from '../../cluster/submit/parameters';
 import { draftRun, submit, type Destination } from '../../cluster/submit/submit';
-import { tektonRun } from '../../cluster/submit/tekton';
 import { newClaim, setWorkspaces, unboundWorkspaces } from '../../cluster/submit/workspaces';
-import type { JsonObject } from '../../core/protocol';
+import { objectOf, type JsonObject } from '../../core/base';
+import { engineOf, withReferences } from '../../core/engines';
 import { finalObjects } from '../support/cluster-runs';
 import { describeCluster } from '../support/cluster-vitest';
+import { runnableOf } from '../support/project';
 
 function resource(kind: string, name: string, spec: string, metadata: JsonObject = {}): JsonObject {
   const apiVersion = kind.includes('Workflow') ? 'argoproj.io/v1alpha1' : 'tekton.dev/v1';
   return { apiVersion, kind, metadata: { name, ...metadata }, spec: parse(spec) };
+}
+
+/** The run to send to a cluster that has none of the definitions. */
+function drafted(source: JsonObject, definitions: JsonObject[] = []): JsonObject {
+  const stored = definitions.map(({ kind }) => ({ kind: kind as string, isSame: false }));
+  return engineOf(source.kind).submit.draft(withReferences(runnableOf(source, ...definitions)), stored, new Date());
 }
 
 describe('a Tekton run', () => {
@@ -38,7 +41,7 @@ describe('a Tekton run', () => {
       },
     );
     const run = resource('PipelineRun', 'go', 'pipelineRef: {name: ship}', { uid: 'old', labels: { stage: 'mine' } });
-    expect(tektonRun({ ...run, status: {} }, [pipeline, task])).toEqual(
+    expect(drafted({ ...run, status: {} }, [pipeline, task])).toEqual(
       parse(`
         apiVersion: tekton.dev/v1
         kind: PipelineRun
@@ -63,7 +66,7 @@ describe('a Tekton run', () => {
     'name: build, apiVersion: a.test/v1',
   ])('leaves {%s} to the cluster', (ref) => {
     const pipeline = resource('Pipeline', 'ship', `finally: [{name: a, taskRef: {${ref}}}]`);
-    expect(tektonRun(pipeline, [task]).spec).toEqual({ pipelineSpec: pipeline.spec });
+    expect(drafted(pipeline, [task]).spec).toEqual({ pipelineSpec: pipeline.spec });
   });
 
   it('writes a StepAction into its step, and renames what v1beta1 called resources', () => {
@@ -79,16 +82,14 @@ args: [-n, "$(params.words[*])", "$(params.all[*])", "$(params.all[1])", "$(para
         ref: {name: say}
         resources: {limits: {cpu: 1}}
         params: [{name: words, value: [a, b]}, {name: all, value: "$(params.list[*])"}, {name: to, value: {port: "2"}}]`;
-    expect(tektonRun(resource('Task', 't', steps), [action]).spec).toEqual({
+    expect(drafted(resource('Task', 't', steps), [action]).spec).toEqual({
       taskSpec: parse(`steps:
         - name: s
           image: box:h
           args: [-n, a, b, "$(params.list[*])", "$(params.list[1])", "2"]
           computeResources: {limits: {cpu: 1}}`),
     });
-    expect(() => tektonRun(resource('Task', 't', 'steps: [{ref: {name: say}}]'), [action])).toThrow(
-      'parameter "words"',
-    );
+    expect(() => drafted(resource('Task', 't', 'steps: [{ref: {name: say}}]'), [action])).toThrow('parameter "words"');
   });
 
   it('runs again without its stop, its owner or the marks of controllers', () => {
@@ -98,7 +99,7 @@ args: [-n, "$(params.words[*])", "$(params.all[*])", "$(params.all[1])", "$(para
       'chains.tekton.dev/signed': 'true',
       note: 'kept',
     };
-    const again = runAgain(stopped as unknown as JsonObject);
+    const again = engineOf('TaskRun').submit.again(stopped as unknown as JsonObject);
     expect(again.spec).toEqual({ ...stopped!.spec, status: undefined, statusMessage: undefined });
     expect(again.metadata).toEqual({
       generateName: 'cancelled-work-',
@@ -111,10 +112,7 @@ args: [-n, "$(params.words[*])", "$(params.all[*])", "$(params.all[1])", "$(para
 describe('a run in a file', () => {
   const ownerReferences = [{ apiVersion: 'v1', kind: 'ConfigMap', name: 'owner', uid: 'o' }];
   const send = (metadata: JsonObject) =>
-    argoRun(resource('Workflow', 'w', '{entrypoint: main, shutdown: Stop}', metadata), [], {
-      upToDate: true,
-      now: new Date(),
-    });
+    drafted(resource('Workflow', 'w', '{entrypoint: main, shutdown: Stop}', metadata));
 
   it('is sent as written, its owner included', () => {
     expect(send({ ownerReferences })).toMatchObject({ metadata: { ownerReferences }, spec: { shutdown: 'Stop' } });
@@ -131,8 +129,6 @@ describe('a run in a file', () => {
 });
 
 describe('a Workflow whose templates the cluster does not have', () => {
-  const cluster = { upToDate: false, now: new Date() };
-
   it('lays its own spec over the template that it refers to', () => {
     const template = resource(
       'WorkflowTemplate',
@@ -145,7 +141,7 @@ templates: [{name: main, suspend: {}}]`,
     );
     const own =
       '{workflowTemplateRef: {name: base}, activeDeadlineSeconds: 9, arguments: {parameters: [{name: b, value: "2"}]}}';
-    const run = argoRun(resource('Workflow', 'w', own), [template], cluster);
+    const run = drafted(resource('Workflow', 'w', own), [template]);
     expect(run.metadata).toEqual({ name: 'w', labels: { team: 'x' } });
     expect(run.spec).toEqual({
       ...objectOf(template.spec),
@@ -174,7 +170,7 @@ templates:
   );
 
   it('copies in what it calls, under free names, through recursion and hooks', () => {
-    expect(argoRun(workflow, [library('leaf')], cluster).spec).toEqual(
+    expect(drafted(workflow, [library('leaf')]).spec).toEqual(
       parse(`
         hooks: {exit: {template: leaf}}
         templates:
@@ -185,7 +181,7 @@ templates:
   });
 
   it('refuses when a name worked out at run time would find the wrong template', () => {
-    expect(() => argoRun(workflow, [library('{{item}}')], cluster)).toThrow('Two templates are named "main"');
+    expect(() => drafted(workflow, [library('{{item}}')])).toThrow('Two templates are named "main"');
   });
 });
 
@@ -248,26 +244,29 @@ describe('parameters and workspaces', () => {
 describeCluster('submitting', {}, (cluster) => {
   let admin: Destination;
   beforeAll(async () => {
-    admin = { to: cluster().connect(), namespace: await cluster().namespace('submit') };
+    admin = { connection: cluster().connect(), namespace: await cluster().namespace('submit') };
   });
-  const start = async (source: JsonObject, at = admin) => submit(at, (await draftRun(at, source, [])).run);
+  const start = async (source: JsonObject, at = admin) => submit(at, (await draftRun(at, runnableOf(source))).run);
 
   it.each([
-    ['Pipeline', tekton('pipelines'), 'tasks'],
-    ['WorkflowTemplate', argo('workflowtemplates'), 'templates'],
-  ])("runs an edited %s and leaves the cluster's alone", async (kind, type, list) => {
-    const target = { resource: type, namespace: admin.namespace };
-    const stored = await create(admin.to, target, resource(kind, 'ship', `${list}: [{name: stored}]`));
+    ['Pipeline', 'tasks'],
+    ['WorkflowTemplate', 'templates'],
+  ])("runs an edited %s and leaves the cluster's alone", async (kind, list) => {
+    const target = { resource: resourceOf(kind), namespace: admin.namespace };
+    const stored = await create(admin.connection, target, resource(kind, 'ship', `${list}: [{name: stored}]`));
     const run = await start(resource(kind, 'ship', `${list}: [{name: edited}]`));
     expect(run.metadata.name).toMatch(/^ship-\w{5}$/);
     expect(JSON.stringify(run.spec)).toContain('"edited"');
-    expect(stored).toMatchObject(await get(admin.to, { ...target, name: 'ship' }));
+    expect(stored).toMatchObject(await get(admin.connection, { ...target, name: 'ship' }));
   });
 
   it('finds the parameters of a Pipeline that only the cluster has', async () => {
-    const target = { resource: tekton('pipelines'), namespace: admin.namespace };
-    await create(admin.to, target, resource('Pipeline', 'remote', 'params: [{name: target}]'));
-    const { run, definition } = await draftRun(admin, resource('PipelineRun', 'r', 'pipelineRef: {name: remote}'), []);
+    const target = { resource: resourceOf('Pipeline'), namespace: admin.namespace };
+    await create(admin.connection, target, resource('Pipeline', 'remote', 'params: [{name: target}]'));
+    const { run, definition } = await draftRun(
+      admin,
+      runnableOf(resource('PipelineRun', 'r', 'pipelineRef: {name: remote}')),
+    );
     expect(parametersOf(run, definition)).toMatchObject([{ name: 'target', required: true }]);
   });
 
@@ -290,7 +289,7 @@ describeCluster('submitting', {}, (cluster) => {
 
   it('needs only the right to create runs', async () => {
     const rules = [{ apiGroups: ['argoproj.io'], resources: ['workflows'], verbs: ['create'] }];
-    const limited = { ...admin, to: cluster().connect(await cluster().user(admin.namespace, rules)) };
+    const limited = { ...admin, connection: cluster().connect(await cluster().user(admin.namespace, rules)) };
     const run = await start(resource('CronWorkflow', 'nightly', 'workflowSpec: {entrypoint: main}'), limited);
     expect([run.kind, run.spec, run.metadata.ownerReferences]).toEqual(['Workflow', { entrypoint: 'main' }, undefined]);
     await expect(start(resource('Task', 't', 'steps: []'), limited)).rejects.toThrow(

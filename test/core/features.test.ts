@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
-import { timeScale } from '../../core/base/scale';
+import { timeScale } from '../../core/base';
 import * as core from '../../core';
 import { markdown } from '../../server/lsp/convert';
 import {

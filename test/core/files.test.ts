@@ -4,7 +4,7 @@ import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
 import { definitionsAt } from '../../core';
-import { formatDuration, parseGoDuration } from '../../core/base/duration';
+import { formatDuration, parseGoDuration } from '../../core/base';
 import { exercise, mutations } from '../support/mutation';
 import { findingsIn, lint, loud, offsetOf, projectOf, task, tekton } from '../support/project';
 

@@ -12,7 +12,7 @@ import {
   type Settings,
 } from '../../core';
 import { observe, placeAll } from '../../core/budget';
-import { withNodes } from '../../core/engines/argo/compressed-nodes';
+import type { WorkflowNode } from '../../core/engines/argo/objects';
 import { argoHistory, tektonHistory, times } from '../support/history';
 import {
   argo,
@@ -28,6 +28,7 @@ import {
   verdicts,
   type Files,
 } from '../support/project';
+import { recording } from '../support/recordings';
 
 function withHistory(files: Files, objects: unknown[], settings?: Settings): Project {
   const project = projectOf(files, settings);
@@ -63,7 +64,9 @@ it.each(readdirSync('test/fixtures/tekton-runs'))('the figures for %s are those 
       .filter(({ startTime }) => startTime);
     const expected = attempts.flatMap(({ startTime, completionTime, conditions: [{ status, message }] }) => {
       const isCut = /failed to finish within|timed out|exceeded the specified timeout/.test(message);
-      return status === 'True' || isCut
+      // An attempt that was cut before its pod ran says nothing about the work.
+      const hasRun = !/Previous status: \[(Pending|Exceeded|ToBeRetried)/.test(message);
+      return status === 'True' || (isCut && hasRun)
         ? { seconds: (Date.parse(completionTime) - Date.parse(startTime)) / 1000, isCut }
         : [];
     });
@@ -215,12 +218,10 @@ describe('suggested timeouts', () => {
       pod('quick'),
     ];
     const past = times(20, (index) => argoHistory('ci', index, { slow: index < 5 ? [1, 44] : 44, quick: 9 }));
-    const packed = past.map(({ status: { nodes, ...status }, ...rest }) =>
-      withNodes({
-        ...rest,
-        status: { ...status, compressedNodes: gzipSync(JSON.stringify(nodes)).toString('base64') },
-      }),
-    );
+    const packed = past.map(({ status: { nodes, ...status }, ...rest }) => ({
+      ...rest,
+      status: { ...status, compressedNodes: gzipSync(JSON.stringify(nodes)).toString('base64') },
+    }));
     const project = withHistory(
       { 'run.yaml': argo('WorkflowTemplate', { entrypoint: 'main', activeDeadlineSeconds: 3600, templates }, 'ci') },
       packed,
@@ -282,4 +283,45 @@ it('takes no shape of history on trust', () => {
     { kind: 'Workflow', status: { finishedAt: 'x', nodes: { a: null, b: { type: 'Retry', children: [1] } } } },
   ];
   expect(findingsIn(withHistory({ 'run.yaml': pipeline(task('a')) }, odd))).toEqual([]);
+});
+
+describe('recorded workflows', () => {
+  /** Six runs like the recorded one, held to its own input. */
+  function pastOf(name: string, { withPods = true } = {}) {
+    const { input, final, settings } = recording('argo', name);
+    const objects = final().filter(({ kind }) => withPods || kind !== 'Pod');
+    const copies = times(6, (n) =>
+      objects.map((one) => ({ ...one, metadata: { ...one.metadata, uid: `${one.metadata.uid}${n}` } })),
+    );
+    const project = withHistory({ 'run.yaml': input }, copies, settings);
+    const placed = placeAll(project.analysesOf(FILE).at(-1)!.budgets[0].root);
+    const samples = placed.flatMap(({ node: { work, observed } }) => {
+      const own = work.role === 'task' ? observed?.samples.filter(({ run }) => run.endsWith('0')) : undefined;
+      return own ? [own.map(({ length, isCut }) => `${Number(length) / 1e9}s${isCut ? ' cut' : ''}`).join()] : [];
+    });
+    return { samples, rules: findingsIn(project).map(({ rule }) => rule) };
+  }
+
+  it.each(['same-template-name', 'same-template-name-v3.7'])('keeps apart templates of one name (%s)', (name) => {
+    const lengths = Object.values<WorkflowNode>(recording('argo', name).final()[0].status.nodes)
+      .filter(({ type }) => type === 'Pod')
+      .map(({ startedAt, finishedAt }) => `${(Date.parse(finishedAt) - Date.parse(startedAt)) / 1000}s`);
+    expect(pastOf(name).samples.sort()).toEqual(lengths.sort());
+    expect(pastOf(name).rules).not.toContain('tight-timeout');
+  });
+
+  it("leaves the wait for a lock out of a pod's deadline, and says nothing where it cannot", () => {
+    expect(pastOf('template-mutex').samples).toEqual(['14s']);
+    expect(pastOf('template-mutex').rules).not.toContain('tight-timeout');
+    expect(pastOf('template-mutex', { withPods: false }).rules).not.toContain('tight-timeout');
+  });
+
+  it.each([
+    ['workflow-deadline', '30s cut'],
+    ['template-deadline', '26s cut'],
+    ['compressed-nodes', '21s cut'],
+    ['compressed-nodes-zstd', '20s cut'],
+    ['application-deadline-message', ''],
+    ['never-scheduled', ''],
+  ])('takes from %s the samples "%s"', (name, samples) => expect(pastOf(name).samples[0]).toBe(samples));
 });

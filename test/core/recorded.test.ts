@@ -2,7 +2,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { SEVERITIES } from '../../core';
-import { parseGoDuration } from '../../core/base/duration';
+import { parseGoDuration } from '../../core/base';
 import { FILE, lint, loud, projectOf, settingsOf } from '../support/project';
 
 const read = (path: string): string => readFileSync(`test/fixtures/${path}`, 'utf8');

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { parseTaint } from '../../core/base/taint';
+import { parseTaint } from '../../core/base';
 import { lint, loud, run, task, tekton } from '../support/project';
 
 const inTenMinutes = (script: string) => lint(run({ pipeline: '1h' }, [task('a', script, { timeout: '10m' })]));

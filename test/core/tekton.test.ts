@@ -1,5 +1,7 @@
 import { describe, expect, it } from 'vitest';
-import { allowanceOf } from '../../core';
+import { toSeconds } from '../../core/base';
+import { isKnown } from '../../core/budget';
+import { workFinder } from '../../core/run';
 import { FILE, lint, loud, projectOf, run, settingsOf, task, tekton, verdicts } from '../support/project';
 
 const stock = settingsOf({ defaultTimeout: '60m' });
@@ -32,7 +34,9 @@ describe("an attempt's timeout", () => {
       { 'run.yaml': run(timeouts, [task('a', 'make', own)], undefined, { taskRunSpecs }) },
       settingsOf({ tektonVersion }),
     );
-    expect(allowanceOf(project.analysesOf(FILE)[0].budgets[0].root).work.a.attempt).toBe(seconds);
+    const { amount } = workFinder(project.analysesOf(FILE)[0].budgets[0].plan.root)({ path: ['tasks', 'a'] })!.work
+      .limit!;
+    expect(isKnown(amount) ? toSeconds(amount) : amount).toBe(seconds);
   });
 });
 

@@ -1,34 +1,31 @@
-// Plays the part of a pipeline controller, which cannot be installed here, against the real API server.
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { create, patch } from '../../cluster/kube/api';
-import type { Connection } from '../../cluster/kube/connection';
-import { PODS } from '../../cluster/kube/resources';
-import { POD_LABELS, refOf, RUN_RESOURCES, targetOf } from '../../cluster/runs/kinds';
-import type { PipelineRun, RunObject, TaskRun, Workflow } from '../../cluster/runs/objects';
+// Puts runs on the real API server of a cluster that has no pipeline controller.
+import { create, patch, PODS, resourceOf, targetOf, type Connection } from '../../cluster/kube';
+import { runKindOf } from '../../core/engines';
+import type { Workflow } from '../../core/engines/argo/objects';
+import type { TektonRun } from '../../core/engines/tekton/objects';
+import { refOf, type RunObject } from '../../core/run';
 import { IMAGE } from './cluster';
+import { recording } from './recordings';
 
-const RECORDINGS = 'test/fixtures/tekton-runs';
+/** A recorded PipelineRun, then its child runs, as they were at the end. */
+export const finalObjects = (name: string): TektonRun[] =>
+  recording('tekton', name)
+    .final()
+    .filter(({ kind }) => kind !== 'Pod');
 
-/** The PipelineRun, then its TaskRuns, as they were at the end. */
-export function finalObjects(recording: string): [PipelineRun, ...TaskRun[]] {
-  const { items } = JSON.parse(readFileSync(join(RECORDINGS, recording, 'final.json'), 'utf8'));
-  return items.filter(({ kind }: { kind: string }) => kind !== 'Pod');
-}
+export const watchEvents = (name: string): { t: number; object: TektonRun }[] =>
+  recording('tekton', name)
+    .events()
+    .filter(({ object }) => object.kind !== 'Pod');
 
-export function watchEvents(recording: string): { t: number; object: PipelineRun | TaskRun }[] {
-  const lines = readFileSync(join(RECORDINGS, recording, 'watch.jsonl'), 'utf8').split('\n');
-  return lines.filter(Boolean).map((line) => JSON.parse(line));
-}
-
-export function setStatus<T extends RunObject>(to: Connection, run: T, status: T['status']): Promise<T> {
+export function setStatus<T extends RunObject>(connection: Connection, run: T, status: object): Promise<T> {
   const target = { ...targetOf(refOf(run)), subresource: run.kind === 'Workflow' ? undefined : 'status' };
-  return patch(to, target, [{ op: 'add', path: '/status', value: status }]);
+  return patch(connection, target, [{ op: 'add', path: '/status', value: status }]);
 }
 
 /** Returns a function that makes the cluster's copy of a recorded object match it. `prefix` keeps names apart. */
 export function replayInto(
-  to: Connection,
+  connection: Connection,
   namespace: string,
   prefix = '',
 ): (recorded: RunObject) => Promise<RunObject> {
@@ -42,10 +39,10 @@ export function replayInto(
     const known = copies.get(uid);
     const metadata = { name: prefix + name, labels, ownerReferences: owners };
     const copy: RunObject = known
-      ? await patch(to, targetOf(refOf(known)), { spec })
-      : await create(to, { resource: RUN_RESOURCES[kind], namespace }, { apiVersion, kind, metadata, spec });
+      ? await patch(connection, targetOf(refOf(known)), { spec })
+      : await create(connection, { resource: resourceOf(kind), namespace }, { apiVersion, kind, metadata, spec });
     copies.set(uid, copy);
-    return status ? setStatus(to, copy, status) : copy;
+    return status ? setStatus(connection, copy, status) : copy;
   };
 }
 
@@ -59,12 +56,12 @@ const SPECS = {
 
 /** Creates a run and marks it as running. */
 export async function startRun<T extends RunObject>(
-  to: Connection,
+  connection: Connection,
   namespace: string,
   kind: T['kind'],
   spec: object = {},
 ): Promise<T> {
-  const resource = RUN_RESOURCES[kind];
+  const resource = resourceOf(kind);
   const metadata = { generateName: `${kind.toLowerCase()}-` };
   const body = {
     apiVersion: `${resource.group}/${resource.version}`,
@@ -72,34 +69,39 @@ export async function startRun<T extends RunObject>(
     metadata,
     spec: { ...SPECS[kind], ...spec },
   };
-  return markRunning(to, await create<T>(to, { resource, namespace }, body));
+  return markRunning(connection, await create<T>(connection, { resource, namespace }, body));
 }
 
-export function markRunning<T extends RunObject>(to: Connection, run: T): Promise<T> {
+export function markRunning<T extends RunObject>(connection: Connection, run: T): Promise<T> {
   const now = new Date().toISOString();
-  const status: Workflow['status'] | PipelineRun['status'] =
+  const status: Workflow['status'] | TektonRun['status'] =
     run.kind === 'Workflow'
       ? { phase: 'Running', startedAt: now }
       : { ...condition('Unknown', 'Running'), startTime: now };
-  return setStatus(to, run, status);
+  return setStatus(connection, run, status);
 }
 
-export function markStopped<T extends RunObject>(to: Connection, run: T): Promise<T> {
+export function markStopped<T extends RunObject>(connection: Connection, run: T): Promise<T> {
   const status =
     run.kind === 'Workflow'
       ? { phase: 'Failed', message: "Stopped with strategy 'Stop'" }
       : condition('False', run.kind === 'TaskRun' ? 'TaskRunCancelled' : 'Cancelled');
-  return setStatus(to, run, { ...run.status, ...status });
+  return setStatus(connection, run, { ...run.status, ...status });
 }
 
 /** A pod of `run` with one container, `step-run`. With no script it is never scheduled, and so stays pending. */
-export async function startPod(to: Connection, run: RunObject, script?: string, labels: object = {}): Promise<string> {
+export async function startPod(
+  connection: Connection,
+  run: RunObject,
+  script?: string,
+  labels: object = {},
+): Promise<string> {
   const { kind, namespace, name } = refOf(run);
   const { metadata } = await create<RunObject>(
-    to,
+    connection,
     { resource: PODS, namespace },
     {
-      metadata: { generateName: `${name}-pod-`, labels: { [POD_LABELS[kind]]: name, ...labels } },
+      metadata: { generateName: `${name}-pod-`, labels: { [runKindOf(kind).podLabel]: name, ...labels } },
       spec: {
         restartPolicy: 'Never',
         terminationGracePeriodSeconds: 1,
@@ -111,11 +113,11 @@ export async function startPod(to: Connection, run: RunObject, script?: string, 
   return metadata.name;
 }
 
-export const deletePod = (to: Connection, namespace: string, name: string): Promise<unknown> =>
-  to.json({ resource: PODS, namespace, name }, { method: 'DELETE' });
+export const deletePod = (connection: Connection, namespace: string, name: string): Promise<unknown> =>
+  connection.json({ resource: PODS, namespace, name }, { method: 'DELETE' });
 
 /** Marks a TaskRun as running its one step in `pod`. */
-export function markStepRunning(to: Connection, run: TaskRun, pod: string): Promise<TaskRun> {
+export function markStepRunning(connection: Connection, run: TektonRun, pod: string): Promise<TektonRun> {
   const steps = [{ name: 'run', container: 'step-run', running: { startedAt: new Date().toISOString() } }];
-  return setStatus(to, run, { ...run.status, podName: pod, steps });
+  return setStatus(connection, run, { ...run.status, podName: pod, steps });
 }

@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, describe } from 'vitest';
-import { connect, type Connection } from '../../cluster/kube/connection';
+import { connect, type Connection } from '../../cluster/kube';
 import { checkCluster, reserveNodes, startCluster, type TestCluster } from './cluster';
 import { toolsFor } from './tools';
 

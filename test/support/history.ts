@@ -50,7 +50,14 @@ export function argoHistory(template: string, index: number, minutes: Record<str
       return id;
     });
     if (attempts.length > 1)
-      nodes[templateName] = { name: `${name}.${templateName}`, type: 'Retry', templateName, children };
+      nodes[templateName] = {
+        name: `${name}.${templateName}`,
+        type: 'Retry',
+        templateName,
+        children,
+        phase: 'Succeeded',
+        finishedAt: time(now),
+      };
   }
   const whole = { phase: 'Succeeded', startedAt: time(0), finishedAt: time(now) };
   return {

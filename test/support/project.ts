@@ -1,7 +1,7 @@
 // An in-memory project, and short ways to write pipelines for it.
 import { parse } from 'unbash';
 import { stringify } from 'yaml';
-import { createProject, readSetting, type Project, type Settings } from '../../core';
+import { createProject, readSetting, runnablesOf, type Project, type Settings } from '../../core';
 
 export const FILE = '/repo/run.yaml';
 
@@ -86,3 +86,7 @@ export function offsetOf(project: Project, text: string, path = FILE): number {
   if (offset < 0) throw new Error(`${path} does not contain ${text}`);
   return offset + 1;
 }
+
+/** What the language server gives for the first resource, in a file that holds them all. */
+export const runnableOf = (...resources: object[]) =>
+  runnablesOf(projectOf({ 'run.yaml': resources }), FILE, () => undefined as never)[0];

@@ -1,5 +1,9 @@
 // Runs of real controllers. test/fixtures/README.md has the format.
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { Run } from '../../cluster/runs/run';
+import type { Pod } from '../../core/base';
+import { parentOf } from '../../core/engines';
+import type { RunObject } from '../../core/run';
 import { settingsOf } from './project';
 
 export type Engine = 'tekton' | 'argo';
@@ -28,4 +32,28 @@ export function recording(engine: Engine, name: string) {
         (line) => JSON.parse(line),
       ),
   };
+}
+
+/** The first run among objects from a cluster, as the store would hold it. */
+export function runIn(objects: RunObject[]): Run {
+  const [root, ...others] = objects.filter(({ kind }) => kind !== 'Pod');
+  return new Run(
+    root,
+    others.filter((object) => parentOf(object)?.uid === root.metadata.uid),
+  );
+}
+
+/** What the cluster held after each event, from when the run was created. */
+export function momentsOf({ events, final }: ReturnType<typeof recording>) {
+  const [held, { uid }] = [new Map(), final()[0].metadata];
+  let origin: number;
+  return events().flatMap(({ t, type, object }) => {
+    origin ??= Date.parse(object.metadata.creationTimestamp);
+    if (type === 'DELETED') held.delete(object.metadata.uid);
+    else held.set(object.metadata.uid, object);
+    if (!held.has(uid)) return [];
+    const objects = [...new Set([held.get(uid), ...held.values()])];
+    const pods: Pod[] = objects.filter(({ kind }) => kind === 'Pod');
+    return { now: origin + t * 1000, objects, pods, run: runIn(objects) };
+  });
 }

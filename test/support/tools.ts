@@ -15,6 +15,7 @@ export class Unavailable extends Error {}
  *     describe.skipIf(!argo)(…);
  */
 export function toolsFor<T>(tier: string, find: () => T): T | undefined {
+  if (process.env.HEADROOM_UNIT_TESTS) return undefined;
   try {
     return find();
   } catch (error) {

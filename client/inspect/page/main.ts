@@ -1,4 +1,4 @@
-import { element, prose, update } from './dom';
+import { element, prose, update } from '../../shared/dom';
 import type { Action, ContainerView, Fact, Gauge, VerdictView, View } from './messages';
 import { drawPlot } from './plot';
 
@@ -26,12 +26,12 @@ const facts = (all: Fact[]): Element =>
 const section = (title: string, ...children: (Element | false)[]): Element | false =>
   children.some(Boolean) && element('section', { 'data-key': title }, element('h2', {}, title), ...children);
 
-const verdict = ({ id, subject, severity, message, evidence, remedy }: VerdictView): Element =>
+const verdict = ({ id, container, severity, message, evidence, remedy }: VerdictView): Element =>
   element(
     'article',
-    { class: `verdict ${severity}`, 'data-key': `${id} ${subject}` },
-    element('p', { class: 'kind' }, element('strong', {}, SEVERITIES[severity]), ` ${id}`),
-    element('p', { class: 'message' }, ...prose(message)),
+    { class: `verdict ${severity}`, 'data-key': `${id} ${container}` },
+    element('p', 'kind muted', element('strong', {}, SEVERITIES[severity]), ` ${id}`),
+    element('p', 'message', ...prose(message)),
     bullets(evidence),
     element('p', {}, element('strong', {}, 'What to do: '), ...prose(remedy)),
   );
@@ -40,9 +40,9 @@ const gauge = ({ label, value, detail = '', available, alarm, plot }: Gauge): El
   element(
     'div',
     { class: `gauge${alarm ? ' alarm' : ''}`, role: 'group', 'aria-label': label },
-    element('div', { class: 'label' }, label, plot && element('span', {}, plot.span)),
-    element('div', { class: available ? 'value' : 'value muted' }, value),
-    element('div', { class: 'muted' }, detail),
+    element('div', 'label muted', label, plot && element('span', {}, plot.span)),
+    element('div', available ? 'value' : 'value muted', value),
+    element('div', 'muted', detail),
     plot && drawPlot(plot),
   );
 
@@ -50,20 +50,14 @@ const container = ({ name, state, source, open, gauges, facts: about }: Containe
   element(
     'details',
     { 'data-key': name, ...((opened.get(name) ?? open) && { open: '' }) },
-    element(
-      'summary',
-      {},
-      element('strong', {}, name),
-      ` ${state}`,
-      element('span', { class: 'source muted' }, source),
-    ),
-    element('div', { class: 'gauges' }, ...gauges.map(gauge)),
+    element('summary', {}, element('strong', {}, name), ` ${state}`, element('span', 'source muted', source)),
+    element('div', 'gauges', ...gauges.map(gauge)),
     facts(about),
   );
 
 function draw(view: View): void {
-  const heading = element('div', {}, element('h1', {}, view.title), element('p', { class: 'muted' }, view.subtitle));
-  const parts = [
+  const heading = element('div', {}, element('h1', {}, view.title), element('p', 'muted', view.subtitle));
+  update(root, [
     element('header', {}, heading, button('copy', 'Copy report')),
     view.banner !== undefined && element('p', { class: 'banner', role: 'status' }, ...prose(view.banner)),
     section('Verdicts', ...view.verdicts.map(verdict), !view.verdicts.length && element('p', {}, ...prose(view.quiet))),
@@ -74,7 +68,7 @@ function draw(view: View): void {
       view.offerExec &&
         element(
           'div',
-          { class: 'offer' },
+          'offer',
           button('exec', 'Measure with exec'),
           element(
             'span',
@@ -83,11 +77,7 @@ function draw(view: View): void {
           ),
         ),
     ),
-  ];
-  update(
-    root,
-    parts.filter((part) => part !== false),
-  );
+  ]);
 }
 
 root.addEventListener('click', ({ target }) => {

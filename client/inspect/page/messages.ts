@@ -8,7 +8,7 @@ export interface Fact {
 export interface VerdictView {
   id: string;
   /** Tells it from another verdict with the same id. */
-  subject: string;
+  container?: string;
   severity: 'error' | 'warning' | 'info';
   message: string;
   evidence: string[];

@@ -1,4 +1,4 @@
-import { element } from './dom';
+import { element } from '../../shared/dom';
 import type { Plot } from './messages';
 
 const [WIDTH, HEIGHT, MARGIN] = [200, 44, 3];

@@ -1,12 +1,6 @@
-import { formatDuration, MAX_DURATION, MILLISECOND } from '../../../core/base/duration';
-import type { TimeScale } from '../../../core/base/scale';
+import { formatSeconds, unquoted, type TimeScale } from '../../../core/base';
 import type { Chart } from '../../../core/protocol';
-import { element, placed } from './dom';
-
-export function formatSeconds(seconds: number): string {
-  const nanos = BigInt(Math.round(seconds >= 10 ? Math.round(seconds) * 1000 : seconds * 1000)) * MILLISECOND;
-  return nanos > MAX_DURATION ? 'centuries' : formatDuration(nanos);
-}
+import { element } from '../../shared/dom';
 
 const STEPS = [0.1, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10_800, 21_600, 43_200, 86_400];
 const PIXELS_PER_TICK = 64;
@@ -37,7 +31,7 @@ export function drawAxis(
     .map((line) => {
       const share = scale.at(line.at);
       const label = element('button', `limit-label ${share > 0.3 ? 'before' : 'after'}`, line.label);
-      label.title = line.text.replaceAll('`', '');
+      label.title = unquoted(line.text);
       label.addEventListener('click', () => onPick(line));
       return element('div', 'limit-row', placed(label, share));
     });
@@ -51,4 +45,11 @@ export function drawAxis(
     element('div', 'track', ...labels, element('div', 'ticks', ...numbers)),
     element('div', 'figure'),
   );
+}
+
+/** Places an element on a track, by shares of its width. */
+export function placed<T extends HTMLElement>(target: T, from: number, to?: number): T {
+  target.style.left = `${from * 100}%`;
+  if (to !== undefined) target.style.width = `${(to - from) * 100}%`;
+  return target;
 }

@@ -1,7 +1,7 @@
-import { timeScale } from '../../../core/base/scale';
+import { compact, timeScale } from '../../../core/base';
 import type { ActualAttempt, Chart, Row } from '../../../core/protocol';
-import { drawAxis, ticksOf } from './axis';
-import { element, placed, sentence } from './dom';
+import { element, prose } from '../../shared/dom';
+import { drawAxis, placed, ticksOf } from './axis';
 import type { FromPage, Picture } from './messages';
 import { describeAttempt, drawRow, fateOf } from './row';
 
@@ -50,13 +50,8 @@ function select(
   onChange: (value: string) => void,
 ): HTMLElement[] {
   if (options.length < 2) return [];
-  const control = element(
-    'select',
-    '',
-    ...options.map(([value, text]) => new Option(text, value, false, value === current)),
-  );
-  control.id = id;
-  control.ariaLabel = label;
+  const items = options.map(([value, text]) => new Option(text, value, false, value === current));
+  const control = element('select', { id, 'aria-label': label }, ...items);
   control.addEventListener('change', () => onChange(control.value));
   return [control];
 }
@@ -94,10 +89,10 @@ function draw(): void {
       (value) => choose({ compress: value !== '' }),
     ),
   ];
-  const remarks = [
-    ...(chart.isToScale ? [] : ['No length is known, so this shows only the order.']),
-    ...(chart.isPartial ? [`Only the first ${chart.rows.length} rows are shown.`] : []),
-  ];
+  const remarks = compact(
+    !chart.isToScale && 'No length is known, so this shows only the order.',
+    chart.isPartial && `Only the first ${chart.rows.length} rows are shown.`,
+  );
   const header = element(
     'header',
     '',
@@ -107,8 +102,9 @@ function draw(): void {
     element('div', 'controls', ...controls),
   );
 
-  const attemptsOf = ({ name, isGroup }: Row): ActualAttempt[] =>
-    isGroup ? [] : attempts.filter((attempt) => attempt.name === name);
+  // A group's own bar would only repeat those of its rows.
+  const attemptsOf = ({ id }: Row): ActualAttempt[] =>
+    attempts.some(({ row }) => row.startsWith(`${id}/`)) ? [] : attempts.filter(({ row }) => row === id);
   const rows = chart.rows.map((row) => drawRow(row, scale, attemptsOf(row)));
   const details = element('div', 'details');
   const list = drawList(chart.rows, rows, (row) => details.replaceChildren(...detailsOf(row, attemptsOf(row))));
@@ -119,8 +115,7 @@ function draw(): void {
     list,
     element('div', 'grid', element('div', 'name'), grid, element('div', 'figure')),
   );
-  const scroller = element('main', '', body);
-  scroller.id = 'chart';
+  const scroller = element('main', { id: 'chart' }, body);
   const legend = LEGEND.filter(([style]) => list.querySelector(`.${style.replace(' ', '.')}`)).map(([style, text]) =>
     element('span', '', element('i', style), text),
   );
@@ -152,19 +147,22 @@ function detailsOf(row: Row, attempts: ActualAttempt[]): HTMLElement[] {
   const fate = fateOf(row);
   const lines = [
     ...row.details,
-    ...(fate ? [`At these lengths it ${fate.startsWith('cut') ? 'is ' : ''}${fate}.`] : []),
-    ...attempts.map(describeAttempt),
+    ...(fate ? [`At these lengths it ${row.cutAt! > row.start ? 'is ' : ''}${fate}.`] : []),
+    ...attempts.map((attempt) => describeAttempt(attempt, row)),
   ];
   return [
     element('strong', '', row.name),
-    element('ul', '', ...lines.map((line) => element('li', '', ...sentence(line)))),
+    element('ul', '', ...lines.map((line) => element('li', '', ...prose(line)))),
   ];
 }
 
 /** A list box: the arrow keys move, and Enter or a click goes to the source. */
 function drawList(rows: Row[], drawn: HTMLElement[], onSelect: (row: Row) => void): HTMLElement {
-  const list = element('div', 'rows', ...drawn);
-  Object.assign(list, { id: 'rows', role: 'listbox', tabIndex: 0, ariaLabel: 'Tasks' });
+  const list = element(
+    'div',
+    { class: 'rows', id: 'rows', role: 'listbox', tabindex: 0, 'aria-label': 'Tasks' },
+    ...drawn,
+  );
   const firstCut = rows.findIndex(({ cutAt, isGroup }) => cutAt !== undefined && !isGroup);
   let current = 0;
 
@@ -209,4 +207,4 @@ window.addEventListener('message', ({ data }: MessageEvent<Picture>) => {
   if (!isSame) draw();
 });
 window.addEventListener('resize', draw);
-editor.postMessage({ type: 'ready' });
+editor.postMessage('ready');

@@ -10,4 +10,4 @@ export interface Picture {
   notice?: string;
 }
 
-export type FromPage = { type: 'ready' } | { type: 'choose'; id: string } | { type: 'reveal'; place: Place };
+export type FromPage = 'ready' | { type: 'choose'; id: string } | { type: 'reveal'; place: Place };

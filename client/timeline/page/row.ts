@@ -1,13 +1,13 @@
-import type { TimeScale } from '../../../core/base/scale';
+import { compact, formatSeconds, type TimeScale } from '../../../core/base';
 import type { ActualAttempt, Row } from '../../../core/protocol';
-import { formatSeconds } from './axis';
-import { element, placed } from './dom';
+import { element } from '../../shared/dom';
+import { placed } from './axis';
 
 export const fateOf = ({ cutAt, start }: Row): string =>
   cutAt === undefined ? '' : cutAt <= start ? 'never starts' : `cut off at ${formatSeconds(cutAt)}`;
 
-export const describeAttempt = ({ start, end, outcome }: ActualAttempt, index: number): string =>
-  `Attempt ${index + 1} ${outcome === 'running' ? 'has run' : outcome === 'cut' ? 'was cut off after' : `${outcome} after`} ${formatSeconds(Math.max(0, end - start))}.`;
+export const describeAttempt = ({ label, number, start, end, outcome }: ActualAttempt, row: Row): string =>
+  `${label === row.name ? 'Attempt' : `${label}: attempt`} ${number} ${outcome === 'running' ? 'has run' : outcome === 'cut' ? 'was cut off after' : `${outcome} after`} ${formatSeconds(Math.max(0, end - start))}.`;
 
 export function drawRow(row: Row, scale: TimeScale, attempts: ActualAttempt[]): HTMLElement {
   const bar = (className: string, from: number, to: number): HTMLElement =>
@@ -42,20 +42,13 @@ export function drawRow(row: Row, scale: TimeScale, attempts: ActualAttempt[]): 
     'div',
     'figure',
     label,
-    ...(fate ? [label && ', ', element('span', 'fate', neverStarts ? fate : 'cut off')] : []),
+    label && fate && ', ',
+    fate && element('span', 'fate', neverStarts ? fate : 'cut off'),
   );
-  const drawn = element(
-    'div',
-    `row${row.isGroup ? ' is-group' : ''}${row.isOnLongestPath ? ' is-longest' : ''}`,
-    name,
-    element('div', 'track', ...bars, ...past, ...actual),
-    figure,
+  const words = compact(row.name, row.label, fate, row.isOnLongestPath && !row.isGroup && 'on the longest path').join(
+    ', ',
   );
-  const words = [row.name, row.label, fate, row.isOnLongestPath && !row.isGroup ? 'on the longest path' : '']
-    .filter(Boolean)
-    .join(', ');
-  drawn.role = 'option';
-  drawn.ariaLabel = words;
-  drawn.title = words;
-  return drawn;
+  const classes = compact('row', row.isGroup && 'is-group', row.isOnLongestPath && 'is-longest').join(' ');
+  const track = element('div', 'track', ...bars, ...past, ...actual);
+  return element('div', { class: classes, role: 'option', 'aria-label': words, title: words }, name, track, figure);
 }

@@ -1,10 +1,10 @@
 // Whether everyone agrees about which container is which.
+import type { Release } from '../../../core/base';
 import { parseCgroup, type Driver } from '../cgroup';
 import type { Situation, Subject } from '../evidence';
 import { loggedMisreading, lostContainer, showsSuccess } from '../executor-log';
 import type { Finding } from '../finding';
 import { firstName, misreadFinding, predictMisreading, readName, type Misreading } from '../pns';
-import type { Release } from '../release';
 
 export function executorMisreads({ executor, containers, log }: Situation): Finding[] {
   if (executor?.name !== 'pns') return [];
@@ -41,20 +41,18 @@ function fromCgroups(release: Release, main: Subject, containers: Subject[]): Mi
   return predictMisreading(release, prefixed, id, "The runtime is CRI-O, so the name of the container's cgroup begins");
 }
 
-export function idMismatch({ name, id, cgroup }: Subject): Finding[] {
-  if (!id || !cgroup.containerId || cgroup.containerId === id) return [];
-  return [
-    {
-      id: 'container-id-mismatch',
-      severity: 'info',
-      routine: true,
-      container: name,
-      message: `The cgroup that a process in \`${name}\` sees names another container than the pod's status does.`,
-      evidence: [`The cgroup has ${cgroup.containerId}.`, `The status has ${id}.`],
-      remedy:
-        'Trust the status. A sandbox or a nested runtime can do this, and it misleads tools that read the id from the cgroup.',
-    },
-  ];
+export function idMismatch({ name, id, cgroup }: Subject): Finding | undefined {
+  if (!id || !cgroup.containerId || cgroup.containerId === id) return undefined;
+  return {
+    id: 'container-id-mismatch',
+    severity: 'info',
+    routine: true,
+    container: name,
+    message: `The cgroup that a process in \`${name}\` sees names another container than the pod's status does.`,
+    evidence: [`The cgroup has ${cgroup.containerId}.`, `The status has ${id}.`],
+    remedy:
+      'Trust the status. A sandbox or a nested runtime can do this, and it misleads tools that read the id from the cgroup.',
+  };
 }
 
 export function mixedDrivers(driver: Driver | null): Finding[] {

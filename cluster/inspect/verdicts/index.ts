@@ -12,8 +12,8 @@ const OF_CONTAINER = [killed, nearMemoryLimit, throttled, nearProcessLimit, idMi
 export function judge(situation: Situation): Finding[] {
   const { containers } = situation;
   return worstFirst([
-    ...OF_POD.flatMap((verdict) => verdict(situation)),
-    ...containers.flatMap((container) => OF_CONTAINER.flatMap((verdict) => verdict(container, situation))),
+    ...OF_POD.flatMap((verdict) => verdict(situation) ?? []),
+    ...containers.flatMap((container) => OF_CONTAINER.flatMap((verdict) => verdict(container, situation) ?? [])),
     ...mixedDrivers(containers.find(({ cgroup }) => cgroup.driver)?.cgroup.driver ?? null),
   ]);
 }

@@ -1,42 +1,42 @@
-import { timeLeft } from '../clocks';
+import { compact, formatCores, formatElapsed, formatPercent, hasEnded } from '../../../core/base';
+import { formatDeadline } from '../../../core/run';
 import { isCurrent, type Situation, type Subject } from '../evidence';
-import { known, type Finding } from '../finding';
+import type { Finding } from '../finding';
 import { NEAR_LIMIT } from '../guard';
-import { hasEnded } from '../pod';
 import type { Measures } from '../reading';
-import { cores, percent, span } from '../words';
 
 const NOTICEABLE = 0.25;
 const SEVERE = 0.8;
 const ENOUGH_PERIODS = 10;
 
-export function throttled(container: Subject, { clocks: [clock], now, executor }: Situation): Finding[] {
+export function throttled(
+  container: Subject,
+  { deadlines: [deadline], now, executor }: Situation,
+): Finding | undefined {
   const { name, cpuLimit, figures, queued, role } = container;
   const { throttledRatio: ratio = 0, periods = 0, cores: used, cpuPressure } = figures;
   if (queued || !isCurrent(container, figures.ratesAt, now) || ratio < NOTICEABLE || periods < ENOUGH_PERIODS)
-    return [];
+    return undefined;
   // Rare bursts give a high ratio too, but cost little time.
-  if (cpuLimit === Infinity || (used !== undefined && used < cpuLimit / 4)) return [];
+  if (cpuLimit === Infinity || (used !== undefined && used < cpuLimit / 4)) return undefined;
 
-  const pressing = clock && role !== 'sidecar' && (ratio >= SEVERE || now > (clock.start + clock.end) / 2);
-  const field = executor?.engine === 'tekton' ? 'computeResources' : 'resources';
-  return [
-    {
-      id: 'cpu-throttled',
-      severity: pressing ? 'warning' : 'info',
-      routine: role === 'sidecar',
-      container: name,
-      message: `\`${name}\` is throttled by its CPU limit of ${cores(cpuLimit)} in ${percent(ratio)} of the periods in which it runs${
-        clock ? `, and ${timeLeft(clock, now)}` : ''
-      }.`,
-      evidence: known(
-        `It used up its quota in ${Math.round(ratio * periods)} of ${periods} periods over ${span(figures.windowMs ?? 0)}.`,
-        used !== undefined && `It uses ${cores(used)} of ${cores(cpuLimit)}.`,
-        cpuPressure && `It waits for a processor ${percent(cpuPressure)} of the time.`,
-      ),
-      remedy: `Raise or remove \`${field}.limits.cpu\`${clock ? ', or allow it more time' : ''}. If the manifest sets no limit, a LimitRange did.`,
-    },
-  ];
+  const pressing = deadline && role !== 'sidecar' && (ratio >= SEVERE || now > (deadline.start + deadline.end) / 2);
+  const field = executor?.resourcesKey ?? 'resources';
+  return {
+    id: 'cpu-throttled',
+    severity: pressing ? 'warning' : 'info',
+    routine: role === 'sidecar',
+    container: name,
+    message: `\`${name}\` is throttled by its CPU limit of ${formatCores(cpuLimit)} in ${formatPercent(ratio)} of the periods in which it runs${
+      deadline ? `, and ${formatDeadline(deadline, now)}` : ''
+    }.`,
+    evidence: compact(
+      `It used up its quota in ${Math.round(ratio * periods)} of ${periods} periods over ${formatElapsed((figures.windowMs ?? 0) / 1000)}.`,
+      used !== undefined && `It uses ${formatCores(used)} of ${formatCores(cpuLimit)}.`,
+      cpuPressure && `It waits for a processor ${formatPercent(cpuPressure)} of the time.`,
+    ),
+    remedy: `Raise or remove \`${field}.limits.cpu\`${deadline ? ', or allow it more time' : ''}. If the manifest sets no limit, a LimitRange did.`,
+  };
 }
 
 function crowded(who: string, { tasks = 0, taskLimit = Infinity }: Measures, setting: string): Finding[] {

@@ -1,8 +1,7 @@
+import { compact, formatBytes, formatPercent, plural, type Termination } from '../../../core/base';
 import { isCurrent, type Situation, type Subject } from '../evidence';
-import { known, type Finding } from '../finding';
+import type { Finding } from '../finding';
 import { NEAR_LIMIT } from '../guard';
-import type { Termination } from '../pod';
-import { bytes, count, percent } from '../words';
 
 /** Exit code 137 alone proves nothing: any SIGKILL gives it. */
 const killedForMemory = (end?: Termination): Termination | undefined => (end?.reason === 'OOMKilled' ? end : undefined);
@@ -28,64 +27,62 @@ function raiseLimit({ role, memoryLimit }: Subject, { executor }: Situation): st
   const field =
     role === 'executor'
       ? "`executor.resources` in the controller's ConfigMap, or `podSpecPatch`"
-      : `\`${executor?.engine === 'tekton' ? 'computeResources' : 'resources'}.limits.memory\``;
+      : `\`${executor?.resourcesKey ?? 'resources'}.limits.memory\``;
   return `Raise ${field}, or lower the tool's heap size or parallelism. Files on a memory-backed volume count too.`;
 }
 
-export function killed(container: Subject, situation: Situation): Finding[] {
-  if (!oomKills(container)) return [];
+export function killed(container: Subject, situation: Situation): Finding | undefined {
+  if (!oomKills(container)) return undefined;
   const { name, state, status, memoryLimit, figures } = container;
   const { now, before } = deaths(container);
   const end = now ?? (figures.oomKills && !state.waiting ? undefined : before);
   const limit =
-    memoryLimit < Infinity ? ` Its limit is ${bytes(memoryLimit)}.` : ' It has no limit, so the node itself ran out.';
+    memoryLimit < Infinity
+      ? ` Its limit is ${formatBytes(memoryLimit)}.`
+      : ' It has no limit, so the node itself ran out.';
   const survived = !end || end.exitCode === 0;
   const what = !survived
     ? `\`${name}\` was killed for memory${now ? '' : ' on its last run'}.`
     : end
       ? `A process in \`${name}\` was killed for memory, although the container exited with code 0. Its work may be incomplete.`
       : `A process in \`${name}\` was killed for memory${state.running ? ', and the container carries on without it' : ''}.`;
-  return [
-    {
-      id: 'oom-killed',
-      severity: survived || state.running || state.terminated?.exitCode === 0 ? 'warning' : 'error',
-      container: name,
-      message: what + limit,
-      evidence: known(
-        end && `The pod's status has reason OOMKilled and exit code ${end.exitCode}.`,
-        figures.oomKills && `The kernel counts ${count(figures.oomKills, 'kill')} in its cgroup.`,
-        figures.memoryPeak && `The highest use seen was ${bytes(figures.memoryPeak)}, file cache included.`,
-        status?.restartCount && `It has restarted ${count(status.restartCount, 'time')}.`,
-      ),
-      remedy: raiseLimit(container, situation),
-    },
-  ];
+  return {
+    id: 'oom-killed',
+    severity: survived || state.running || state.terminated?.exitCode === 0 ? 'warning' : 'error',
+    container: name,
+    message: what + limit,
+    evidence: compact(
+      end && `The pod's status has reason OOMKilled and exit code ${end.exitCode}.`,
+      figures.oomKills && `The kernel counts ${plural(figures.oomKills, 'kill')} in its cgroup.`,
+      figures.memoryPeak && `The highest use seen was ${formatBytes(figures.memoryPeak)}, file cache included.`,
+      status?.restartCount && `It has restarted ${plural(status.restartCount, 'time')}.`,
+    ),
+    remedy: raiseLimit(container, situation),
+  };
 }
 
-export function nearMemoryLimit(container: Subject, situation: Situation): Finding[] {
+export function nearMemoryLimit(container: Subject, situation: Situation): Finding | undefined {
   const { name, memoryLimit, figures } = container;
   const { workingSet = 0, activeFile = 0, memoryPressure } = figures;
-  if (!isCurrent(container, figures.memoryAt, situation.now) || workingSet < memoryLimit * NEAR_LIMIT) return [];
+  if (!isCurrent(container, figures.memoryAt, situation.now) || workingSet < memoryLimit * NEAR_LIMIT) return undefined;
   // A build that reads its files twice fills the working set with cache, and is in no danger.
   const cache = workingSet - activeFile < memoryLimit * 0.75;
-  const use = `\`${name}\` is at ${percent(workingSet / memoryLimit)} of its memory limit`;
-  return [
-    {
-      id: 'near-memory-limit',
-      severity: cache ? 'info' : 'warning',
-      routine: cache,
-      container: name,
-      message: cache
-        ? `${use}, but much of that is file cache, which the kernel drops before it kills.`
-        : `${use}, and is killed if it needs more than ${bytes(memoryLimit)}.`,
-      evidence: known(
-        `Its working set is ${bytes(workingSet)} of ${bytes(memoryLimit)}.`,
-        activeFile >= 2 ** 20 && `${bytes(activeFile)} of that is file cache in active use.`,
-        memoryPressure && memoryPressure >= 0.01 && `It waits for memory ${percent(memoryPressure)} of the time.`,
-      ),
-      remedy: cache
-        ? 'Nothing, unless it is slow: more memory would save it from reading files again.'
-        : raiseLimit(container, situation),
-    },
-  ];
+  const use = `\`${name}\` is at ${formatPercent(workingSet / memoryLimit)} of its memory limit`;
+  return {
+    id: 'near-memory-limit',
+    severity: cache ? 'info' : 'warning',
+    routine: cache,
+    container: name,
+    message: cache
+      ? `${use}, but much of that is file cache, which the kernel drops before it kills.`
+      : `${use}, and is killed if it needs more than ${formatBytes(memoryLimit)}.`,
+    evidence: compact(
+      `Its working set is ${formatBytes(workingSet)} of ${formatBytes(memoryLimit)}.`,
+      activeFile >= 2 ** 20 && `${formatBytes(activeFile)} of that is file cache in active use.`,
+      memoryPressure && memoryPressure >= 0.01 && `It waits for memory ${formatPercent(memoryPressure)} of the time.`,
+    ),
+    remedy: cache
+      ? 'Nothing, unless it is slow: more memory would save it from reading files again.'
+      : raiseLimit(container, situation),
+  };
 }

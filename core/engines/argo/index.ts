@@ -1,3 +1,91 @@
-export type { ArgoResource } from './model';
-export { planArgo } from './plan';
-export { readArgo } from './read';
+import { groupBy, objectOf, objectsOf, textOf } from '../../base';
+import { historyKey } from '../../model';
+import { selectorFor, stemOf, type Engine } from '../engine';
+import { executorOf } from './executor';
+import { labelOf, PREFIX, templateKind, WORKFLOW, type Workflow } from './objects';
+import { planArgo } from './plan';
+import { readArgo } from './read';
+import { readWorkflow } from './status';
+import { again, draft } from './submit';
+
+/** Each definition, and the label that its runs have. */
+const LABELS = {
+  WorkflowTemplate: 'workflow-template',
+  ClusterWorkflowTemplate: 'cluster-workflow-template',
+  CronWorkflow: 'cron-workflow',
+};
+
+export const argo: Engine = {
+  api: { product: 'Argo Workflows', group: 'argoproj.io', version: 'v1alpha1' },
+  runKinds: [WORKFLOW],
+  definitionKinds: Object.keys(LABELS),
+  clusterKinds: [templateKind(true)],
+
+  files: {
+    // Argo CD and Argo Events share the group.
+    looksLike: { apiVersion: String.raw`argoproj\.io/`, kind: '(Cluster|Cron)?Workflow' },
+    variables:
+      /^\{\{(=|\s*(workflow|inputs|outputs|steps|tasks|item|pod|node|retries|lastRetry|cronworkflow|status|exitCode|duration|resourcesDuration)\b)/,
+    read: readArgo,
+    plan: planArgo,
+  },
+
+  runs: {
+    isFinished: ({ status }: Workflow) => ['Succeeded', 'Failed', 'Error'].includes(status?.phase ?? ''),
+    readStatus: readWorkflow,
+    asResolved({ spec, status: { storedWorkflowTemplateSpec: merged, storedTemplates = {} } = {} }: Workflow) {
+      const borrowed = groupBy(Object.keys(storedTemplates), (key) => key.slice(0, key.lastIndexOf('/')));
+      return [
+        { spec: merged ? { ...merged, workflowTemplateRef: undefined } : spec },
+        ...[...borrowed].map(([scope, keys]) => ({
+          apiVersion: 'argoproj.io/v1alpha1',
+          kind: templateKind(scope.startsWith('cluster/')),
+          metadata: { name: scope.split('/')[1] },
+          spec: { templates: keys.map((key) => storedTemplates[key]) },
+        })),
+      ];
+    },
+    // Argo does not finish a suspended workflow. One suspended by its template needs an explicit false to override that.
+    unblock: ({ spec, status }: Workflow) =>
+      (spec?.suspend ?? status?.storedWorkflowTemplateSpec?.suspend)
+        ? { suspend: spec?.workflowTemplateRef ? false : null }
+        : undefined,
+    historyKeys: (run: Workflow) => [
+      ...historyKey(run.kind, stemOf(run)),
+      ...Object.entries(LABELS).flatMap(([kind, label]) => historyKey(kind, labelOf(run, label))),
+      ...historyKey(templateKind(run.spec?.workflowTemplateRef?.clusterScope), run.spec?.workflowTemplateRef?.name),
+    ],
+    // Only a submission from a template gets its label; a `workflowTemplateRef` in a file does not.
+    pastRuns(kind, name) {
+      const labelSelector = kind === 'CronWorkflow' ? selectorFor(`${PREFIX}/${LABELS.CronWorkflow}`, name) : '';
+      return labelSelector === undefined ? [] : [{ kind: WORKFLOW.kind, labelSelector }];
+    },
+  },
+
+  submit: {
+    compares: Object.keys(LABELS),
+    draft,
+    again,
+    definitionOf({ spec }) {
+      const { name, clusterScope } = objectOf(objectOf(spec).workflowTemplateRef);
+      return { kind: templateKind(clusterScope), name: textOf(name) };
+    },
+    parametersIn: (spec) => objectsOf(objectOf(spec.arguments).parameters),
+    setParameters(spec, parameters) {
+      // Argo refuses an argument that has only a default.
+      for (const entry of parameters)
+        if (!entry.valueFrom && entry.default !== undefined) entry.value ??= entry.default;
+      spec.arguments = { ...objectOf(spec.arguments), parameters };
+    },
+    hasTypes: false,
+  },
+
+  pods: {
+    executorOf,
+    attemptOf: ({ metadata }) => metadata.annotations?.[`${PREFIX}/node-id`] ?? metadata.name,
+    purposeOf: (pod) =>
+      labelOf(pod, 'component') === 'artifact-gc' ? 'housekeeping' : labelOf(pod, 'on-exit') ? 'cleanup' : undefined,
+    isUnrecorded: (pod) => labelOf(pod, 'completed') === 'false',
+    deadlineSelector: `${PREFIX}/completed=false`,
+  },
+};

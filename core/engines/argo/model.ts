@@ -1,5 +1,5 @@
 /** What is kept of Argo's objects: only what bears on time. */
-import type { Nanos } from '../../base/duration';
+import type { Nanos } from '../../base';
 import type { Field, Mention, Reference, Resource } from '../../model';
 import type { Script } from '../../script';
 import type { Span } from '../../yaml';
@@ -75,6 +75,7 @@ export interface Template extends Timing {
   isDaemon: boolean;
   /** A cached result may stand in for it. */
   isMemoized: boolean;
+  takesLock: boolean;
 }
 
 /** A template to run, and its arguments. With a `reference` it lies in another resource. */
@@ -116,12 +117,13 @@ export interface Spec {
   defaultsKey?: Span;
   parallelism?: Setting<number>;
   templates: Template[];
+  /** Every `templateRef`, also in hooks and other places that are no part of a budget. */
+  references: Reference[];
   /** `workflowTemplateRef`. */
   base?: Reference;
 }
 
 export interface ArgoResource extends Resource {
-  engine: 'argo';
   spec: Spec;
   /** A CronWorkflow's `concurrencyPolicy`. */
   concurrency?: Setting<string>;

@@ -33,11 +33,12 @@ export function planArgo(planner: Planner, subject: ArgoResource): Plan[] {
   const variables: Params = new Map(
     [...spec.params].map(([name, text]) => [`workflow.parameters.${name}`, fillIn(new Map(), text)]),
   );
-  const run: Run = { planner, spec, variables, built: new Map(), calling: new Set() };
+  const run: Run = { planner, own: home.resource, spec, variables, built: new Map(), calling: new Set() };
 
   for (const { body } of subject.spec.templates)
     if (body.type === 'dag' && !body.open) checkGraph(body.tasks).forEach(planner.report);
   checkReplace(planner, subject, spec);
+  for (const reference of subject.spec.references) planner.resolve(reference, subject);
   const plans =
     spec.entrypoint || spec.base
       ? [planRun({ run, home, variables, trace: { varies: false } }, subject, spec, why)]
@@ -45,6 +46,8 @@ export function planArgo(planner: Planner, subject: ArgoResource): Plan[] {
   const uncalled = subject.spec.templates.filter((template) => !run.built.has(template));
   return uncalled.length ? [...plans, planLibrary(planner, subject, home, spec, uncalled)] : plans;
 }
+
+const OUTSIDE = "The workflow's deadline does not end an exit handler.";
 
 const isTemplate = ({ kind }: ArgoResource): boolean => kind.endsWith('Template');
 
@@ -85,7 +88,7 @@ function planRun(scope: Scope, subject: ArgoResource, spec: Spec, whyUnknown: st
   const main = phase('workflow', { template: spec.entrypoint, args: new Map(), guarded: false }, nameSpan);
   const phases = [
     { ...main, limit, fields: spansOf(deadline, parallelism) },
-    ...(exit ? [phase('exit handler', exit, exit.template?.span ?? nameSpan)] : []),
+    ...(exit ? [{ ...phase('exit handler', exit, exit.template?.span ?? nameSpan), within: OUTSIDE }] : []),
   ];
   const root: Work = {
     role: 'run',
@@ -115,7 +118,14 @@ function planLibrary(
   { defaults }: Spec,
   templates: Template[],
 ): Plan {
-  const run: Run = { planner, spec: { defaults }, variables: new Map(), built: new Map(), calling: new Set() };
+  const run: Run = {
+    planner,
+    own: home.resource,
+    spec: { defaults },
+    variables: new Map(),
+    built: new Map(),
+    calling: new Set(),
+  };
   const called = new Set(
     templates
       .flatMap(({ body }) => (body.type === 'steps' ? body.groups.flat() : body.type === 'dag' ? body.tasks : []))

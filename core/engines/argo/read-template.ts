@@ -1,18 +1,7 @@
 import { finding, removeField, reportMisplaced, type Reader } from '../../model';
 import { NO_SCRIPT, readArguments, readScript, taintFindings } from '../../script';
-import {
-  asMapping,
-  asScalar,
-  entryOf,
-  get,
-  isTrue,
-  itemsAt,
-  mappingsAt,
-  scalarsAt,
-  textAt,
-  type Mapping,
-  type Node,
-} from '../../yaml';
+import { asMapping, asScalar, entryOf, get, isTrue, itemsAt, mappingsAt, scalarsAt, textAt } from '../../yaml';
+import type { Mapping, Node } from '../../yaml';
 import { FIELDS, PLACES } from './fields';
 import type { Body, Call, Container, Patch, Template, Timing } from './model';
 import { readCall, readParams } from './read-call';
@@ -42,6 +31,7 @@ export function readTemplate(reader: Reader, template: Mapping, caller?: Pick<Ca
     ...readTiming(reader, template, place.allowed),
     parallelism: isGroup ? readSetting(reader, template, 'parallelism', FIELDS.parallelism) : undefined,
     isDaemon: isTrue(asScalar(get(template, 'daemon'))) || get(template, 'daemon')?.kind === 'unknown',
+    takesLock: get(template, 'synchronization') !== undefined,
     isMemoized: get(template, 'memoize') !== undefined,
   };
 }

@@ -1,5 +1,5 @@
-import { code, finding, readResource, removeField, reportMisplaced, type Reader } from '../../model';
-import { asMapping, asScalar, entryOf, get, mappingsAt, textAt, type Mapping } from '../../yaml';
+import { code, finding, readResource, removeField, reportMisplaced, type Reader, type Reference } from '../../model';
+import { asMapping, asScalar, entryOf, get, mappingsAt, textAt, type Mapping, type Node } from '../../yaml';
 import { FIELDS, PLACES } from './fields';
 import type { ArgoResource, Spec } from './model';
 import { readExit, readParams, readReference } from './read-call';
@@ -13,7 +13,7 @@ export function readArgo(reader: Reader, root: Mapping): ArgoResource | undefine
   const kind = textAt(root, 'kind') ?? '';
   const outer = asMapping(get(root, 'spec'));
   if (textAt(root, 'apiVersion') !== 'argoproj.io/v1alpha1' || !KINDS.includes(kind) || !outer) return undefined;
-  const base = { ...readResource('argo', kind, root), engine: 'argo' } as const;
+  const base = readResource(kind, root);
   if (kind !== 'CronWorkflow') return { ...base, spec: readSpec(reader, outer) };
 
   reportMisplaced(reader, outer, PLACES.cron);
@@ -47,6 +47,7 @@ function readSpec(reader: Reader, spec: Mapping): Spec {
     defaultsKey: entryOf(spec, 'templateDefaults')?.key,
     parallelism: readSetting(reader, spec, 'parallelism', FIELDS.parallelism),
     templates: mappingsAt(spec, 'templates').map((template) => readTemplate(reader, template)),
+    references: referencesIn(reader, spec),
     base: readReference(reader, spec, 'workflowTemplateRef'),
   };
 }
@@ -62,4 +63,11 @@ function checkDisruptionBudget(reader: Reader, spec: Mapping): void {
   const message = `${code(`${most ? 'maxUnavailable' : 'minAvailable'}: ${written.text}`)} allows no eviction at all: Kubernetes needs the owner's scale to work it out, and a Workflow has none. A drain waits until the workflow ends. Only a whole number in \`minAvailable\` works here.`;
   const remove = removeField(spec.span, 'podDisruptionBudget');
   reader.report(finding('blocks-drain', written.span, message, { fixes: () => [remove] }));
+}
+
+function referencesIn(reader: Reader, node: Node): Reference[] {
+  if (node.kind === 'sequence') return node.items.flatMap((item) => referencesIn(reader, item));
+  if (node.kind !== 'mapping') return [];
+  const inner = [...node.entries.values()].flatMap(({ value }) => referencesIn(reader, value));
+  return [readReference(reader, node, 'templateRef') ?? [], inner].flat();
 }

@@ -1,5 +1,5 @@
 /** Argo's own checks that need to know where a template stands in its run. */
-import { SECOND } from '../../base/duration';
+import { SECOND } from '../../base';
 import { isKnownLimit, placeAll, withMargin, type Derived, type Placement } from '../../budget';
 import { code, finding, setSlot, stateLimit, time, type Finding } from '../../model';
 

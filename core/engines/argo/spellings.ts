@@ -1,5 +1,5 @@
 /** Argo has five ways to write a length of time, and each field takes only some of them. */
-import { formatDuration, guessDuration, MAX_DURATION, parseGoDuration, SECOND, type Nanos } from '../../base/duration';
+import { formatDuration, guessDuration, MAX_DURATION, parseGoDuration, SECOND, type Nanos } from '../../base';
 import { explainDurationError, type RuleId } from '../../model';
 
 export interface Written {

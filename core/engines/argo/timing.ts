@@ -1,17 +1,8 @@
 /** The limit and the retries that one template ends up with, and the settings that lose out on the way. */
-import { SECOND, type Nanos } from '../../base/duration';
+import { SECOND, type Nanos } from '../../base';
 import { isKnown, isKnownLimit, min, type Limit, type Retry, type Slot, type Work } from '../../budget';
-import {
-  code,
-  finding,
-  removeField,
-  renameField,
-  setSlot,
-  time,
-  type Finding,
-  type Fix,
-  type Planner,
-} from '../../model';
+import { code, finding, removeField, renameField, setSlot, time } from '../../model';
+import type { Finding, Fix, Planner } from '../../model';
 import type { Backoff, Patch, Setting, Strategy, Template, Timing } from './model';
 import { skipsBackoffWithoutLimit, supports } from './versions';
 
@@ -66,6 +57,7 @@ export function limitOf({ planner, template, timing, fallback, patches, value }:
     origin: 'written',
     label,
     detail: sources.filter(Boolean).join(', ') || undefined,
+    source: isInherited ? 'elsewhere' : setting.deferred && 'parameter',
     span: setting.whole && setting.span,
     slot,
     ownSlot: isInherited && slot ? { ...slot, owner: template.span } : undefined,
@@ -88,6 +80,7 @@ export function retryOf(use: Use): Retry | undefined {
   if (count === 0 || expression === 'false') return undefined;
 
   const policy = value(strategy.policy);
+  const actual = policy ?? (expression ? 'Always' : 'OnFailure');
   const maxDuration = backoff?.maxDuration;
   const source = !timing.strategy
     ? '`spec.retryStrategy`'
@@ -110,11 +103,19 @@ export function retryOf(use: Use): Retry | undefined {
     // Steps and DAGs do not pass the window on to their pods.
     windowCuts: template.body.type === 'pod',
     windowAsCap: asCap(planner, backoff),
-    afterTimeout: policy === undefined || policy === 'Always' || policy === 'OnFailure',
+    afterTimeout: actual === 'Always' || actual === 'OnFailure',
+    policy: actual,
+    afterEviction: afterEviction(actual, template),
     conditional: expression !== undefined && expression !== 'true',
     inheritedFrom: source,
     optOut: { owner: template.span, path: ['retryStrategy', 'limit'], form: 'integer' },
   };
+}
+
+/** An evicted pod ends as Error or as Failed, whichever the controller sees first. Steps report both as Failed. */
+function afterEviction(policy: string, { body }: Template): Retry['afterEviction'] {
+  if (policy === 'Always' || (body.type === 'steps' && policy === 'OnFailure')) return 'always';
+  return body.type === 'steps' && policy === 'OnError' ? 'never' : 'sometimes';
 }
 
 function backoffOf({ planner, value }: Use, backoff: Backoff): Retry['backoff'] {

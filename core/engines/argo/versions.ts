@@ -1,4 +1,4 @@
-import { hasReached } from '../../base/version';
+import { hasReached } from '../../base';
 import { code, knowsField, version, type Planner } from '../../model';
 import type { Span } from '../../yaml';
 
@@ -16,4 +16,4 @@ export const skipsBackoffWithoutLimit = ({ settings }: Planner): boolean =>
   hasReached(settings.argoVersion, version(3, 4));
 
 export const supports = (planner: Planner, field: keyof typeof SINCE, written: Span | undefined): boolean =>
-  knowsField(planner, 'Argo', SINCE[field], code(field), written);
+  knowsField(planner, 'Argo', planner.settings.argoVersion, SINCE[field], code(field), written);

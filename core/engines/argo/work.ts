@@ -1,6 +1,6 @@
 /** Argo's templates as work. */
 import { inSeries, orderByDependencies, type Part, type Work } from '../../budget';
-import { code, knownValue, spansOf, type Planner } from '../../model';
+import { code, historyKey, knownValue, spansOf, type Planner } from '../../model';
 import { scriptParts } from '../../script';
 import type { Span } from '../../yaml';
 import { partsOf, placeSteps, placeTasks, type Expand } from './graph';
@@ -18,6 +18,8 @@ const MAX_VARIANTS = 32;
 /** One workflow. Whichever file a template comes from, these are the settings that it runs under. */
 export interface Run {
   planner: Planner;
+  /** The resource whose templates are not borrowed. */
+  own: ArgoResource;
   spec: Pick<Spec, 'defaults' | 'patch' | 'strategy' | 'parallelism'>;
   variables: Params;
   built: Map<Template, Map<string, Built>>;
@@ -117,7 +119,8 @@ export function build(run: Run, home: Home, template: Template, args: Params): B
 }
 
 function templateWork(scope: Scope, template: Template): Work {
-  const { planner, spec } = scope.run;
+  const { planner, spec, own } = scope.run;
+  const { resource } = scope.home;
   const { name, nameSpan, body, parallelism } = template;
   const timing = mergeTiming(template, spec.defaults);
   const use: Use = {
@@ -135,6 +138,8 @@ function templateWork(scope: Scope, template: Template): Work {
   const work: Work = {
     role: body.type === 'steps' || body.type === 'dag' ? 'group' : 'task',
     name,
+    owner: resource === own ? undefined : historyKey(resource.kind, resource.title)[0],
+    takesLock: template.takesLock,
     span: nameSpan,
     fields: [
       ...spansOf(

@@ -1,5 +1,5 @@
 /** The limits that Tekton puts on a run, its phases and its attempts. */
-import { HOUR, type Nanos } from '../../base/duration';
+import { HOUR, type Nanos } from '../../base';
 import { isKnown, max, type Limit, type Slot } from '../../budget';
 import { code, knownValue, resizeEach, setSlot, time, type Field, type Planner, type Settings } from '../../model';
 import type { Edit, Span } from '../../yaml';

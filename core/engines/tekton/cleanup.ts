@@ -1,19 +1,8 @@
 /** The ways in which a run can lose its `finally`, and tasks that stop at the default in a longer run. */
-import { MINUTE, roundUp, type Nanos } from '../../base/duration';
-import { formatVersion } from '../../base/version';
+import { formatVersion, MINUTE, roundUp, type Nanos } from '../../base';
 import { isKnown, max, min, withMargin, type Derived, type Limit } from '../../budget';
-import {
-  code,
-  finding,
-  knownValue,
-  list,
-  setSlot,
-  stateLimit,
-  time,
-  type Finding,
-  type Fix,
-  type Planner,
-} from '../../model';
+import { code, finding, formatList, knownValue, setSlot, stateLimit, time } from '../../model';
+import type { Finding, Fix, Planner } from '../../model';
 import type { Edit, Span } from '../../yaml';
 import { defaultTimeout, durationSlot, resizeRun, type Budgets } from './budgets';
 import type { PipelineRun } from './model';
@@ -41,7 +30,7 @@ const losesFinally = (planner: Planner): boolean =>
 export function checkCleanup(planner: Planner, { run, budgets, anchor, tasks, cleanup }: Run): Finding[] {
   const { pipeline, tasks: tasksBudget, finally: finallyBudget } = budgets;
   if (!cleanup?.parts.length || Object.values(budgets).some((limit?: Limit) => limit?.amount === 'unknown')) return [];
-  const names = list(cleanup.parts.map(({ work }) => code(work.name)));
+  const names = formatList(cleanup.parts.map(({ work }) => code(work.name)));
   const related = [{ span: cleanup.work.span, message: 'The finally tasks.' }];
   const report = (limit: Limit, message: string, fixes: () => Fix[], severity?: 'warning'): Finding[] => [
     finding('finally-at-risk', limit.span ?? anchor, message, { related, fixes, severity }),
@@ -133,7 +122,7 @@ export function checkDefaults(planner: Planner, { run, budgets, tasks, cleanup }
         : [setSlot(durationSlot(run.spec, 'timeouts', 'tasks'), amount)];
     return [{ title: `Set timeouts.tasks to ${time(amount)}, which tasks inherit`, edits }];
   };
-  const names = list(stopped.map(({ work }) => code(work.name)));
+  const names = formatList(stopped.map(({ work }) => code(work.name)));
   const message = `${stateLimit(pipeline)}, but that is not passed down: ${names} still ${stopped.length > 1 ? 'stop' : 'stops'} at the default of ${time(fallback)}.`;
   const related = stopped
     .slice(0, 10)

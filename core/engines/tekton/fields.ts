@@ -1,5 +1,5 @@
 /** The spellings that Tekton accepts, and where its timing fields may stand. */
-import { parseGoDuration, type Nanos } from '../../base/duration';
+import { parseGoDuration, type Nanos } from '../../base';
 import {
   code,
   explainDurationError,

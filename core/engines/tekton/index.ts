@@ -1,3 +1,83 @@
-export type { TektonResource } from './model';
-export { planTekton } from './plan';
-export { readTekton } from './read';
+import { controllerOf, objectsOf } from '../../base';
+import { historyKey } from '../../model';
+import { itemsAt, textAt } from '../../yaml';
+import { selectorFor, stemOf, type Engine } from '../engine';
+import { executorOf } from './executor';
+import { labelOf, PIPELINE_RUN, TASK_RUN, type TektonRun } from './objects';
+import { planTekton } from './plan';
+import { readTekton } from './read';
+import { readPipelineRun, readTaskRun, verdictOf } from './status';
+import { again, definitionOf, draft } from './submit';
+
+export const tekton: Engine = {
+  api: { product: 'Tekton Pipelines', group: 'tekton.dev', version: 'v1', older: 'v1beta1' },
+  runKinds: [PIPELINE_RUN, TASK_RUN],
+  definitionKinds: ['Pipeline', 'Task', 'ClusterTask', 'StepAction'],
+  clusterKinds: ['ClusterTask'],
+
+  files: {
+    looksLike: { apiVersion: String.raw`(triggers\.)?tekton\.dev/`, kind: '' },
+    read: readTekton,
+    heldBy: (reader, root) =>
+      (textAt(root, 'kind') === 'TriggerTemplate' ? ['resourcetemplates', 'resourceTemplates'] : [])
+        .flatMap((key) => itemsAt(root, 'spec', key))
+        .map((template) => [{ ...reader, inTrigger: true }, template]),
+    plan: planTekton,
+  },
+
+  runs: {
+    isFinished: ({ status }: TektonRun) => ['True', 'False'].includes(verdictOf(status).status ?? ''),
+    parentOf(run) {
+      const { namespace = '', ownerReferences } = run.metadata;
+      const owner = ownerReferences?.find(({ kind }) => kind === PIPELINE_RUN.kind);
+      const name = owner?.name ?? (labelOf(run, 'pipelineTask') && labelOf(run, 'pipelineRun'));
+      return name
+        ? { kind: PIPELINE_RUN.kind, namespace, name, uid: owner?.uid ?? labelOf(run, 'pipelineRunUID') }
+        : undefined;
+    },
+    childKinds({ kind, status }: TektonRun) {
+      const nests =
+        Array.isArray(status?.childReferences) && status.childReferences.some((child) => child?.kind === kind);
+      return kind === PIPELINE_RUN.kind ? [TASK_RUN.kind, ...(nests ? [kind] : [])] : [];
+    },
+    readStatus: (run: TektonRun, children: TektonRun[]) =>
+      run.kind === TASK_RUN.kind ? readTaskRun(run) : readPipelineRun(run, children),
+    asResolved({ spec, status: { pipelineSpec, taskSpec } = {} }: TektonRun, children: TektonRun[]) {
+      // A TaskRun's status holds the Task that it resolved.
+      const tasks = new Map(children.map(({ spec, status }) => [spec?.taskRef?.name, status?.taskSpec]));
+      return [
+        { spec: { ...spec, ...(pipelineSpec && { pipelineSpec }), ...(taskSpec && { taskSpec }) } },
+        ...[...tasks].flatMap(([name, spec]) =>
+          name && spec ? { apiVersion: 'tekton.dev/v1', kind: 'Task', metadata: { name }, spec } : [],
+        ),
+      ];
+    },
+    historyKeys: (run) => [
+      ...(run.kind === TASK_RUN.kind && labelOf(run, 'pipelineTask') ? [] : historyKey(run.kind, stemOf(run))),
+      ...historyKey('Pipeline', labelOf(run, 'pipeline')),
+    ],
+    // A PipelineRun is found through its definition's label.
+    pastRuns(kind, name) {
+      if (kind === TASK_RUN.kind) return [{ kind, labelSelector: '!tekton.dev/pipelineTask' }];
+      const labelSelector = selectorFor(`tekton.dev/${kind.toLowerCase()}`, name);
+      const kinds = { Pipeline: [PIPELINE_RUN, TASK_RUN], Task: [TASK_RUN] }[kind] ?? [];
+      return labelSelector ? kinds.map((run) => ({ kind: run.kind, labelSelector })) : [];
+    },
+  },
+
+  submit: {
+    compares: [],
+    draft,
+    again,
+    definitionOf,
+    parametersIn: (spec) => objectsOf(spec.params),
+    setParameters: (spec, params) => Object.assign(spec, { params }),
+    hasTypes: true,
+  },
+
+  pods: {
+    executorOf,
+    attemptOf: (pod) => controllerOf(pod)?.name ?? labelOf(pod, 'taskRun'),
+    purposeOf: (pod) => (labelOf(pod, 'memberOf') === 'finally' ? 'cleanup' : undefined),
+  },
+};

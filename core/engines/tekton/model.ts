@@ -1,5 +1,5 @@
 /** What is kept of Tekton's objects: only what bears on time. */
-import type { Nanos } from '../../base/duration';
+import type { Nanos } from '../../base';
 import type { Field, Mention, Reference, Resource } from '../../model';
 import type { Script } from '../../script';
 import type { Span } from '../../yaml';
@@ -75,7 +75,6 @@ export interface Sources {
 }
 
 interface Base extends Resource {
-  engine: 'tekton';
   /** The `spec` mapping. */
   spec: Span;
   sources?: Sources;

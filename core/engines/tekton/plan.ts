@@ -1,5 +1,5 @@
 /** Each Tekton resource as a plan: a run with its budgets, or a definition without any. */
-import { formatVersion } from '../../base/version';
+import { formatVersion } from '../../base';
 import { inSeries, isKnownLimit, type Derived, type Limit, type Work } from '../../budget';
 import {
   code,

@@ -14,8 +14,7 @@ export function readTekton(reader: Reader, root: Mapping): TektonResource | unde
   const spec = asMapping(get(root, 'spec'));
   if (!version || !kind || !spec || (version === 'v1alpha1' && kind !== 'StepAction')) return undefined;
   const base = {
-    ...readResource('tekton', kind, root),
-    engine: 'tekton',
+    ...readResource(kind, root),
     spec: spec.span,
     sources: readSources(root),
   } as const;
@@ -35,7 +34,14 @@ export function readTekton(reader: Reader, root: Mapping): TektonResource | unde
     case 'StepAction': {
       reportMisplaced(reader, spec, PLACES.stepAction);
       const script = readContainerScript(reader, spec);
-      return { ...base, kind, script, defaults: readParams(spec, 'default'), matters: script.commands.length > 0 };
+      return {
+        ...base,
+        kind,
+        isFragment: true,
+        script,
+        defaults: readParams(spec, 'default'),
+        matters: script.commands.length > 0,
+      };
     }
     default:
       return undefined;

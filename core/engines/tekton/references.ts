@@ -31,6 +31,9 @@ export function readReference(reader: Reader, owner: Mapping, key: string, kind:
 
   if (get(ref, 'bundle')) return elsewhere('it comes from a bundle');
   if (!resolver) {
+    const [api = 'tekton.dev/', written = kind] = [textAt(ref, 'apiVersion'), textAt(ref, 'kind')];
+    if (!api.startsWith('tekton.dev/') || (written !== kind && written !== 'ClusterTask'))
+      return elsewhere('it is of another API or kind');
     const referred = kind === 'Task' && textAt(ref, 'kind') === 'ClusterTask' ? 'ClusterTask' : kind;
     return name && isDecided(name)
       ? { kind: referred, span, via: 'name', name: name.text }

@@ -1,4 +1,4 @@
-import { hasReached } from '../../base/version';
+import { hasReached } from '../../base';
 import { knowsField, version, type Planner } from '../../model';
 import type { Span } from '../../yaml';
 
@@ -23,4 +23,4 @@ export const supports = (
   feature: keyof typeof SINCE,
   label: string,
   written: Span | undefined,
-): boolean => knowsField(planner, 'Tekton', SINCE[feature], label, written);
+): boolean => knowsField(planner, 'Tekton', planner.settings.tektonVersion, SINCE[feature], label, written);

@@ -1,18 +1,7 @@
 /** Tekton's tasks and pipelines as work. */
 import { inSeries, type Limit, type Retry, type Work } from '../../budget';
-import {
-  code,
-  finding,
-  isPlaceholder,
-  knownValue,
-  LONGEST_VALUE,
-  removeField,
-  spansOf,
-  type Field,
-  type Planner,
-  type Reference,
-  type Resolution,
-} from '../../model';
+import { code, finding, isPlaceholder, knownValue, LONGEST_VALUE, removeField, spansOf } from '../../model';
+import type { Field, Planner, Reference, Resolution } from '../../model';
 import { NO_SCRIPT, scriptParts } from '../../script';
 import type { Span } from '../../yaml';
 import { defaultLimit, durationSlot, inheritedLimit, writtenLimit, type Budgets } from './budgets';
@@ -51,6 +40,8 @@ export interface RunSettings {
 
 /** Pipelines within pipelines are followed this far. */
 const MAX_NESTING = 3;
+
+const OWN_RUN = 'A child PipelineRun is not ended by the budgets around it, although passing one fails its parent.';
 
 const PARAM = /\$\((?:inputs\.)?params(?:\.([\w-]+)|\[['"]([\w.-]+)['"]\])\)/g;
 
@@ -173,7 +164,7 @@ function pipelineTaskWork(scope: Scope, task: PipelineTask, run: RunSettings, ph
     fields: spansOf(timeout, retries, onError, ...overrides.map((override) => override.timeout)),
   };
   supports(scope.planner, 'taskOnError', "A pipeline task's `onError`", onError?.whole);
-  if (task.pipeline) return { ...common, ...childPipeline(scope, task) };
+  if (task.pipeline) return { ...common, isOwnRun: true, within: OWN_RUN, ...childPipeline(scope, task) };
 
   const label = `the timeout of ${code(name)}`;
   const slot = durationSlot(task.span, 'timeout');
@@ -193,6 +184,7 @@ function pipelineTaskWork(scope: Scope, task: PipelineTask, run: RunSettings, ph
       ? {
           ...writtenLimit(override.timeout, label, durationSlot(override.owner, 'timeout')),
           detail: 'from `taskRunSpecs`',
+          source: 'elsewhere' as const,
         }
       : timeout
         ? writtenLimit(timeout, label, slot)

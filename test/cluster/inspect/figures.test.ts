@@ -3,8 +3,8 @@ import { parseCadvisor } from '../../../cluster/inspect/cadvisor';
 import { locateFiles, parseFiles } from '../../../cluster/inspect/cgroup-files';
 import { lacksProgram } from '../../../cluster/inspect/exec';
 import { execInterval, holdOn, type Circumstances } from '../../../cluster/inspect/guard';
-import { containersOf, parseQuantity } from '../../../cluster/inspect/pod';
 import { figuresOf, pointsOf, record, type Reading } from '../../../cluster/inspect/reading';
+import { containersOf, parseQuantity } from '../../../core/base';
 import { ID, MIB, NOW, OTHER_ID, podOf, reading, SLICE, UID } from './support';
 
 const SCOPE = `/kubepods.slice/${SLICE}/crio-${ID}.scope`;

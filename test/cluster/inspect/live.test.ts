@@ -4,15 +4,14 @@ import { afterAll, beforeAll, it, vi } from 'vitest';
 import { inspectionView } from '../../../client/inspect/view';
 import { RunMonitor } from '../../../cluster/inspect/background';
 import { Inspector, type Inspection } from '../../../cluster/inspect/inspector';
-import type { Pod } from '../../../cluster/inspect/pod';
 import { resultOf } from '../../../cluster/inspect/result';
 import type { ExecPolicy } from '../../../cluster/inspect/sampler';
-import { get } from '../../../cluster/kube/api';
-import type { Connection } from '../../../cluster/kube/connection';
-import { PODS, WORKFLOWS, type Target } from '../../../cluster/kube/resources';
-import type { RunObject } from '../../../cluster/runs/objects';
-import { Run, RunStore } from '../../../cluster/runs/store';
+import { get, PODS, resourceOf, type Connection, type Target } from '../../../cluster/kube';
+import { Run } from '../../../cluster/runs/run';
+import { RunStore } from '../../../cluster/runs/store';
 import { WatchedRuns } from '../../../cluster/runs/watched';
+import type { Pod } from '../../../core/base';
+import type { RunObject } from '../../../core/run';
 import { startRelay } from '../../support/cluster-relay';
 import { describeCluster } from '../../support/cluster-vitest';
 import {
@@ -109,11 +108,11 @@ describeCluster('inspecting a pod', { nodes: 'shared' }, (cluster) => {
     name: string,
     user = 'admin',
     exec: ExecPolicy = 'measured',
-    to = cluster().connect(users[user]),
+    connection = cluster().connect(users[user]),
   ) {
-    const execs = vi.spyOn(to, 'kubeConfig');
-    const found = await get<Pod>(to, { resource: PODS, namespace, name });
-    const inspector = new Inspector(to, found, { exec });
+    const execs = vi.spyOn(connection, 'kubeConfig');
+    const found = await get<Pod>(connection, { resource: PODS, namespace, name });
+    const inspector = new Inspector(connection, found, exec);
     const until = (holds: (inspection: Inspection) => unknown): Promise<Inspection> =>
       vi.waitUntil(() => inspector.refresh(signal).then((seen) => !!holds(seen) && seen), EVENTUALLY);
     return { inspector, execs, until, id: found.status?.containerStatuses?.[0]?.containerID?.split('//')[1] };
@@ -136,7 +135,7 @@ describeCluster('inspecting a pod', { nodes: 'shared' }, (cluster) => {
     expect(result.containers[0]!.throttledRatio).toBeGreaterThan(0.3);
     expect(result.containers[0]!.cpuCores).toBeLessThan(0.15);
     expect(result.findings).toMatchObject([
-      { id: 'cpu-throttled', message: expect.stringContaining('activeDeadlineSeconds (1h)') },
+      { id: 'cpu-throttled', message: expect.stringContaining('`activeDeadlineSeconds` (1h)') },
     ]);
     expect(result.notes.join().includes('pods/exec')).toBe(user === 'kubelet');
   });
@@ -161,7 +160,7 @@ describeCluster('inspecting a pod', { nodes: 'shared' }, (cluster) => {
       const { inspector, execs, until } = await open('full', 'exec');
       expect(inspectionView(await inspector.settle(signal)).offerExec).toBe(true);
       expect(execs).not.toHaveBeenCalled();
-      inspector.options.exec = 'unmeasured';
+      inspector.exec = 'unmeasured';
       await until(says('near-memory-limit'));
       const held = await until(({ containers }) => containers[0]!.hold);
       expect([held.containers[0]!.history.length, inspectionView(held).offerExec]).toEqual([1, false]);
@@ -181,15 +180,15 @@ describeCluster('inspecting a pod', { nodes: 'shared' }, (cluster) => {
 
   it.concurrent('uses the metrics API for figures, and as the leave to exec', async ({ expect }) => {
     // The test cluster has no metrics server.
-    const to = cluster().connect(users.exec);
-    const json = to.json.bind(to);
+    const connection = cluster().connect(users.exec);
+    const json = connection.json.bind(connection);
     const usage = { containers: [{ name: 'main', usage: { cpu: '98000000n', memory: '2048Ki' } }] };
-    to.json = (async (target: Target | string, call) => {
+    connection.json = (async (target: Target | string, call) => {
       if (target === '/apis/metrics.k8s.io') return { preferredVersion: { version: 'v1beta1' } };
       const metrics = typeof target !== 'string' && target.resource.group === 'metrics.k8s.io';
       return metrics ? { ...usage, timestamp: new Date().toISOString() } : json(target, call);
     }) as Connection['json'];
-    const { inspector, until } = await open('throttled', 'exec', 'never', to);
+    const { inspector, until } = await open('throttled', 'exec', 'never', connection);
     const [measured] = resultOf(await inspector.refresh(signal)).containers;
     expect(measured).toMatchObject({
       source: 'metrics',
@@ -197,7 +196,7 @@ describeCluster('inspecting a pod', { nodes: 'shared' }, (cluster) => {
       cpuCores: 0.098,
       throttledRatio: null,
     });
-    inspector.options.exec = 'measured';
+    inspector.exec = 'measured';
     await until(({ containers }) => containers[0]!.direct);
   });
 
@@ -331,13 +330,13 @@ describeCluster('inspecting a pod', { nodes: 'shared' }, (cluster) => {
   });
 
   it.concurrent('judges the pods of a watched run with no exec', async ({ expect, onTestFinished }) => {
-    const to = cluster().connect();
-    const execs = vi.spyOn(to, 'kubeConfig');
+    const connection = cluster().connect();
+    const execs = vi.spyOn(connection, 'kubeConfig');
     const runs = new WatchedRuns();
-    const flow = await get<RunObject>(to, { resource: WORKFLOWS, namespace, name: 'flow' });
+    const flow = await get<RunObject>(connection, { resource: resourceOf('Workflow'), namespace, name: 'flow' });
     let told: string[] = [];
-    const monitor: RunMonitor = new RunMonitor(runs.add(new RunStore(to, namespace), new Run(flow)), undefined, () => {
-      told = monitor.verdicts().map(({ finding, path }) => `${path.join()}: ${finding.id}`);
+    const monitor: RunMonitor = new RunMonitor(runs.add(new RunStore(connection, namespace), new Run(flow)), () => {
+      told = monitor.verdicts().map(({ finding, part }) => `${part.work?.template}: ${finding.id}`);
     });
     onTestFinished(() => (monitor.dispose(), runs.dispose()));
     await expect

@@ -1,9 +1,9 @@
 // Pods, logs and readings for the tests that need no cluster.
 import { situationOf, type ContainerEvidence, type Evidence } from '../../../cluster/inspect/evidence';
 import type { Inspection } from '../../../cluster/inspect/inspector';
-import type { ContainerSpec, ContainerStatus, Pod } from '../../../cluster/inspect/pod';
 import type { Measures, Reading, Source } from '../../../cluster/inspect/reading';
 import { judge } from '../../../cluster/inspect/verdicts';
+import type { ContainerSpec, ContainerStatus, Pod } from '../../../core/base';
 
 export const MIB = 2 ** 20;
 export const NOW = Date.parse('2026-03-01T12:00:00Z');
@@ -57,7 +57,7 @@ export const reading = (source: Source, secondsAgo: number, measures: Measures, 
 /** `first` is what was collected about the pod's first container. */
 export function inspect(pod: Pod, first: Partial<ContainerEvidence> = {}, more: Partial<Evidence> = {}): Inspection {
   const containers = new Map([[pod.spec.containers[0]!.name, { id: ID, history: [], ...first }]]);
-  const situation = situationOf({ pod, now: NOW, containers, owner: {}, ...more });
+  const situation = situationOf({ pod, now: NOW, containers, ...more });
   return { ...situation, context: 'test', findings: judge(situation), gaps: [], blind: false, gone: false };
 }
 

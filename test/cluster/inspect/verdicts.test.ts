@@ -3,10 +3,12 @@ import { describe, expect, it } from 'vitest';
 import { inert, reportOf } from '../../../client/inspect/markdown';
 import { inspectionView } from '../../../client/inspect/view';
 import { parseExecutorLog } from '../../../cluster/inspect/executor-log';
-import { stopOf } from '../../../cluster/inspect/owner';
-import type { Pod } from '../../../cluster/inspect/pod';
 import { resultOf } from '../../../cluster/inspect/result';
-import type { RunObject } from '../../../cluster/runs/objects';
+import { stopOf } from '../../../cluster/inspect/stop';
+import { Run } from '../../../cluster/runs/run';
+import type { Pod } from '../../../core/base';
+import type { RunObject } from '../../../core/run';
+import { run, task, tekton } from '../../support/project';
 import {
   ago,
   exited,
@@ -57,7 +59,9 @@ describe('the executor', () => {
     const build = step('build', { args: ['-timeout', '2m0s', '--', '-timeout', '9h'] });
     const inspection = inspect(podOf([step('clone', { state: exited(0, 'Completed', 40) }), build, step('push')]));
     expect(resultOf(inspection)).toMatchObject({ executor: 'tekton-entrypoint', executingStep: 'build', findings: [] });
-    expect(inspection.clocks).toEqual([{ name: "the step's timeout", start: NOW - 40_000, end: NOW + 80_000 }]);
+    expect(inspection.deadlines).toEqual([
+      { kind: 'step', name: "the step's timeout", start: NOW - 40_000, end: NOW + 80_000 },
+    ]);
     expect(inspection.containers.map(({ queued }) => queued)).toEqual([false, false, true]);
   });
 
@@ -198,11 +202,15 @@ describe('time', () => {
 
   it("counts a Tekton task's timeout and its run's budgets, not the pod's backstop", () => {
     const pod = podOf([step('build')], { spec: { activeDeadlineSeconds: 900 } });
-    const left = (owner = {}) => inspect(pod, {}, { owner }).clocks.map(({ end }) => (end - NOW) / 1000);
+    const left = (run?: Run) => inspect(pod, {}, { run }).deadlines.map(({ end }) => (end - NOW) / 1000);
     expect(left()).toEqual([290]);
-    const taskRun = { kind: 'TaskRun', spec: { timeout: '10m0s' }, status: { startTime: ago(320) } };
-    const run = { kind: 'PipelineRun', status: { startTime: ago(1000) } };
-    expect(left({ run, taskRun, allowance: { run: 3600, phases: { tasks: 1100, finally: 60 } } })).toEqual([
+    const conditions = [{ type: 'Succeeded', status: 'Unknown', reason: 'Running' }];
+    const taskRun = {
+      ...tekton('TaskRun', { timeout: '10m0s' }),
+      status: { conditions, podName: 'work', startTime: ago(320) },
+    };
+    const written = run({ pipeline: '1h', tasks: '1100s', finally: '1m' }, [task('sample')]);
+    expect(left(new Run({ ...written, status: { conditions, startTime: ago(1000) } }, [taskRun]))).toEqual([
       100, 280, 2600,
     ]);
   });
@@ -214,10 +222,10 @@ describe('time', () => {
     ];
     const conditions = [{ type: 'PodScheduled', status: 'False', reason: 'Unschedulable', message: '0/2 nodes' }];
     const status = { phase: 'Pending', startTime: undefined, containerStatuses: [], conditions };
-    const { findings, clocks } = inspect(
+    const { findings, deadlines } = inspect(
       podOf([{ name: 'main', env }], { metadata: { labels }, spec: { activeDeadlineSeconds: 5 }, status }),
     );
-    expect(clocks).toHaveLength(1);
+    expect(deadlines).toHaveLength(1);
     expect(findings).toMatchObject([
       { id: 'unschedulable', message: expect.stringContaining("4m50s is left of the template's timeout") },
     ]);
@@ -280,7 +288,7 @@ describe('ending', () => {
     ['PipelineRun', { status: 'CancelledRunFinally' }, { 'tekton.dev/memberOf': 'tasks' }, true],
   ])('a %s with %o and a pod with %o', (kind, spec, labels, stops) => {
     const run = { kind, spec, metadata: { name: 'run' } } as RunObject;
-    expect(!!stopOf(podOf([{ name: 'main' }], { metadata: { labels } }), { run })).toBe(stops);
+    expect(!!stopOf(podOf([{ name: 'main' }], { metadata: { labels } }), new Run(run))).toBe(stops);
   });
 
   it('warns of a stop or a deletion only after the grace period', () => {

@@ -3,10 +3,10 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import * as vscode from 'vscode';
-import { connect, type Connection } from '../../../cluster/kube/connection';
-import type { RunRef } from '../../../cluster/runs/kinds';
-import type { TaskRun } from '../../../cluster/runs/objects';
-import { getRun } from '../../../cluster/runs/stop';
+import { connect, type Connection } from '../../../cluster/kube';
+import { getRun } from '../../../cluster/runs/lookup';
+import type { TektonRun } from '../../../core/engines/tekton/objects';
+import type { RunRef } from '../../../core/run';
 import { deletePod, markRunning, markStepRunning, markStopped, startPod, startRun } from '../../support/cluster-runs';
 import { describeCluster } from './cluster';
 import { eventually, inWorkspace, openText, replace } from './support';
@@ -36,19 +36,19 @@ spec:
 `;
 
 describeCluster('runs, by a host name and with a client certificate', { nodes: true }, (cluster) => {
-  let to: Connection;
+  let connection: Connection;
   let namespace: string;
   before(async () => {
-    to = connect(undefined, { KUBECONFIG: cluster().kubeconfig });
+    connection = connect(undefined, { KUBECONFIG: cluster().kubeconfig });
     namespace = await cluster().namespace('suite');
   });
-  after(() => to.close());
+  after(() => connection.close());
 
   const call = async <T>(command: string, args: object): Promise<T> =>
     vscode.commands.executeCommand<T>(`headroom.${command}`, { namespace, confirm: false, ...args });
   const runText = async (text: string, args: object = {}) =>
     call<RunRef>('run', { uri: (await openText(text)).uri.toString(), ...args });
-  const specText = async (ref: RunRef) => JSON.stringify((await getRun(to, ref)).spec);
+  const specText = async (ref: RunRef) => JSON.stringify((await getRun(connection, ref)).spec);
 
   it('runs a buffer with the unsaved edits of a Task in another file', async () => {
     const files = [inWorkspace('greet.yaml'), inWorkspace('say-hello.yaml')] as const;
@@ -107,7 +107,7 @@ describeCluster('runs, by a host name and with a client certificate', { nodes: t
 
   it('stops in each mode, and tells whether the run really ended', async () => {
     const { kind, name } = await runText(PIPELINE, { params: { target: 'x' } });
-    const run = await markRunning(to, await getRun(to, { kind, name, namespace }));
+    const run = await markRunning(connection, await getRun(connection, { kind, name, namespace }));
     const stop = async (args: object) => (await call<{ stopped: boolean }>('stop', { kind, name, ...args })).stopped;
     for (const [mode, status] of [
       ['finish', 'StoppedRunFinally'],
@@ -118,26 +118,26 @@ describeCluster('runs, by a host name and with a client certificate', { nodes: t
     }
     const stopping = stop({ mode: 'now' });
     await eventually(async () => assert.match(await specText({ kind, name, namespace }), /"status":"Cancelled"/));
-    await markStopped(to, run);
+    await markStopped(connection, run);
     assert.equal(await stopping, true);
   });
 
   it('explains a stopped workflow and runs it again', async () => {
     const first = await runText(WORKFLOW);
     await call('stop', { ...first, mode: 'now', timeoutSeconds: 0 });
-    await markStopped(to, await getRun(to, first));
+    await markStopped(connection, await getRun(connection, first));
     assert.equal((await call<{ ending: string }>('explainRun', first)).ending, 'stop');
     assert.doesNotMatch(await specText(await call('runAgain', first)), /shutdown/);
   });
 
   it("still has a step's log after the stop has deleted its pod, until the run is dismissed", async () => {
-    const run = await startRun<TaskRun>(to, namespace, 'TaskRun');
-    const pod = await startPod(to, run, 'trap exit TERM; echo last words; sleep 999 & wait');
-    await markStepRunning(to, run, pod);
+    const run = await startRun<TektonRun>(connection, namespace, 'TaskRun');
+    const pod = await startPod(connection, run, 'trap exit TERM; echo last words; sleep 999 & wait');
+    await markStepRunning(connection, run, pod);
     await cluster().kubectl(['wait', '-n', namespace, `pod/${pod}`, '--for=condition=Ready']);
     const { name } = run.metadata;
     await call('stop', { name, timeoutSeconds: 0 });
-    await deletePod(to, namespace, pod);
+    await deletePod(connection, namespace, pod);
     await cluster().kubectl(['wait', '-n', namespace, `pod/${pod}`, '--for=delete']);
 
     const shows = async (text: RegExp): Promise<void> => {

@@ -1,8 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { create, patch } from '../../../cluster/kube/api';
-import { PIPELINE_RUNS, TASK_RUNS } from '../../../cluster/kube/resources';
+import { create, patch, resourceOf } from '../../../cluster/kube';
 import { tektonHistory, times } from '../../support/history';
 import { run, task, toYaml } from '../../support/project';
 import { describeEditorOnCluster } from './cluster';
@@ -27,13 +26,17 @@ describeEditorOnCluster(
 
     it('loads history when asked, warns of a tight timeout, and applies the suggestion after a preview', async () => {
       const { page } = editor();
-      const to = cluster().connect();
+      const connection = cluster().connect();
       for (const object of times(20, (index) =>
         tektonHistory('sample', index, { compile: 41 + (index % 10), docs: 9 }),
       ) as { kind: string; metadata: { name: string }; status: object }[]) {
-        const target = { resource: object.kind === 'TaskRun' ? TASK_RUNS : PIPELINE_RUNS, namespace: 'default' };
-        await create(to, target, object);
-        await patch(to, { ...target, name: object.metadata.name, subresource: 'status' }, { status: object.status });
+        const target = { resource: resourceOf(object.kind), namespace: 'default' };
+        await create(connection, target, object);
+        await patch(
+          connection,
+          { ...target, name: object.metadata.name, subresource: 'status' },
+          { status: object.status },
+        );
       }
       const tasks = [
         task('compile', 'make', { timeout: '45m' }),

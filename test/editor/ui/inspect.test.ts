@@ -51,7 +51,7 @@ describeEditorOnCluster('the inspection panel', { nodes: 'shared', viewport }, (
     await editor().pick('release-pod');
     await text(compile).toMatch(/Source: exec[^]*of 64 MiB[^]*of 100m[^]*the same in its cgroup/);
     await text('.verdict').toMatch(
-      /exited with code 0[^]*throttled by its CPU limit of 100m.*the task's timeout \(20m\)/,
+      /exited with code 0[^]*throttled by its CPU limit of 100m.*the timeout of release \(20m\)/,
     );
     await text('details[data-key="step-publish"] summary').toContain('waiting for its turn');
     await editor().screenshot('inspect-dark');

@@ -1,10 +1,8 @@
 import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
-import { BUDGETS, nodeTarget, type Node } from '../../../cluster/drain/objects';
+import { DISRUPTION_BUDGETS, nodeTarget, type Node } from '../../../cluster/drain/objects';
 import { taintText } from '../../../cluster/drain/taints';
-import { create, get, patch } from '../../../cluster/kube/api';
-import type { Connection } from '../../../cluster/kube/connection';
-import { NODES } from '../../../cluster/kube/resources';
-import { CRASHING, Scene, SCRATCH } from '../../cluster/scene';
+import { create, get, NODES, patch, type Connection } from '../../../cluster/kube';
+import { CRASHING, Fixture, SCRATCH } from '../../cluster/fixture';
 import { describeEditorOnCluster } from './cluster';
 
 const NODE = 'node-2';
@@ -12,7 +10,7 @@ const ROLE = 'node-role.kubernetes.io/control-plane';
 
 describeEditorOnCluster('nodes', { nodes: 'exclusive' }, (editor, cluster) => {
   let admin: Connection;
-  let scene: Scene;
+  let fixture: Fixture;
   const spec = async () => (await get<Node>(admin, nodeTarget(NODE))).spec;
   const dialog = (text: string | RegExp) => editor().page.locator('.monaco-dialog-box', { hasText: text });
   const press = (text: string | RegExp, name: string) =>
@@ -29,21 +27,21 @@ describeEditorOnCluster('nodes', { nodes: 'exclusive' }, (editor, cluster) => {
 
   beforeAll(async () => {
     admin = cluster().connect();
-    scene = await Scene.open(cluster(), admin, NODE, 'shop');
+    fixture = await Fixture.open(cluster(), admin, NODE, 'shop');
     await patch(admin, nodeTarget(NODE), { metadata: { labels: { [ROLE]: '' } } });
     await Promise.all([
-      scene.workload('deployments', 'web', 2),
-      scene.workload('statefulsets', 'postgres', 1),
-      scene.workload('deployments', 'cache', 1, { spec: SCRATCH }),
-      scene.workload('daemonsets', 'logs'),
-      scene.pod('debug', { owner: null }),
-      scene.pod('importer', CRASHING),
-      scene.pipeline('release'),
+      fixture.workload('deployments', 'web', 2),
+      fixture.workload('statefulsets', 'postgres', 1),
+      fixture.workload('deployments', 'cache', 1, { spec: SCRATCH }),
+      fixture.workload('daemonsets', 'logs'),
+      fixture.pod('debug', { owner: null }),
+      fixture.pod('importer', CRASHING),
+      fixture.pipeline('release'),
     ]);
-    await scene.started(8);
+    await fixture.started(8);
     await Promise.all([
-      scene.budget('web', 'web', { maxUnavailable: 1 }),
-      scene.budget('postgres', 'postgres', { minAvailable: 1 }),
+      fixture.budget('web', 'web', { maxUnavailable: 1 }),
+      fixture.budget('postgres', 'postgres', { minAvailable: 1 }),
     ]);
   });
 
@@ -52,7 +50,7 @@ describeEditorOnCluster('nodes', { nodes: 'exclusive' }, (editor, cluster) => {
       metadata: { labels: { [ROLE]: null } },
       spec: { taints: null, unschedulable: null },
     });
-    await scene.close();
+    await fixture.close();
   });
 
   it('shows each node with its pipeline pods and what is wrong with it', async () => {
@@ -103,7 +101,9 @@ describeEditorOnCluster('nodes', { nodes: 'exclusive' }, (editor, cluster) => {
     await press(/nothing will replace.*Gone for good/s, 'Evict Anyway');
     await press('emptyDir data lost', 'Cancel');
     expect((await spec()).unschedulable).toBeUndefined();
-    const staying = (await scene.pods()).filter((pod) => pod.spec.nodeName === NODE && !pod.metadata.deletionTimestamp);
+    const staying = (await fixture.pods()).filter(
+      (pod) => pod.spec.nodeName === NODE && !pod.metadata.deletionTimestamp,
+    );
     expect(staying).toHaveLength(8);
   });
 
@@ -130,12 +130,12 @@ describeEditorOnCluster('nodes', { nodes: 'exclusive' }, (editor, cluster) => {
     const unfinished = editor().toast(/was cancelled.*remain.*node-2 is still cordoned/);
     await unfinished.getByRole('button', { name: 'Uncordon' }).waitFor();
     await editor().screenshot('drain-unfinished');
-    await scene.remove(BUDGETS, 'postgres');
+    await fixture.remove(DISRUPTION_BUDGETS, 'postgres');
     await unfinished.getByRole('button', { name: 'Drain Again' }).click();
     await editor().pick('Evict them');
     await press('Pipeline work lost: ', 'Drain');
     await editor().webview.getByRole('heading', { name: 'Drained node-2' }).waitFor({ timeout: 60_000 });
-    const left = (await scene.pods()).filter((pod) => pod.spec.nodeName === NODE);
+    const left = (await fixture.pods()).filter((pod) => pod.spec.nodeName === NODE);
     expect(left.map(({ metadata }) => metadata.labels?.app)).toEqual(['logs']);
   });
 
@@ -185,7 +185,7 @@ describeEditorOnCluster('nodes', { nodes: 'exclusive' }, (editor, cluster) => {
     await editor().page.getByRole('checkbox', { name: 'Toggle all checkboxes' }).click();
     await editor().page.getByRole('button', { name: 'OK', exact: true }).click();
     await editor().webview.getByText('No other node is schedulable').waitFor();
-    await row('skip', `${scene.namespace} on node-2`).waitFor();
+    await row('skip', `${fixture.namespace} on node-2`).waitFor();
     await editor().theme('light');
     await editor().screenshot('drain-several');
   });

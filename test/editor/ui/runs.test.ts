@@ -1,11 +1,9 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, it } from 'vitest';
-import type { Connection } from '../../../cluster/kube/connection';
-import { refOf } from '../../../cluster/runs/kinds';
-import { listRuns } from '../../../cluster/runs/lookup';
-import type { RunObject } from '../../../cluster/runs/objects';
-import { getRun } from '../../../cluster/runs/stop';
+import type { Connection } from '../../../cluster/kube';
+import { getRun, listRuns } from '../../../cluster/runs/lookup';
+import { refOf, type RunObject } from '../../../core/run';
 import { finalObjects, markRunning, markStopped, replayInto, startPod, startRun } from '../../support/cluster-runs';
 import { describeEditorOnCluster } from './cluster';
 
@@ -20,10 +18,10 @@ spec:
 `;
 
 describeEditorOnCluster('runs', { settings: { 'headroom.stopWaitSeconds': 5 } }, (editor, cluster) => {
-  let to: Connection;
+  let connection: Connection;
   let namespace: string;
   beforeAll(async () => {
-    [to, namespace] = [cluster().connect(), await cluster().namespace('ui')];
+    [connection, namespace] = [cluster().connect(), await cluster().namespace('ui')];
     writeFileSync(join(editor().folder, 'greet.yaml'), PIPELINE);
   });
 
@@ -34,11 +32,12 @@ describeEditorOnCluster('runs', { settings: { 'headroom.stopWaitSeconds': 5 } },
     await editor().input.press('Enter');
   }
   async function pressRun(): Promise<RunObject> {
-    const known = (await listRuns(to, namespace)).map(({ metadata }) => metadata.uid);
-    const started = async () => (await listRuns(to, namespace)).find(({ metadata }) => !known.includes(metadata.uid));
+    const known = (await listRuns(connection, namespace)).map(({ metadata }) => metadata.uid);
+    const started = async () =>
+      (await listRuns(connection, namespace)).find(({ metadata }) => !known.includes(metadata.uid));
     await editor().input.press('Enter');
     await expect.poll(started).toBeDefined();
-    return markRunning(to, (await started())!);
+    return markRunning(connection, (await started())!);
   }
   async function stopFromPalette({ metadata }: RunObject, mode: string): Promise<void> {
     await editor().command('Headroom: Stop Run');
@@ -47,7 +46,7 @@ describeEditorOnCluster('runs', { settings: { 'headroom.stopWaitSeconds': 5 } },
     await editor().screenshot('stop-modes');
     await editor().pick(mode);
   }
-  const specOf = (run: RunObject) => expect.poll(async () => (await getRun(to, refOf(run))).spec);
+  const specOf = (run: RunObject) => expect.poll(async () => (await getRun(connection, refOf(run))).spec);
 
   it('chooses a namespace, and shows it in the status bar', async () => {
     await editor().showView('Headroom');
@@ -92,17 +91,17 @@ describeEditorOnCluster('runs', { settings: { 'headroom.stopWaitSeconds': 5 } },
     ['Workflow', 'Stop now, then clean up', { shutdown: 'Stop' }],
     ['Workflow', 'Stop now, skip cleanup', { shutdown: 'Terminate' }],
   ] as const)('stops a %s from the palette: %s', async (kind, mode, change) => {
-    const run = await startRun(to, namespace, kind);
+    const run = await startRun(connection, namespace, kind);
     await stopFromPalette(run, mode);
     await specOf(run).toMatchObject(change);
-    await markStopped(to, run);
+    await markStopped(connection, run);
     await editor().toast(`${run.metadata.name} has stopped, and no pod`).waitFor();
     await editor().command('Notifications: Clear All Notifications');
   });
 
   it('says when a stop did nothing, and offers the next mode', async () => {
-    const run = await startRun(to, namespace, 'Workflow');
-    const pod = await startPod(to, run);
+    const run = await startRun(connection, namespace, 'Workflow');
+    const pod = await startPod(connection, run);
     await stopFromPalette(run, 'Stop now, then clean up');
 
     const warning = editor().toast(`has not stopped after 5s: its pod ${pod} is still alive`);
@@ -115,7 +114,7 @@ describeEditorOnCluster('runs', { settings: { 'headroom.stopWaitSeconds': 5 } },
   });
 
   it('shows why a recorded run ended, and draws it over its budget', async () => {
-    const replay = replayInto(to, namespace);
+    const replay = replayInto(connection, namespace);
     for (const object of finalObjects('retries-overrun')) await replay(object);
     await editor().command('Notifications: Clear All Notifications');
     await editor().page.locator('.pane-header', { hasText: 'Nodes' }).click();

@@ -1,0 +1,6 @@
+export * from './arguments';
+export * from './editor';
+export * from './notify';
+export * from './progress';
+export * from './text';
+export * from './webview';

@@ -1,0 +1,31 @@
+// Every notification and dialog goes through here, so that no name from a file or a cluster becomes a link.
+import * as vscode from 'vscode';
+import { messageOf } from '../../core/base';
+import { answer } from './progress';
+import { plain } from './text';
+
+type Shown = (message: string, ...buttons: string[]) => Thenable<string | undefined>;
+
+export const tell: Shown = (message, ...buttons) => vscode.window.showInformationMessage(plain(message), ...buttons);
+
+export const warn: Shown = (message, ...buttons) => vscode.window.showWarningMessage(plain(message), ...buttons);
+
+export function showError(error: unknown): void {
+  if (!(error instanceof vscode.CancellationError)) void vscode.window.showErrorMessage(plain(messageOf(error)));
+}
+
+const modal = (paragraphs: string[]): vscode.MessageOptions => ({
+  modal: true,
+  detail: plain(paragraphs.join('\n\n')),
+});
+
+export const present = (title: string, paragraphs: string[], ...buttons: string[]): ReturnType<Shown> =>
+  vscode.window.showInformationMessage(plain(title), modal(paragraphs), ...buttons);
+
+/** Resolves to the button that was pressed. If it was Cancel, the command ends quietly. */
+export const confirm = (question: string, paragraphs: string[], ...buttons: string[]): Promise<string> =>
+  answer(vscode.window.showWarningMessage(plain(question), modal(paragraphs), ...buttons));
+
+export function setMessage(view: vscode.TreeView<unknown>, message: string | undefined): void {
+  view.message = message && plain(message);
+}

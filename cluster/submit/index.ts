@@ -1,0 +1,4 @@
+export * from './choose';
+export * from './parameters';
+export * from './submit';
+export * from './workspaces';

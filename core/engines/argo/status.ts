@@ -1,0 +1,217 @@
+/** Reads the status of a Workflow. */
+import { compact, groupBy, timeOf } from '../../base';
+import { historyKey } from '../../model';
+import { allTasks, failedBy } from '../../run';
+import type { Attempt, Cause, Period, Phase, RunStatus, SharedBudget, Step, StopMode, Task } from '../../run';
+import { stopOfKind } from '../engine';
+import { nodesOf, podNameOf } from './nodes';
+import { callsIn, templateKind, WORKFLOW } from './objects';
+import type { ExitHooks, Workflow, WorkflowNode, WorkflowSpec } from './objects';
+
+const PHASES = new Map<string | undefined, Phase>([
+  ['Running', 'running'],
+  ['Succeeded', 'succeeded'],
+  ['Failed', 'failed'],
+  ['Error', 'failed'],
+  ['Skipped', 'skipped'],
+  ['Omitted', 'skipped'],
+]);
+
+/** Anchored, because a container's own last words follow its exit code in the same message. */
+const CAUSES: [RegExp, Cause][] = [
+  [/^(workflow shutdown|Stopped) with strategy/, 'stopped'],
+  [/^(Step exceeded its|retry exceeded workflow) deadline/, 'run-timeout'],
+  [/^timeout$/, 'never-started'],
+  [
+    /^Pod was active on the node longer|^\S+ exceeded its deadline$|^\w+ "\S+": context deadline exceeded$/,
+    'task-timeout',
+  ],
+  [/^pod deleted|^The node was low on/, 'evicted'],
+  [/(^|: )OOMKilled( \(exit code|$)/, 'oom-killed'],
+];
+const SIGNALLED = /^[^(]*\(exit code 1(37|43)\)/;
+
+interface Reading {
+  workflow: Workflow;
+  spec: WorkflowSpec;
+  byId: Map<string, WorkflowNode>;
+  /** `children` means "runs next". What a node contains is given by the others' `boundaryID`. */
+  byBoundary: Map<string, WorkflowNode[]>;
+  budget: SharedBudget;
+  /** A pod's share of it is rounded down, so the pod can end this early. */
+  deadline: number;
+  stop?: StopMode;
+}
+
+export function readWorkflow(workflow: Workflow): RunStatus {
+  const { status = {}, metadata } = workflow;
+  const spec: WorkflowSpec = { ...status.storedWorkflowTemplateSpec, ...workflow.spec };
+  const found = nodesOf(workflow);
+  const nodes = typeof found === 'string' ? [] : found;
+  const start = timeOf(status.startedAt);
+  const reading: Reading = {
+    workflow,
+    spec,
+    byId: new Map(nodes.map((node) => [node.id, node])),
+    byBoundary: groupBy(nodes, ({ boundaryID }) => boundaryID ?? ''),
+    budget: { path: ['workflow'], over: ['main'], endsRetries: true, phase: 'unknown', start },
+    deadline: (start ?? Infinity) + ((spec.activeDeadlineSeconds ?? Infinity) - 2) * 1000,
+    stop: stopOfKind(WORKFLOW, workflow),
+  };
+  const { budget, stop } = reading;
+
+  const roots = readTasks(reading, '');
+  const entry = roots.find(({ id }) => id === metadata.name);
+  // The entry point stands for the whole run, so its own row would add nothing.
+  const inner = entry?.attempts.length === 1 ? entry.attempts[0]!.tasks : [];
+  const tasks = roots.flatMap((task) => (task === entry && inner.length ? inner : [task]));
+
+  const period = readPeriod(status);
+  const overran = nodes.length
+    ? allTasks(roots).some(({ cause, cleanup }) => cause === 'run-timeout' && !cleanup)
+    : (period.end ?? 0) >= reading.deadline;
+  // 3.7 reports success for a workflow that was terminated while it was queued.
+  if (period.cause === 'stopped' || (period.end && entry?.cause === 'stopped'))
+    Object.assign(period, failedBy('stopped'));
+  else if (period.cause) Object.assign(period, failedBy(overran ? 'run-timeout' : stop ? 'stopped' : 'step-failed'));
+  // The entry point ends before the exit handler starts, and so covers what the deadline does.
+  const { end, phase } = entry ?? period;
+  const cutBy = period.cause === 'run-timeout' ? budget : undefined;
+  Object.assign(budget, { end, phase: cutBy ? 'cut' : phase === 'succeeded' ? phase : 'unknown' });
+
+  const isKnown = !spec.workflowTemplateRef || status.storedWorkflowTemplateSpec;
+  const templates = [...(spec.templates ?? []), ...Object.values(status.storedTemplates ?? {})];
+  const handlers = [spec, ...templates.flatMap(callsIn)].flatMap(handlerOf);
+  return {
+    ...{ ...period, reason: status.phase, budgets: [budget], cutBy, stop, tasks },
+    held: spec.suspend ? 'suspended' : undefined,
+    cleanup: isKnown ? [...new Set(handlers)] : undefined,
+    hidden: typeof found === 'string' ? found : undefined,
+  };
+}
+
+const handlerOf = ({ onExit, hooks }: ExitHooks): string[] =>
+  compact(onExit || (hooks?.exit?.template ?? hooks?.exit?.templateRef?.template));
+
+/** `namespaced/NAME`, `cluster/NAME` or `local/WORKFLOW`. */
+const scopeOf = ({ templateRef: ref, templateScope = '' }: WorkflowNode): string =>
+  ref ? `${ref.clusterScope ? 'cluster' : 'namespaced'}/${ref.name}` : templateScope;
+
+const templateNameOf = (node: WorkflowNode): string | undefined => node.templateRef?.template ?? node.templateName;
+
+/** A node does not record what its failure means: only the template that called it has that. */
+function isTolerated({ workflow, spec, byId, byBoundary }: Reading, node: WorkflowNode, name: string): boolean {
+  const parent = byId.get(node.boundaryID ?? '');
+  if (!parent || (node.phase !== 'Failed' && node.phase !== 'Error')) return false;
+  if (parent.phase === 'Succeeded' || name.endsWith('.onExit')) return true;
+  const template = templateNameOf(parent);
+  const callers = callsIn(
+    workflow.status?.storedTemplates?.[`${scopeOf(parent)}/${template}`] ??
+      spec.templates?.find((one) => one.name === template),
+  );
+  if (callers.find((caller) => caller.name === name)?.continueOn?.[node.phase === 'Error' ? 'error' : 'failed'])
+    return true;
+
+  // A DAG is judged by its last tasks, and one that is left out hands on the failure before it.
+  const ran = new Set(
+    byBoundary
+      .get(parent.id)!
+      .flatMap(({ displayName, phase }) => (PHASES.get(phase) === 'skipped' ? [] : displayName)),
+  );
+  const failing = new Set<string | undefined>([name]);
+  for (const earlier of failing) {
+    const later = callers.filter(({ depends, dependencies }) =>
+      (depends?.match(/(?<![.\w-])[\w-]+/g) ?? dependencies)?.includes(earlier!),
+    );
+    if (!later.length) return false;
+    for (const task of later) if (!ran.has(task.name)) failing.add(task.name);
+  }
+  return true;
+}
+
+function readTasks(reading: Reading, boundary: string, parent?: Task): Task[] {
+  const nodes = (reading.byBoundary.get(boundary) ?? []).filter(({ type }) => !/Group$|^Container$/.test(type));
+  const attempts = new Set(nodes.flatMap((node) => (node.type === 'Retry' ? attemptsOf(reading, node) : [])));
+  return nodes
+    .filter((node) => !attempts.has(node))
+    .sort((a, b) => (a.startedAt ?? '~').localeCompare(b.startedAt ?? '~') || a.name.localeCompare(b.name))
+    .map((node) => readTask(reading, node, parent));
+}
+
+/** Hooks are among a Retry node's children too, but only attempts are named `NAME(n)`. */
+const attemptsOf = ({ byId }: Reading, retry: WorkflowNode): WorkflowNode[] =>
+  (retry.children ?? [])
+    .flatMap((id) => byId.get(id) ?? [])
+    .filter(({ name }) => name.startsWith(retry.name) && /^\(\d+\)$/.test(name.slice(retry.name.length)));
+
+function readTask(reading: Reading, node: WorkflowNode, parent: Task | undefined): Task {
+  const template = templateNameOf(node);
+  const label = (!parent && template) || (node.displayName ?? node.name);
+  const call = label.replace(/\((\d+):.*\)/s, '($1)');
+  const cleanup = parent?.cleanup || /\.(onExit|hooks\.exit)$/.test(node.name);
+  const [, scope, name] = /^(namespaced|cluster)\/(.*)/.exec(scopeOf(node)) ?? [];
+  const [lender] = historyKey(templateKind(scope === 'cluster'), name);
+  const { clusterScope, name: base } = reading.spec.workflowTemplateRef ?? {};
+  const owner = lender === historyKey(templateKind(clusterScope), base)[0] ? undefined : lender;
+  const task: Task = {
+    ...{ ...readPeriod(node), id: node.id, label, parent, cleanup, attempts: [] },
+    work: { path: [...(parent?.work.path ?? [cleanup ? 'exit handler' : 'workflow']), call], template, owner },
+    historyKey: owner,
+    tolerated: isTolerated(reading, node, call.replace(/\(\d+\)/, '')),
+    stopping: reading.stop !== undefined,
+  };
+  const tried = node.type === 'Retry' ? attemptsOf(reading, node) : node.type === 'Skipped' ? [] : [node];
+  task.attempts = tried.map((attempt, index) => readAttempt(reading, attempt, index + 1, tried.length, task));
+
+  // A Retry node says why it gave up, and its last attempt why it failed.
+  const last = task.attempts.at(-1);
+  if (last?.cause && (node.type !== 'Retry' || task.cause === 'step-failed')) {
+    Object.assign(task, failedBy(last.cause));
+    if (node.message !== last.message && !node.message?.startsWith('No more retries')) task.gaveUp = node.message;
+  }
+  if (task.cause === 'run-timeout') task.cutBy = reading.budget;
+  return task;
+}
+
+function readAttempt(reading: Reading, node: WorkflowNode, number: number, of: number, task: Task): Attempt {
+  const period = readPeriod(node);
+  const hidden = period.cause && number === of ? causeBehind(reading, node, period, task) : undefined;
+  if (hidden) Object.assign(period, failedBy(hidden));
+  const didWork = /^(Pod|HTTP|Plugin)$/.test(node.type) && !node.memoizationStatus?.hit;
+  const cutWhile = period.cause === 'never-started' ? 'pending' : undefined;
+  const attempt = { ...period, id: node.id, number, didWork, cutWhile, steps: [], tasks: [] } satisfies Attempt;
+  if (node.type !== 'Pod') return { ...attempt, tasks: readTasks(reading, node.id, task) };
+
+  const containers = (reading.byBoundary.get(node.id) ?? []).filter(({ type }) => type === 'Container');
+  const steps = containers.map((container): Step => {
+    const name = container.name.slice(node.name.length + 1);
+    return { ...readPeriod(container), name, container: name };
+  });
+  if (!steps.length) steps.push({ ...period, name: 'main', container: 'main' });
+  return { ...attempt, pod: podNameOf(reading.workflow, node), steps };
+}
+
+/** A stop, the workflow's deadline and `maxDuration` all reach the last pod as a plain SIGTERM, or as its own deadline. */
+function causeBehind(
+  { deadline, stop }: Reading,
+  node: WorkflowNode,
+  { cause, end = 0, message = '' }: Period,
+  task: Task,
+): Cause | undefined {
+  const isSignalled = cause === 'step-failed' && SIGNALLED.test(message);
+  if (node.type !== 'Pod' || !(isSignalled || cause === 'task-timeout')) return undefined;
+  if (end >= deadline && !task.cleanup) return 'run-timeout';
+  if (!isSignalled) return undefined;
+  if (stop === 'now' || (stop && !task.cleanup)) return 'stopped';
+  return !node.name.endsWith('(0)') && task.message?.startsWith('Max duration limit exceeded')
+    ? 'task-timeout'
+    : undefined;
+}
+
+function readPeriod(node: Pick<WorkflowNode, 'phase' | 'message' | 'startedAt' | 'finishedAt'>): Period {
+  const { message } = node;
+  const phase = PHASES.get(node.phase) ?? 'pending';
+  const times = { start: timeOf(node.startedAt), end: timeOf(node.finishedAt), message };
+  const cause = CAUSES.find(([pattern]) => pattern.test(message ?? ''))?.[1] ?? 'step-failed';
+  return phase === 'failed' ? { ...times, ...failedBy(cause) } : { ...times, phase };
+}

@@ -1,0 +1,46 @@
+/** Puts objects from a cluster through the same planning as files. */
+import type { JsonObject } from '../base';
+import type { Plan, Planner, Reader, Reference, Resolution, Resource, Settings } from '../model';
+import type { RunObject } from '../run';
+import type { ParseShell } from '../script';
+import { itemsAt, nodeOfJson, textAt, type Node } from '../yaml';
+import { stemOf } from './engine';
+import { engineOf, ENGINES } from './registry';
+
+export function readResources(reader: Reader, root: Node): Resource[] {
+  if (root.kind !== 'mapping') return [];
+  if (textAt(root, 'kind')?.endsWith('List'))
+    return itemsAt(root, 'items').flatMap((item) => readResources(reader, item));
+  return ENGINES.flatMap(({ files }) => {
+    const held = files.heldBy?.(reader, root) ?? [];
+    return files.read(reader, root) ?? held.flatMap(([inner, template]) => readResources(inner, template));
+  });
+}
+
+/** What a run goes by, without what it has done. The text changes only when its limits may have. */
+export function definitionsOf(run: RunObject, children: RunObject[]): string {
+  const [{ spec }, ...others] = engineOf(run.kind).runs.asResolved(run, children) as [JsonObject, ...JsonObject[]];
+  const metadata = { name: stemOf(run) };
+  return JSON.stringify([{ apiVersion: run.apiVersion, kind: run.kind, metadata, spec }, ...others]);
+}
+
+const ignore = (): void => undefined;
+
+/** `definitions` is what `definitionsOf` gave. */
+export function planDefinitions(
+  definitions: string,
+  parseShell: ParseShell,
+  settings: Settings = {},
+): Plan | undefined {
+  const reader: Reader = { parseShell, report: ignore, explain: ignore, offer: ignore };
+  const root = nodeOfJson({ kind: 'List', items: JSON.parse(definitions) as unknown });
+  const [subject, ...others] = root ? readResources(reader, root) : [];
+  const resolve = (reference: Reference): Resolution => {
+    const target = others.find(
+      ({ kind, name }) => reference.via === 'name' && kind === reference.kind && name === reference.name,
+    );
+    return target ? { target } : { why: 'the controller has not stored it' };
+  };
+  const planner = { settings, report: ignore, link: ignore, resolve } as Planner;
+  return subject && engineOf(subject.kind).files.plan(planner, subject)[0];
+}

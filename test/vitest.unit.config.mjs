@@ -1,0 +1,11 @@
+import { defineConfig } from 'vitest/config';
+
+export default defineConfig({
+  test: {
+    include: ['test/{core,cluster}/**/*.test.ts'],
+    // Skips whatever needs a cluster or a download: see `toolsFor`.
+    env: { HEADROOM_UNIT_TESTS: 'true' },
+    isolate: false,
+    testTimeout: 60_000,
+  },
+});
