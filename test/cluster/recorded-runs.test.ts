@@ -10,7 +10,7 @@ import { actualAttempts, liveTimeline } from '../../core';
 import { formatElapsed, hasEnded, type Pod } from '../../core/base';
 import { attemptOfPod, purposeOf, runOfPod, worksFor } from '../../core/engines';
 import { entriesOf } from '../../core/history/samples';
-import { allTasks, explainRun, isActive, secondsLeft } from '../../core/run';
+import { allTasks, explainRun, isActive, secondsLeft, type RunObject } from '../../core/run';
 import { projectOf } from '../support/project';
 import { momentsOf, recording, recordingsOf, runIn, type Engine } from '../support/recordings';
 
@@ -29,6 +29,9 @@ const rowsAt = ({ run, pods, now }: Omit<Moment, 'objects'>): Row[] =>
     }),
   );
 
+const rowOfAttempt = (rows: Row[], task: string, number: number): Row =>
+  rows.findLast(({ id }) => id.endsWith(`/task/${task}`) || id.endsWith(`/task/${task}/${number}`))!;
+
 /** The drain and Inspect have only the pod, and read its owners by name. */
 async function ownersOf(pod: Pod, { objects }: Moment) {
   const read = async ({ kind, name }) =>
@@ -37,25 +40,46 @@ async function ownersOf(pod: Pod, { objects }: Moment) {
   return (await readRunsOfPods([pod], read)).get(pod.metadata.uid)!;
 }
 
-/** Each pod of the run's own, at each moment when both it and the run's status say that it is working. */
+/** The run that a pod works for, which for a child PipelineRun's pod is that child. */
+const runFor = (pod: Pod, objects: RunObject[]) => {
+  const { kind, name } = runOfPod(pod)!;
+  return runIn([...objects.filter((one) => one.kind === kind && one.metadata.name === name), ...objects]);
+};
+
+/** Each pod, at each moment when both it and its run's status say that it is working. */
 const workingPods = (moments: Moment[]) =>
   moments.flatMap((moment) =>
     moment.pods.flatMap((pod) => {
-      const { task, attempt } = attemptOfPod(moment.run, pod) ?? {};
+      const run = runFor(pod, moment.objects);
+      const { task, attempt } = attemptOfPod(run, pod) ?? {};
       const isWorking = attempt?.pod === pod.metadata.name && isActive(attempt) && !hasEnded(pod);
-      return isWorking ? { moment, pod, task: task!, attempt } : [];
+      return isWorking ? { moment: { ...moment, run }, pod, task: task!, attempt } : [];
     }),
   );
 
 const ALL = [...recordingsOf('tekton'), ...recordingsOf('argo')];
 
 describe('mid-run', () => {
-  const withPods = ALL.filter(
-    ({ name, events }) => !name.startsWith('child-pipeline') && events().some(({ object }) => object.kind === 'Pod'),
-  );
+  const watched = ALL.filter(({ events }) => events().length);
+  const withPods = watched.filter(({ events }) => events().some(({ object }) => object.kind === 'Pod'));
+
+  it.each(watched)('the view and the timeline show the same attempts of $name, and history waits', (recorded) => {
+    // A timeline has no axis until its run has a start.
+    for (const moment of momentsOf(recorded).filter(({ run }) => run.state.start)) {
+      const { run, now, objects } = moment;
+      const rows = rowsAt(moment);
+      const tried = allTasks(run.state.tasks).flatMap(({ id, attempts }) =>
+        attempts.flatMap(({ number, start }) => (start ? rowOfAttempt(rows, id, number).icon : [])),
+      );
+      const drawn = actualAttempts(run, now).map(({ outcome }) => outcome);
+      expect(drawn).toEqual(tried.map((icon) => (icon === 'pending' ? 'running' : icon)));
+      const isInHistory = entriesOf(objects).some(([, entry]) => entry.run === run.state.uid);
+      expect(isInHistory).toBe(rows[0].tags!.includes('finished'));
+    }
+  });
 
   it.each(withPods)('the view, the drain and Inspect give the time that $engine gave $name', async (recorded) => {
-    const [working, final] = [workingPods(momentsOf(recorded)), runIn(recorded.final())];
+    const [working, objects] = [workingPods(momentsOf(recorded)), recorded.final()];
     expect(working).not.toEqual([]);
     for (const { moment, pod, task, attempt } of working) {
       const [{ now }, owners] = [moment, await ownersOf(pod, moment)];
@@ -65,7 +89,9 @@ describe('mid-run', () => {
       expect(/(\S+) left/.exec(row.description!)?.[1]).toBe(left === undefined ? undefined : formatElapsed(left));
 
       // The controller is the judge. It acts up to 2 s early, and up to a reconcile and a grace period late.
-      const { end, cause } = allTasks(final.state.tasks).find(({ id }) => id === task.id)!.attempts[attempt.number - 1];
+      const { end, cause } = allTasks(runFor(pod, objects).state.tasks).find(({ id }) => id === task.id)!.attempts[
+        attempt.number - 1
+      ];
       if (left !== undefined) expect((end! - now) / 1000).toBeLessThan(left + 30);
       if (pod.status?.phase === 'Running' && (cause === 'task-timeout' || cause === 'run-timeout'))
         expect((end! - now) / 1000).toBeGreaterThan(left! - 3);
@@ -97,9 +123,7 @@ it.each(ALL)('the view, the timeline and history tell one outcome for $engine $n
       const bar = drawn.find((one) => one.label === task.label && one.number === number && one.start === origin)!;
       expect(lanes.includes(bar.row)).toBe(!UNPLANNED.test(bar.row));
       expect(bar).toMatchObject({ outcome: phase, end: origin + Number(past[index].length) / 1e9 });
-      expect(
-        rows.findLast(({ id }) => id.endsWith(`/task/${task.id}`) || id.endsWith(`/task/${task.id}/${number}`))!.icon,
-      ).toBe(phase);
+      expect(rowOfAttempt(rows, task.id, number).icon).toBe(phase);
       const isTimed = phase === 'succeeded' || (phase === 'cut' && cause !== 'stopped' && !cutWhile);
       expect(past[index].outcome).toBe(isTimed ? phase : 'other');
       expect(Number(past[index].length) / 1e6).toBe(end! - start!);
