@@ -31,6 +31,8 @@ export interface Limit {
   ownSlot?: Slot;
   /** It counts from when the pod has a node, so the wait for a lock or a node comes on top. */
   fromPod?: boolean;
+  /** It stands still while the pod waits for a node. */
+  sparesScheduling?: boolean;
   /** Ends an attempt that is still Pending after this long. */
   whilePending?: Nanos;
   /** A shorter limit would leave another setting without effect. */
@@ -103,6 +105,8 @@ export interface Work {
   /** Passing this fails the work, but does not end it. */
   verdict?: Limit;
   retry?: Retry;
+  /** Where it is given a retry strategy, even one of no retries. */
+  strategy?: Span;
   /** Each part comes after the parts that it waits for. */
   parts: Part[];
   /** Time that it provably spends itself. */

@@ -8,7 +8,7 @@ const TARGET = Symbol('target');
 type Resolved = JsonObject & { [TARGET]?: JsonObject };
 
 export const resolveTo = (reference: Resolved, target: JsonObject | undefined): JsonObject =>
-  Object.assign(reference, { [TARGET]: target });
+  Object.assign(reference, (target ?? reference[TARGET]) && { [TARGET]: target });
 
 /** The definition in the workspace that a reference means. It is shared, so change only a copy. */
 export const definitionAt = (reference: Json | undefined): JsonObject | undefined =>

@@ -4,7 +4,7 @@ import { engineOf } from '../engines';
 import type { Resource } from '../model';
 import type { Link, Project } from '../project';
 import type { Place, Runnable, Source } from '../protocol';
-import { encloses, findMapping, get, isTrue, itemsAt, readYaml, spanKey, type Node } from '../yaml';
+import { encloses, findMapping, isTrue, itemsAt, readYaml, type Node, type Span } from '../yaml';
 import type { Locate } from './uses';
 
 export function runnablesOf(project: Project, path: string, locate: Locate<Place>): Runnable[] {
@@ -68,11 +68,13 @@ export function runnablesOf(project: Project, path: string, locate: Locate<Place
 const linksOf = (project: Project, resource: Resource): Link[] =>
   project.analysesOf(resource.span.file).find(({ subject }) => subject === resource)?.links ?? [];
 
-/** A reference through a resolver has its name elsewhere, and is left to the cluster. */
+/** A reference through a resolver is left to the cluster. */
 function referencesIn(node: Node, path: string[], links: Link[], all: Resource[]): Source['references'] {
-  const name = get(node, 'name')?.span;
+  const isHere = (span?: Span): boolean => span?.start === node.span.start && span.file === node.span.file;
   const link =
-    name && links.find(({ reference }) => reference.via === 'name' && spanKey(reference.span) === spanKey(name));
+    node.kind === 'mapping'
+      ? links.find(({ reference }) => reference.via === 'name' && isHere(reference.mapping))
+      : undefined;
   const target = all.findIndex((resource) => resource === link?.resolution.target);
   if (target >= 0) return [{ path, target }];
   const parts =

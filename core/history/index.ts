@@ -62,7 +62,8 @@ export function observerOf(history: History, plan: Plan): (work: Work) => Observ
 
 /** Each is measured as the work's limit counts. Without its pod, the wait for a lock cannot be told from the work. */
 const samplesOf = ({ run, attempts }: Entry, { limit, takesLock }: Work): Sample[] =>
-  attempts.flatMap(({ length: whole, onNode, outcome }) => {
-    const length = limit?.fromPod ? (onNode ?? (takesLock ? undefined : whole)) : whole;
+  attempts.flatMap(({ length: whole, onNode, scheduling = 0n, outcome }) => {
+    const counted = limit?.sparesScheduling ? whole - scheduling : whole;
+    const length = limit?.fromPod ? (onNode ?? (takesLock ? undefined : whole)) : counted;
     return outcome === 'other' || length === undefined ? [] : { run, length, isCut: outcome === 'cut' };
   });

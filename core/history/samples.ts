@@ -7,6 +7,8 @@ export interface PastAttempt {
   length: Nanos;
   /** From when its pod had a node, if the pod came with it. */
   onNode?: Nanos;
+  /** How long that pod waited for its node. */
+  scheduling?: Nanos;
   outcome: 'succeeded' | 'cut' | 'other';
   pending?: Nanos;
 }
@@ -30,9 +32,7 @@ export function entriesOf(objects: Json[]): [key: string, entry: Entry][] {
   const named = objects.filter((object) => isObject(object) && nameOf(object)) as unknown as RunObject[];
   const runs = named.filter(({ kind }) => RUN_KINDS.includes(kind));
   const pods = named.filter(({ kind }) => kind === 'Pod') as unknown as Pod[];
-  const podStarts = new Map(
-    pods.map(({ metadata, status }) => [`${metadata.namespace}/${metadata.name}`, timeOf(status?.startTime)]),
-  );
+  const podsByName = new Map(pods.map((pod) => [`${pod.metadata.namespace}/${pod.metadata.name}`, pod]));
   const ids = new Set(runs.map((run) => idOf(refOf(run))));
   const parentIdOf = (run: RunObject): string | undefined => {
     const parent = parentOf(run);
@@ -47,11 +47,12 @@ export function entriesOf(objects: Json[]): [key: string, entry: Entry][] {
     const { namespace, budgets, tasks } = readRun(object, children.get(own));
     const [run, keys] = [parent ?? own, engineOf(object.kind).runs.historyKeys(object)];
     const read = (attempt: Period & Partial<Attempt>): PastAttempt[] => {
-      const { start, end, pod, workStart } = attempt;
-      const [length, onNode] = [between(start, end), between(podStarts.get(`${namespace}/${pod}`), end)];
-      return length === undefined
-        ? []
-        : [{ length, onNode, outcome: outcomeFor(attempt), pending: between(start, workStart) }];
+      const { start, end, workStart } = attempt;
+      const pod = podsByName.get(`${namespace}/${attempt.pod}`);
+      const [length, placed] = [between(start, end), timeOf(pod?.status?.startTime)];
+      const [onNode, scheduling] = [between(placed, end), between(timeOf(pod?.metadata.creationTimestamp), placed)];
+      const [outcome, pending] = [outcomeFor(attempt, pod), between(start, workStart)];
+      return length === undefined ? [] : [{ length, onNode, scheduling, outcome, pending }];
     };
 
     const entries = budgets.flatMap((budget): [string, Entry][] =>
@@ -75,6 +76,13 @@ export function entriesOf(objects: Json[]): [key: string, entry: Entry][] {
 }
 
 /** A failure, a stop and a wait that never ended say nothing about how long the work takes. */
-function outcomeFor({ phase, cause, cutWhile }: Period & Partial<Attempt>): PastAttempt['outcome'] {
-  return phase === 'succeeded' ? phase : phase === 'cut' && cause !== 'stopped' && !cutWhile ? 'cut' : 'other';
+function outcomeFor({ phase, cause, cutWhile, steps }: Period & Partial<Attempt>, pod?: Pod): PastAttempt['outcome'] {
+  if (phase !== 'cut') return phase === 'succeeded' ? phase : 'other';
+  const statuses = pod?.status?.containerStatuses;
+  const own = Array.isArray(statuses)
+    ? statuses.filter((one) => steps?.some(({ container }) => container === one?.name))
+    : [];
+  // A container has no image id until its image has been pulled.
+  const neverRan = own.length > 0 && own.every(({ imageID }) => !imageID);
+  return cause === 'stopped' || cutWhile || neverRan ? 'other' : 'cut';
 }

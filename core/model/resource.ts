@@ -43,6 +43,8 @@ export type Reference = { kind: string; span: Span } & (
   | {
       via: 'name';
       name: string;
+      /** The mapping that it is. One that a resolver follows has none. */
+      mapping?: Span;
       namespace?: string;
       /** Pipelines-as-Code: where its annotations say to look before `.tekton/`. */
       sources?: string[];

@@ -2,8 +2,17 @@
 import { derive, type Derived } from '../budget';
 import { engineOf } from '../engines';
 import { observerOf, type History } from '../history';
-import { bySeverity, code } from '../model';
-import type { Finding, Plan, Planner, Reference, Resolution, Resource, Settings } from '../model';
+import {
+  bySeverity,
+  code,
+  type Finding,
+  type Plan,
+  type Planner,
+  type Reference,
+  type Resolution,
+  type Resource,
+  type Settings,
+} from '../model';
 import { spanKey, type Span } from '../yaml';
 
 /** The rules sit above the project, so they are passed in. */
@@ -80,8 +89,9 @@ function analyseWith(context: Context, subject: Resource, choices: Choices): Ana
     report: (found) => reported.push(found),
     link: (from, to) => mentions.push({ from, to }),
     resolve<T extends Resource>(reference: Reference, from: Resource) {
-      const key = spanKey(reference.span);
-      const target = choices.get(key);
+      const target = choices.get(spanKey(reference.span));
+      // Through a merge key, two references can share the place of their name.
+      const key = `${spanKey(reference.span)} ${reference.via === 'name' && reference.mapping?.start}`;
       const link = links.get(key) ?? { reference, resolution: target ? { target } : context.resolve(reference, from) };
       links.set(key, link);
       return link.resolution as Resolution<T>;

@@ -1,5 +1,12 @@
-import { clocksInside, isKnownLimit, longestPath, wavesOf, writtenOfPart } from '../budget';
-import type { Derived, DerivedPart } from '../budget';
+import {
+  clocksInside,
+  isKnownLimit,
+  longestPath,
+  wavesOf,
+  writtenOfPart,
+  type Derived,
+  type DerivedPart,
+} from '../budget';
 import { code, finding, number, stateLimit, terms, time, type Finding } from '../model';
 import { raiseClocks } from './remedies';
 import type { Subject } from './subject';
@@ -18,6 +25,8 @@ export function pathOverrun({ plan, placements, explained }: Subject): Finding[]
     const path = piecesOf(placement.node, { left: MOST_PIECES });
     if (path.reduce((count, part) => count + wavesOf(part), 0) < 2 || path.some((part) => explained.has(part.work)))
       return [];
+    const last = path.at(-1)!;
+    if (last.exempt && asWritten.length - writtenOfPart(last) <= limit.amount) return [];
     const message = `The longest path may take ${terms(path.map(term))} = ${time(asWritten.length)}, but ${stateLimit(limit)}: the last of it can be cut off although each piece is within its own timeout.`;
     return finding('path-overrun', limit.span ?? (isBudget ? plan.anchor : work.span), message, {
       related: path
@@ -38,7 +47,7 @@ function piecesOf({ parts, asWritten }: Derived, room: { left: number }): Derive
     const length = writtenOfPart(part);
     if (!length) return [];
     const isGroup = (part.work.role === 'phase' || part.work.role === 'group') && length === part.node.asWritten.length;
-    return isGroup && room.left-- > 0 ? piecesOf(part.node, room) : [part];
+    return isGroup && !part.exempt && room.left-- > 0 ? piecesOf(part.node, room) : [part];
   });
 }
 

@@ -33,11 +33,12 @@ export function outcomeOf(run: RunState): Outcome | undefined {
   return { ...facts, cause: first?.cause ?? run.cause, culprit: first };
 }
 
-/** Those in the last attempt of whatever contains them. */
+/** Those in the last attempt of whatever contains them, and that too where they do not tell why it failed. */
 export function finalTasks(tasks: Task[]): Task[] {
   return tasks.flatMap((task) => {
-    const inner = task.attempts.at(-1)?.tasks ?? [];
-    if (!inner.length) return [task];
-    return finalTasks(inner).map((leaf) => (task.tolerated ? { ...leaf, tolerated: true } : leaf));
+    const inner = finalTasks(task.attempts.at(-1)?.tasks ?? []);
+    const isUnexplained = task.cause === 'step-failed' && !inner.some(({ cause, tolerated }) => cause && !tolerated);
+    const leaves = inner.map((leaf) => (task.tolerated ? { ...leaf, tolerated: true } : leaf));
+    return !inner.length || isUnexplained || task.gaveUp ? [...leaves, task] : leaves;
   });
 }

@@ -52,7 +52,7 @@ function hope(outlook: RetryOutlook): number {
 /** After the loss of its pod. Steps or a DAG around it may be retried where the task itself is not. */
 export function retryOutlook(run: RunModel, task: Task, now: number): RetryOutlook {
   const own = nextAttempt(run, task, now);
-  if (!task.parent) return own;
+  if (!task.parent || task.tolerated) return own;
   const outer = retryOutlook(run, task.parent, now);
   if (hope(outer) <= hope(own)) return own;
   // A failure that is passed over never reaches what is around it.

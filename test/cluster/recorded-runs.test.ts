@@ -100,7 +100,10 @@ describe('mid-run', () => {
 });
 
 /** A lifecycle hook, and an inline template below a recursive call, have no place in a budget. */
-const UNPLANNED = /^workflow\/notify$|\/again\/work$/;
+const UNPLANNED = /^workflow\/notify$|\.hooks\.|\/again\/work$/;
+
+/** Only these pods themselves say that they were cut before their container began. */
+const NEVER_RAN = /^(bad-image|timeout-three-seconds)$|^exit-handler-slow-start-retried-tidy/;
 
 it.each(ALL)('the view, the timeline and history tell one outcome for $engine $name', (recorded) => {
   const objects = recorded.final();
@@ -124,7 +127,9 @@ it.each(ALL)('the view, the timeline and history tell one outcome for $engine $n
       expect(lanes.includes(bar.row)).toBe(!UNPLANNED.test(bar.row));
       expect(bar).toMatchObject({ outcome: phase, end: origin + Number(past[index].length) / 1e9 });
       expect(rowOfAttempt(rows, task.id, number).icon).toBe(phase);
-      const isTimed = phase === 'succeeded' || (phase === 'cut' && cause !== 'stopped' && !cutWhile);
+      const isTimed =
+        phase === 'succeeded' ||
+        (phase === 'cut' && cause !== 'stopped' && !cutWhile && !NEVER_RAN.test(task.attempts[index].pod ?? ''));
       expect(past[index].outcome).toBe(isTimed ? phase : 'other');
       expect(Number(past[index].length) / 1e6).toBe(end! - start!);
     }
@@ -158,6 +163,7 @@ describe('what the drain says of an eviction', () => {
       /no retries/,
       /^is not retried, because .*activeDeadlineSeconds leaves no time/,
     ],
+    ['argo', 'hook-fails', /^may or may not/, /^is retried with the whole of main/],
     ['argo', 'same-template-name', /^is retried/, /no retries/],
   ])('in %s %s', async (engine, name, ...expected) => {
     expect(await outlooks(engine, name)).toEqual(expected.map((pattern) => expect.stringMatching(pattern)));

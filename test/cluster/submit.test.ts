@@ -4,11 +4,12 @@ import { create, get, resourceOf } from '../../cluster/kube';
 import { isSecret, parametersOf, parseAnswers, setParameters } from '../../cluster/submit/parameters';
 import { draftRun, submit, type Destination } from '../../cluster/submit/submit';
 import { newClaim, setWorkspaces, unboundWorkspaces } from '../../cluster/submit/workspaces';
+import { runnablesOf } from '../../core';
 import { objectOf, type JsonObject } from '../../core/base';
 import { engineOf, withReferences } from '../../core/engines';
 import { finalObjects } from '../support/cluster-runs';
 import { describeCluster } from '../support/cluster-vitest';
-import { runnableOf } from '../support/project';
+import { FILE, projectOf, runnableOf, type Files } from '../support/project';
 
 function resource(kind: string, name: string, spec: string, metadata: JsonObject = {}): JsonObject {
   const apiVersion = kind.includes('Workflow') ? 'argoproj.io/v1alpha1' : 'tekton.dev/v1';
@@ -178,6 +179,55 @@ templates:
           - {name: leaf, suspend: {}}
           - {name: main-2, dag: {tasks: [{name: a, template: leaf, onExit: main-2}]}}`),
     );
+  });
+
+  const calling = (...refs: string[]) =>
+    `templates: [{name: main, steps: [[${refs.map((ref, n) => `{name: s${n}, templateRef: ${ref}}`)}]]}]`;
+  const waiting = (seconds: number) =>
+    resource('WorkflowTemplate', 'lib', `templates: [{name: t, suspend: {duration: "${seconds}"}}]`);
+  const draftedIn = (files: Files) => {
+    const [runnable] = runnablesOf(projectOf(files), FILE, () => undefined as never);
+    const stored = [{ kind: 'WorkflowTemplate', isSame: false }];
+    return engineOf('Workflow').submit.draft(withReferences(runnable), stored, new Date()).spec;
+  };
+
+  it('keeps apart two definitions that two files mean by one name', () => {
+    const spec = draftedIn({
+      'run.yaml': resource('Workflow', 'w', calling('{name: mid, template: main}', '{name: lib, template: t}')),
+      'lib.yaml': waiting(1),
+      'sub/mid.yaml': resource('WorkflowTemplate', 'mid', calling('{name: lib, template: t}')),
+      'sub/lib.yaml': waiting(2),
+    });
+    expect(spec).toMatchObject({
+      templates: [
+        { steps: [[{ template: 'main-2' }, { template: 't-2' }]] },
+        { name: 'main-2', steps: [[{ template: 't' }]] },
+        { name: 't', suspend: { duration: '2' } },
+        { name: 't-2', suspend: { duration: '1' } },
+      ],
+    });
+  });
+
+  it('follows an alias and a merge key, but not one that changes the kind', () => {
+    const calls = calling('&r {name: lib, template: t}', '*r', '{<<: *r, template: t}', '{<<: *r, clusterScope: true}');
+    const text = `apiVersion: argoproj.io/v1alpha1\nkind: Workflow\nmetadata: {name: w}\nspec: {${calls}}`;
+    expect(draftedIn({ 'run.yaml': text, 'lib.yaml': waiting(1) })).toMatchObject({
+      templates: [
+        { steps: [[{ template: 't' }, { template: 't' }, { template: 't' }, { templateRef: { clusterScope: true } }]] },
+        { name: 't' },
+      ],
+    });
+  });
+
+  it('follows a reference that overrides one in its base', () => {
+    const dag = (name: string) =>
+      `templates: [{name: main, dag: {tasks: [{name: a, templateRef: {name: ${name}, template: t}}]}}]`;
+    const own = resource('Workflow', 'w', `{workflowTemplateRef: {name: base}, ${dag('lib')}}`);
+    expect(
+      draftedIn({ 'run.yaml': [own, resource('WorkflowTemplate', 'base', dag('remote')), waiting(1)] }),
+    ).toMatchObject({
+      templates: [{ dag: { tasks: [{ template: 't' }] } }, { name: 't' }],
+    });
   });
 
   it('refuses when a name worked out at run time would find the wrong template', () => {

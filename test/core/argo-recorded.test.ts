@@ -1,7 +1,7 @@
 // The linter against what Argo really did.
 import { expect, it } from 'vitest';
 import { expectAsForecast } from '../support/forecast';
-import { lint, verdicts } from '../support/project';
+import { call, lint, pod, verdicts, workflow } from '../support/project';
 import { recording, recordingsOf } from '../support/recordings';
 
 const all = recordingsOf('argo');
@@ -24,6 +24,8 @@ it.each([
   ['deadline-per-attempt', 'limit: 2', 'limit: 1', /attempts/],
   ['deadline-per-attempt', 'limit: 2', 'limit: 3', /attempts/],
   ['template-deadline', 'Seconds: 25', 'Seconds: 35', /the cut/],
+  ['template-deadline', 'Seconds: 25', 'Seconds: 15', /the end/],
+  ['template-timeout', 'timeout: 25s', 'timeout: 15s', /the end/],
   ['timeout-late-scheduling', 'timeout: 50s', 'timeout: 10s', /the end/],
   ['backoff-cap', ', cap: 30s', '', /the wait/],
 ])('%s does not pass for a file with %s changed', (name, from, to, complaint) => {
@@ -39,6 +41,7 @@ it.each([
   ['timeout-over-workflow-deadline', ['warning unreachable-timeout', 'error cannot-finish']],
   ['pending-timeout', []],
   ['pending-timeout-retried', ['warning ineffective-setting']],
+  ['pending-timeout-retried-mutex', []],
   ['pending-timeout-over-timeout', ['warning unreachable-timeout']],
   ['deadline-on-suspend', ['warning ineffective-setting']],
   ['backoff-without-limit', ['warning ineffective-setting']],
@@ -77,4 +80,21 @@ it('gives an error to each value that `argo lint` accepts and the controller can
 it("counts a container's retries as all its tries", () => {
   expect(nodesOf('container-set-retries')[0].message).toContain('exit code 3');
   expect(recording('argo', 'container-set-retries').input).toContain('retries: 3');
+});
+
+it('leaves alone a default pendingTimeout that only one template defeats', () => {
+  const main = { name: 'main', steps: [[call('plain'), call('retried'), call('short')]] };
+  const templates = [
+    pod('plain'),
+    pod('retried', 'make', { retryStrategy: { limit: 1 } }),
+    pod('short', 'make', { timeout: '2m' }),
+  ];
+  expect(verdicts(lint(workflow({ templateDefaults: { pendingTimeout: '5m' } }, main, ...templates)))).toEqual([]);
+});
+
+it('tells of the risk to an exit handler whose strategy has no retries', () => {
+  const handler = pod('tidy', 'make', { retryStrategy: { limit: 0 } });
+  expect(verdicts(lint(workflow({ activeDeadlineSeconds: 600, onExit: 'tidy' }, pod('main'), handler)))).toEqual([
+    'info finally-at-risk',
+  ]);
 });

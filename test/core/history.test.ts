@@ -316,6 +316,10 @@ describe('recorded workflows', () => {
     expect(pastOf('template-mutex', { withPods: false }).rules).not.toContain('tight-timeout');
   });
 
+  it("leaves the last step's exit handler out of the workflow's deadline", () => {
+    expect(pastOf('last-step-handler-outlasts-deadline').rules).toEqual([]);
+  });
+
   it.each([
     ['workflow-deadline', '30s cut'],
     ['template-deadline', '26s cut'],
@@ -323,5 +327,8 @@ describe('recorded workflows', () => {
     ['compressed-nodes-zstd', '20s cut'],
     ['application-deadline-message', ''],
     ['never-scheduled', ''],
+    ['bad-image', ''],
+    ['timeout-two-seconds', ''],
+    ['timeout-late-scheduling', '50s cut'],
   ])('takes from %s the samples "%s"', (name, samples) => expect(pastOf(name).samples[0]).toBe(samples));
 });

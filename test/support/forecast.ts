@@ -11,6 +11,8 @@ import { FILE, findingsIn, loud, projectOf } from './project';
 export const EARLY = 2;
 /** The controller looks at a workflow every 10 s, may need two looks, and a pod takes some seconds to start. */
 export const LATE = 30;
+/** The kubelet ends a pod at its own deadline without the controller. */
+const KUBELET_LATE = 5;
 
 const OUT_OF_TIME = /exceeded (its|workflow) deadline|specified deadline|^timeout$|max duration|^Get .*deadline/i;
 
@@ -66,7 +68,8 @@ export function expectAsForecast(input: string, [workflow, ...others], settings?
       OUT_OF_TIME.test(node.message) || (/exit code 143/.test(node.message) && !/^# act:|Replace/m.test(input));
 
     compared.attempts++;
-    expect(end, `the end of ${node.name}`).toBeLessThanOrEqual(first + (node.type === 'HTTP' ? 2 : 1) * LATE);
+    const late = /specified deadline/.test(node.message) ? KUBELET_LATE : (node.type === 'HTTP' ? 2 : 1) * LATE;
+    expect(end, `the end of ${node.name}`).toBeLessThanOrEqual(first + late);
     if (node.phase === 'Succeeded')
       expect(end - start, node.name).toBeGreaterThanOrEqual(seconds(derived.floor) - EARLY);
     // No pod is made for a timeout of 2s, or after a deadline of 0.
@@ -80,7 +83,8 @@ export function expectAsForecast(input: string, [workflow, ...others], settings?
   function checkSeries(node, { work, floor }): void {
     const attempts = attemptsOf(node).sort((a, b) => a.name.localeCompare(b.name, 'en', { numeric: true }));
     const { count = 0, backoff, window, afterTimeout, conditional } = work.retry ?? {};
-    if (count === 'unknown' || backoff === 'unknown') return;
+    // One that never got its lock has no attempt.
+    if (!attempts.length || count === 'unknown' || backoff === 'unknown') return;
     const start = secondsAt(attempts[0].startedAt);
     const windowEnd = start + seconds(window?.amount);
     attempts.forEach((attempt, index) => {

@@ -18,7 +18,7 @@ export const FIELDS = {
     spelling: spelling.timeout,
   },
   pendingTimeout: {
-    meaning: 'Ends an attempt that stays Pending for this long, unless there are retries.',
+    meaning: 'Ends an attempt that stays Pending for this long. With retries, it ends only the wait for a lock.',
     spelling: spelling.wait,
   },
   httpTimeout: {

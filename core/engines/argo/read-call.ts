@@ -1,7 +1,18 @@
 /** Steps, DAG tasks and exit handlers: the places where one template calls another. */
 import { isUndecided, reportMisplaced, type Mention, type Reader, type Reference } from '../../model';
-import { asMapping, asScalar, entryOf, get, isTrue, locator, mappingsAt, scalarsAt, textAt } from '../../yaml';
-import type { Mapping, Node } from '../../yaml';
+import {
+  asMapping,
+  asScalar,
+  entryOf,
+  get,
+  isTrue,
+  locator,
+  mappingsAt,
+  scalarsAt,
+  textAt,
+  type Mapping,
+  type Node,
+} from '../../yaml';
 import { PLACES } from './fields';
 import type { Call, Invocation, Loop, Params, Template } from './model';
 import { templateKind } from './objects';
@@ -25,7 +36,7 @@ export function readReference(reader: Reader, owner: Mapping, key: string): Refe
   const kind = templateKind(isTrue(asScalar(get(entry.value, 'clusterScope'))));
   const span = name?.span ?? entry.key;
   return name && !isUndecided(reader, name)
-    ? { kind, span, via: 'name', name: name.text }
+    ? { kind, span, via: 'name', name: name.text, mapping: entry.value.span }
     : { kind, span, via: 'elsewhere', why: 'its name is not a literal' };
 }
 

@@ -21,7 +21,7 @@ function checkPodFits({ node: { work, floor }, optional }: Placement): Finding[]
 /** Argo knows an exit handler by the end of its name, where an attempt has its number instead. */
 function checkExit({ parts: [main, exit] }: Derived): Finding[] {
   const [limit, work] = [main?.work.limit, exit?.work.role === 'phase' ? exit.work.parts[0]?.work : undefined];
-  if (!isKnownLimit(limit) || !work?.retry) return [];
-  const message = `The exit handler ${code(work.name)} has retries, and ${stateLimit(limit)}: once that has passed it is not retried, and Argo fails it if its pod is slow to start. A handler with no \`retryStrategy\` is left to run.`;
-  return [finding('finally-at-risk', work.retry.span, message, { work, limit })];
+  if (!isKnownLimit(limit) || !work?.strategy) return [];
+  const message = `The exit handler ${code(work.name)} has a \`retryStrategy\`, and ${stateLimit(limit)}: once that has passed it is not retried, and Argo fails it if its pod is slow to start. A handler with none is left to run.`;
+  return [finding('finally-at-risk', work.retry?.span ?? work.strategy, message, { work, limit })];
 }

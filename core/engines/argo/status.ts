@@ -1,12 +1,31 @@
 /** Reads the status of a Workflow. */
 import { compact, groupBy, timeOf } from '../../base';
 import { historyKey } from '../../model';
-import { allTasks, failedBy } from '../../run';
-import type { Attempt, Cause, Period, Phase, RunStatus, SharedBudget, Step, StopMode, Task } from '../../run';
+import {
+  allTasks,
+  failedBy,
+  finalTasks,
+  type Attempt,
+  type Cause,
+  type Period,
+  type Phase,
+  type RunStatus,
+  type SharedBudget,
+  type Step,
+  type StopMode,
+  type Task,
+} from '../../run';
 import { stopOfKind } from '../engine';
 import { nodesOf, podNameOf } from './nodes';
-import { callsIn, templateKind, WORKFLOW } from './objects';
-import type { ExitHooks, Workflow, WorkflowNode, WorkflowSpec } from './objects';
+import {
+  callsIn,
+  templateKind,
+  WORKFLOW,
+  type ExitHooks,
+  type Workflow,
+  type WorkflowNode,
+  type WorkflowSpec,
+} from './objects';
 
 const PHASES = new Map<string | undefined, Phase>([
   ['Running', 'running'],
@@ -21,11 +40,8 @@ const PHASES = new Map<string | undefined, Phase>([
 const CAUSES: [RegExp, Cause][] = [
   [/^(workflow shutdown|Stopped) with strategy/, 'stopped'],
   [/^(Step exceeded its|retry exceeded workflow) deadline/, 'run-timeout'],
-  [/^timeout$/, 'never-started'],
-  [
-    /^Pod was active on the node longer|^\S+ exceeded its deadline$|^\w+ "\S+": context deadline exceeded$/,
-    'task-timeout',
-  ],
+  [/^timeout$|^\S+ exceeded its deadline$/, 'never-started'],
+  [/^Pod was active on the node longer|^\w+ "\S+": context deadline exceeded$/, 'task-timeout'],
   [/^pod deleted|^The node was low on/, 'evicted'],
   [/(^|: )OOMKilled( \(exit code|$)/, 'oom-killed'],
 ];
@@ -62,8 +78,8 @@ export function readWorkflow(workflow: Workflow): RunStatus {
 
   const roots = readTasks(reading, '');
   const entry = roots.find(({ id }) => id === metadata.name);
-  // The entry point stands for the whole run, so its own row would add nothing.
-  const inner = entry?.attempts.length === 1 ? entry.attempts[0]!.tasks : [];
+  // The entry point stands for the whole run, so its own row adds nothing unless it has a failure of its own.
+  const inner = entry?.attempts.length === 1 && !finalTasks([entry]).includes(entry) ? entry.attempts[0]!.tasks : [];
   const tasks = roots.flatMap((task) => (task === entry && inner.length ? inner : [task]));
 
   const period = readPeriod(status);
@@ -74,8 +90,11 @@ export function readWorkflow(workflow: Workflow): RunStatus {
   if (period.cause === 'stopped' || (period.end && entry?.cause === 'stopped'))
     Object.assign(period, failedBy('stopped'));
   else if (period.cause) Object.assign(period, failedBy(overran ? 'run-timeout' : stop ? 'stopped' : 'step-failed'));
-  // The entry point ends before the exit handler starts, and so covers what the deadline does.
-  const { end, phase } = entry ?? period;
+  // The entry point ends before the workflow's exit handler starts, but waits for that of its last step.
+  const { end: last, phase } = entry ?? period;
+  const own = entry ? finalTasks([entry]) : [];
+  const ends = own.some(({ cleanup }) => cleanup) ? own.flatMap(({ cleanup, end }) => (!cleanup && end) || []) : [];
+  const end = last && ends.length ? ends.reduce((a, b) => Math.max(a, b)) : last;
   const cutBy = period.cause === 'run-timeout' ? budget : undefined;
   Object.assign(budget, { end, phase: cutBy ? 'cut' : phase === 'succeeded' ? phase : 'unknown' });
 
@@ -99,43 +118,45 @@ const scopeOf = ({ templateRef: ref, templateScope = '' }: WorkflowNode): string
 
 const templateNameOf = (node: WorkflowNode): string | undefined => node.templateRef?.template ?? node.templateName;
 
+type IsTolerated = (node: WorkflowNode, call: string) => boolean;
+
 /** A node does not record what its failure means: only the template that called it has that. */
-function isTolerated({ workflow, spec, byId, byBoundary }: Reading, node: WorkflowNode, name: string): boolean {
-  const parent = byId.get(node.boundaryID ?? '');
-  if (!parent || (node.phase !== 'Failed' && node.phase !== 'Error')) return false;
-  if (parent.phase === 'Succeeded' || name.endsWith('.onExit')) return true;
+function toleranceIn({ workflow, spec, byId, byBoundary }: Reading, boundary: string): IsTolerated {
+  const parent = byId.get(boundary);
+  if (!parent) return ({ name }) => /\.hooks\.(?!exit$)[^.]+$/.test(name);
   const template = templateNameOf(parent);
   const callers = callsIn(
     workflow.status?.storedTemplates?.[`${scopeOf(parent)}/${template}`] ??
       spec.templates?.find((one) => one.name === template),
   );
-  if (callers.find((caller) => caller.name === name)?.continueOn?.[node.phase === 'Error' ? 'error' : 'failed'])
-    return true;
-
-  // A DAG is judged by its last tasks, and one that is left out hands on the failure before it.
-  const ran = new Set(
-    byBoundary
-      .get(parent.id)!
-      .flatMap(({ displayName, phase }) => (PHASES.get(phase) === 'skipped' ? [] : displayName)),
+  const continueOn = new Map(callers.map((caller) => [caller.name, caller.continueOn]));
+  const edges = callers.flatMap(({ name = '', depends, dependencies = [] }) =>
+    (depends?.match(/(?<![.\w-])[\w-]+/g) ?? dependencies).map((earlier) => ({ earlier, name })),
   );
-  const failing = new Set<string | undefined>([name]);
-  for (const earlier of failing) {
-    const later = callers.filter(({ depends, dependencies }) =>
-      (depends?.match(/(?<![.\w-])[\w-]+/g) ?? dependencies)?.includes(earlier!),
-    );
-    if (!later.length) return false;
-    for (const task of later) if (!ran.has(task.name)) failing.add(task.name);
-  }
-  return true;
+  const later = groupBy(edges, ({ earlier }) => earlier);
+  const ran = new Set(
+    byBoundary.get(boundary)?.map((node) => PHASES.get(node.phase) !== 'skipped' && node.displayName),
+  );
+
+  return ({ phase }, call) => {
+    if (/\.(onExit|hooks\.[^.]+)$/.test(call)) return true;
+    if (phase !== 'Failed' && phase !== 'Error') return false;
+    if (parent.phase === 'Succeeded' || continueOn.get(call)?.[phase === 'Error' ? 'error' : 'failed']) return true;
+    // A DAG is judged by its last tasks, and one that is left out hands on the failure before it.
+    const failing = new Set([call]);
+    for (const task of failing) for (const { name } of later.get(task) ?? []) if (!ran.has(name)) failing.add(name);
+    return [...failing].every((task) => later.has(task));
+  };
 }
 
 function readTasks(reading: Reading, boundary: string, parent?: Task): Task[] {
   const nodes = (reading.byBoundary.get(boundary) ?? []).filter(({ type }) => !/Group$|^Container$/.test(type));
   const attempts = new Set(nodes.flatMap((node) => (node.type === 'Retry' ? attemptsOf(reading, node) : [])));
+  const isTolerated = toleranceIn(reading, boundary);
   return nodes
     .filter((node) => !attempts.has(node))
     .sort((a, b) => (a.startedAt ?? '~').localeCompare(b.startedAt ?? '~') || a.name.localeCompare(b.name))
-    .map((node) => readTask(reading, node, parent));
+    .map((node) => readTask(reading, node, parent, isTolerated));
 }
 
 /** Hooks are among a Retry node's children too, but only attempts are named `NAME(n)`. */
@@ -144,7 +165,7 @@ const attemptsOf = ({ byId }: Reading, retry: WorkflowNode): WorkflowNode[] =>
     .flatMap((id) => byId.get(id) ?? [])
     .filter(({ name }) => name.startsWith(retry.name) && /^\(\d+\)$/.test(name.slice(retry.name.length)));
 
-function readTask(reading: Reading, node: WorkflowNode, parent: Task | undefined): Task {
+function readTask(reading: Reading, node: WorkflowNode, parent: Task | undefined, isTolerated: IsTolerated): Task {
   const template = templateNameOf(node);
   const label = (!parent && template) || (node.displayName ?? node.name);
   const call = label.replace(/\((\d+):.*\)/s, '($1)');
@@ -157,7 +178,7 @@ function readTask(reading: Reading, node: WorkflowNode, parent: Task | undefined
     ...{ ...readPeriod(node), id: node.id, label, parent, cleanup, attempts: [] },
     work: { path: [...(parent?.work.path ?? [cleanup ? 'exit handler' : 'workflow']), call], template, owner },
     historyKey: owner,
-    tolerated: isTolerated(reading, node, call.replace(/\(\d+\)/, '')),
+    tolerated: isTolerated(node, call.replace(/\(\d+\)/, '')),
     stopping: reading.stop !== undefined,
   };
   const tried = node.type === 'Retry' ? attemptsOf(reading, node) : node.type === 'Skipped' ? [] : [node];

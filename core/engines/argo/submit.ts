@@ -1,6 +1,16 @@
 // Makes a Workflow from a buffer. Local templates are copied into it, so none on the cluster is written to.
-import { copyOf, named, nameOf, objectOf, objectsOf, textOf, without, withoutEmpty } from '../../base';
-import type { Json, JsonObject } from '../../base';
+import {
+  copyOf,
+  named,
+  nameOf,
+  objectOf,
+  objectsOf,
+  textOf,
+  without,
+  withoutEmpty,
+  type Json,
+  type JsonObject,
+} from '../../base';
 import type { Stored } from '../engine';
 import { asWritten, freshMetadata, mergeMarks, unmarkedMetadata } from '../metadata';
 import { definitionAt, resolveTo } from '../resolved';
@@ -94,6 +104,7 @@ function merge(base: Json | undefined, own: Json, field = ''): Json {
   }
   if (own !== objectOf(own)) return own;
   const merged = { ...objectOf(base) };
+  if ('name' in own) resolveTo(merged, definitionAt(own));
   // A parameter has its value from one place only.
   if ('value' in own) delete merged.valueFrom;
   if ('valueFrom' in own) delete merged.value;
@@ -111,8 +122,12 @@ function callersIn(holder: JsonObject): JsonObject[] {
 /** Turns each `templateRef` to a local definition into a call of a copy. `base` is the one already merged in. */
 function importTemplates(spec: JsonObject, base?: JsonObject): void {
   const templates = objectsOf(spec.templates);
-  const idOf = (definition: JsonObject, template?: Json): string =>
-    JSON.stringify([definition.kind, nameOf(definition), template]);
+  // Two files may each mean another definition by the same name.
+  const definitions = new Map<JsonObject, number>();
+  const idOf = (definition: JsonObject, template?: Json): string => {
+    if (!definitions.has(definition)) definitions.set(definition, definitions.size);
+    return JSON.stringify([definitions.get(definition), template]);
+  };
   const names = new Map<string, string>();
   if (base)
     for (const { name } of objectsOf(objectOf(base.spec).templates)) names.set(idOf(base, name), name as string);

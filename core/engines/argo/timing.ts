@@ -1,8 +1,17 @@
 /** The limit and the retries that one template ends up with, and the settings that lose out on the way. */
 import { SECOND, type Nanos } from '../../base';
 import { isKnown, isKnownLimit, min, type Limit, type Retry, type Slot, type Work } from '../../budget';
-import { code, finding, removeField, renameField, setSlot, time } from '../../model';
-import type { Finding, Fix, Planner } from '../../model';
+import {
+  code,
+  finding,
+  removeField,
+  renameField,
+  setSlot,
+  time,
+  type Finding,
+  type Fix,
+  type Planner,
+} from '../../model';
 import type { Backoff, Patch, Setting, Strategy, Template, Timing } from './model';
 import { skipsBackoffWithoutLimit, supports } from './versions';
 
@@ -36,7 +45,7 @@ export function limitOf({ planner, template, timing, fallback, patches, value }:
     return { amount: 'unknown', origin: 'derived', label, detail: '`podSpecPatch` may set it' };
   const pending = value(timing.pendingTimeout);
   const atLeast = isKnown(pending) ? pending : undefined;
-  // With a strategy, even one of no retries, Argo looks at the retry node, which is never Pending.
+  // With a strategy, even one of no retries, Argo looks at the retry node, which is Pending only for a lock.
   const watched = (timing.strategy ?? fallback) ? [] : [atLeast, value(timeout)].filter(isKnown);
   const whilePending = watched.length ? watched.reduce(min) : undefined;
   if (!setting) {
@@ -62,6 +71,7 @@ export function limitOf({ planner, template, timing, fallback, patches, value }:
     slot,
     ownSlot: isInherited && slot ? { ...slot, owner: template.span } : undefined,
     fromPod: setting === timing.deadline,
+    sparesScheduling: setting === timeout,
     whilePending,
     atLeast,
     replaces: setting === timeout && template.deadline ? slotOf(template.deadline, 'number') : undefined,
@@ -172,10 +182,13 @@ function checkClocks({ planner, template, timing, fallback, value }: Use): Findi
         : [];
     found.push(...ineffective(deadline, message, allowed > seconds ? undefined : 'info', keep));
   }
+  // A default that only this template's own settings defeat still works for the others.
+  const isOwn = template.pendingTimeout !== undefined;
   if (pends && (timing.strategy ?? fallback)) {
+    if (template.takesLock || (!isOwn && template.strategy)) return found;
     const message = `\`pendingTimeout\` does nothing on ${code(template.name)}: with a \`retryStrategy\`, Argo never ends an attempt for being Pending.`;
     found.push(...ineffective(pendingTimeout, message));
-  } else if (pends && isKnown(pending) && isKnown(allowed) && pending > allowed) {
+  } else if (pends && isKnown(pending) && isKnown(allowed) && pending > allowed && (isOwn || !template.timeout)) {
     const message = `\`pendingTimeout\` is ${time(pending)}, but \`timeout\` is ${time(allowed)} and counts time spent Pending too: it always comes first.`;
     found.push(finding('unreachable-timeout', pendingTimeout.span, message, { fixes: () => [remove(pendingTimeout)] }));
   }

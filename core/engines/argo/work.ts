@@ -160,6 +160,7 @@ function templateWork(scope: Scope, template: Template): Work {
     ],
     limit: limitOf(use),
     retry: retryOf(use),
+    strategy: strategy?.key,
     parallelism: parallelism && slots ? { count: slots, of: 'parts', span: parallelism.span } : undefined,
     ...bodyOf(scope, use, body),
   };

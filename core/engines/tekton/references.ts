@@ -36,7 +36,7 @@ export function readReference(reader: Reader, owner: Mapping, key: string, kind:
       return elsewhere('it is of another API or kind');
     const referred = kind === 'Task' && textAt(ref, 'kind') === 'ClusterTask' ? 'ClusterTask' : kind;
     return name && isDecided(name)
-      ? { kind: referred, span, via: 'name', name: name.text }
+      ? { kind: referred, span, via: 'name', name: name.text, mapping: entry.value.span }
       : elsewhere('its name is not a literal');
   }
 
