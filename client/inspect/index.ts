@@ -3,16 +3,8 @@ import { EXEC_POLICIES, explainText, Inspector, resultOf, type ExecPolicy } from
 import { get, ignoring, list, PODS, type Connection } from '../../cluster/kube';
 import { hasEnded, type Pod } from '../../core/base';
 import { runOfPod } from '../../core/engines';
-import {
-  answer,
-  argumentsOf,
-  askableText,
-  mayPrompt,
-  missing,
-  optionalChoice,
-  withCancel,
-  type Arguments,
-} from '../shared';
+import { answer, argumentsOf, askableText, mayPrompt, missing, optionalChoice, withCancel } from '../shared';
+import type { Arguments } from '../shared';
 import type { Feature, Session } from '../shared/session';
 import { LiveDiagnostics } from './diagnostics';
 import { InspectPanel } from './panel';

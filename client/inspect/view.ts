@@ -1,13 +1,6 @@
 // An inspection or an explanation in words. The panel, the report and the hover all show this one wording.
-import {
-  notesOf,
-  stepName,
-  type CgroupIdentity,
-  type Explanation,
-  type Inspection,
-  type Source,
-  type Subject,
-} from '../../cluster/inspect';
+import { notesOf, stepName } from '../../cluster/inspect';
+import type { CgroupIdentity, Explanation, Inspection, Source, Subject } from '../../cluster/inspect';
 import { compact, formatElapsed, hasEnded, plural } from '../../core/base';
 import { formatDeadline } from '../../core/run';
 import { gaugesOf } from './gauges';

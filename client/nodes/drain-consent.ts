@@ -1,15 +1,7 @@
 // The questions between a plan and its drain. Nothing has been changed if one is dismissed.
 import * as vscode from 'vscode';
-import {
-  planDrains,
-  runName,
-  type Consent,
-  type DrainOptions,
-  type NodeSnapshot,
-  type PipelineChoice,
-  type Plan,
-  type PlannedPod,
-} from '../../cluster/drain';
+import { planDrains, runName } from '../../cluster/drain';
+import type { Consent, DrainOptions, NodeSnapshot, PipelineChoice, Plan, PlannedPod } from '../../cluster/drain';
 import { fullName } from '../../cluster/kube';
 import { formatElapsed, formatList, plural } from '../../core/base';
 import { answer, confirm, noIcons, type Arguments } from '../shared';

@@ -1,13 +1,7 @@
 // Plan and drain: prompts, progress and the page around cluster/drain.
 import * as vscode from 'vscode';
-import {
-  drain,
-  planDrains,
-  snapshotNodes,
-  type DrainOptions,
-  type DrainResult,
-  type NodeSnapshot,
-} from '../../cluster/drain';
+import { drain, planDrains, snapshotNodes } from '../../cluster/drain';
+import type { DrainOptions, DrainResult, NodeSnapshot } from '../../cluster/drain';
 import type { Connection } from '../../cluster/kube';
 import { formatList, messageOf } from '../../core/base';
 import { briefly, mayPrompt, tell, warn, withCancel, type Arguments } from '../shared';

@@ -3,16 +3,8 @@ import type { Connection } from '../../cluster/kube';
 import { findByName, getRun, listRuns, withChildren, type Run, type WatchedRun } from '../../cluster/runs';
 import { isFinished, readRun, RUN_KINDS } from '../../core/engines';
 import type { RunObject } from '../../core/run';
-import {
-  answer,
-  argumentsOf,
-  askableText,
-  briefly,
-  noIcons,
-  optionalChoice,
-  optionalText,
-  type Arguments,
-} from '../shared';
+import { answer, argumentsOf, askableText, briefly, noIcons, optionalChoice, optionalText } from '../shared';
+import type { Arguments } from '../shared';
 import type { Session } from '../shared/session';
 
 export interface Found {

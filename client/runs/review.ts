@@ -1,14 +1,7 @@
 // Asks for what a run lacks, then shows where it will go and with what, all open to change.
 import * as vscode from 'vscode';
-import {
-  isSecret,
-  newClaim,
-  parseValue,
-  showBinding,
-  showValue,
-  type Parameter,
-  type Workspace,
-} from '../../cluster/submit';
+import { isSecret, newClaim, parseValue, showBinding, showValue } from '../../cluster/submit';
+import type { Parameter, Workspace } from '../../cluster/submit';
 import { formatList, messageOf, type Json, type JsonObject } from '../../core/base';
 import { answer, noIcons, plain } from '../shared';
 

@@ -1,17 +1,8 @@
 // Empties one cordoned node: follows its pods, starts an eviction for each, and decides when it is over.
 import { controllerOf, hasEnded, type Pod } from '../../core/base';
 import type { RunRef } from '../../core/run';
-import {
-  ClusterError,
-  deadline,
-  find,
-  fullName,
-  isProblem,
-  list,
-  watch,
-  type Deadline,
-  type WatchEvent,
-} from '../kube';
+import { ClusterError, deadline, find, fullName, isProblem, list, watch } from '../kube';
+import type { Deadline, WatchEvent } from '../kube';
 import { requestStop } from '../runs';
 import { followBudgets } from './follow-disruption-budgets';
 import { nodeTarget, podsOn, type Node } from './objects';

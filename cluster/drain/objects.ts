@@ -5,15 +5,8 @@ import type {
   V1PodDisruptionBudgetSpec,
   V1PodDisruptionBudgetStatus,
 } from '@kubernetes/client-node';
-import {
-  conditionOf,
-  controllerOf,
-  statusesOf,
-  type KubeObject,
-  type Pod,
-  type TaintEffect,
-  type Wire,
-} from '../../core/base';
+import { conditionOf, controllerOf, statusesOf } from '../../core/base';
+import type { KubeObject, Pod, TaintEffect, Wire } from '../../core/base';
 import { NODES, PODS, type Resource, type Selection, type Target } from '../kube';
 
 export const DISRUPTION_BUDGETS: Resource = { group: 'policy', version: 'v1', plural: 'poddisruptionbudgets' };

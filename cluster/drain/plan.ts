@@ -1,14 +1,6 @@
 // What a drain will do with each pod, and why. A pure function of a snapshot and the user's choices.
-import {
-  capitalise,
-  compact,
-  controllerOf,
-  formatElapsed,
-  formatList,
-  hasEnded,
-  plural,
-  type Pod,
-} from '../../core/base';
+import { capitalise, compact, controllerOf, formatElapsed, formatList, hasEnded, plural } from '../../core/base';
+import type { Pod } from '../../core/base';
 import { purposeOf, runKindOf, runOfPod } from '../../core/engines';
 import type { RunRef } from '../../core/run';
 import { fullName } from '../kube';

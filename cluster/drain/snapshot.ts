@@ -1,29 +1,11 @@
 // Reads what a plan needs. It changes nothing, and a right that is missing leaves a gap in place of an error.
 import { groupBy, hasEnded, type Pod } from '../../core/base';
-import {
-  ClusterError,
-  find,
-  fullName,
-  get,
-  hasStatus,
-  isAllowed,
-  list,
-  NODES,
-  orWhyNot,
-  PODS,
-  type Connection,
-} from '../kube';
+import { ClusterError, find, fullName, get, hasStatus, isAllowed, list, NODES, orWhyNot, PODS } from '../kube';
+import type { Connection } from '../kube';
 import { getRun, readRunsOfPods, type PodRun } from '../runs';
 import { budgetsOf, lacksHealthyPods, type BudgetFacts } from './disruption-budgets';
-import {
-  DAEMON_SETS,
-  daemonSetOf,
-  DISRUPTION_BUDGETS,
-  nodeTarget,
-  podsOn,
-  type DisruptionBudget,
-  type Node,
-} from './objects';
+import { DAEMON_SETS, daemonSetOf, DISRUPTION_BUDGETS, nodeTarget, podsOn } from './objects';
+import type { DisruptionBudget, Node } from './objects';
 import { selectorText } from './selector';
 
 /** One operation's way to its cluster. */

@@ -2,18 +2,8 @@
 import { groupBy, type Pod } from '../../core/base';
 import { childKindsOf, isTaskOf, parentOf, RUN_KINDS, runKindOf, runsOfPod } from '../../core/engines';
 import { refOf, type RunObject, type RunRef } from '../../core/run';
-import {
-  ClusterError,
-  find,
-  get,
-  ignoring,
-  isProblem,
-  list,
-  orWhyNot,
-  resourceOf,
-  targetOf,
-  type Connection,
-} from '../kube';
+import { ClusterError, find, get, ignoring, isProblem, list, orWhyNot, resourceOf, targetOf } from '../kube';
+import type { Connection } from '../kube';
 import { Run } from './run';
 
 /** Without its children, or the right to list them, the run is still there to be stopped. */

@@ -2,16 +2,8 @@
 import type { Pod } from '../../core/base';
 import { childKindsOf, engineOf, isTaskOf, parentOf, RUN_KINDS } from '../../core/engines';
 import type { RunObject } from '../../core/run';
-import {
-  fullName,
-  Informer,
-  PODS,
-  resourceOf,
-  watch,
-  type ClusterError,
-  type Connection,
-  type WatchEvent,
-} from '../kube';
+import { fullName, Informer, PODS, resourceOf, watch } from '../kube';
+import type { ClusterError, Connection, WatchEvent } from '../kube';
 import { Run } from './run';
 
 export class RunStore {

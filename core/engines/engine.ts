@@ -1,16 +1,8 @@
 /** All that the rest of Headroom may ask of Tekton or of Argo. Each method is given only its own engine's objects. */
 import { timeOf, type Container, type JsonObject, type Pod, type Release } from '../base';
 import type { Plan, Planner, Reader, Resource } from '../model';
-import {
-  startedAt,
-  STOP_MODES,
-  type Deadline,
-  type RunObject,
-  type RunRef,
-  type RunState,
-  type RunStatus,
-  type StopMode,
-} from '../run';
+import { startedAt, STOP_MODES } from '../run';
+import type { Deadline, RunObject, RunRef, RunState, RunStatus, StopMode } from '../run';
 import type { Mapping, Node } from '../yaml';
 
 export interface Engine {

@@ -1,16 +1,6 @@
 /** The derivation in sentences, for hovers, the timeline and `explain`. Names stand between backticks. */
-import {
-  isKnown,
-  lineage,
-  placeAll,
-  seriesOf,
-  tightest,
-  timeLeft,
-  type Amount,
-  type Derived,
-  type Limit,
-  type Placement,
-} from '../budget';
+import { isKnown, lineage, placeAll, seriesOf, tightest, timeLeft } from '../budget';
+import type { Amount, Derived, Limit, Placement } from '../budget';
 import { backoffSum, capitalise, code, figure, number, plural, seriesSum, stateLimit, time } from '../model';
 
 const amountOf = (amount: Amount): string => (amount === 'unlimited' ? 'no limit' : time(amount));

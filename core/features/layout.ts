@@ -1,17 +1,7 @@
 /** How long each piece of work is drawn. */
 import { MINUTE, type Nanos } from '../base';
-import {
-  isKnown,
-  lengthOfSeries,
-  max,
-  min,
-  schedule,
-  seriesOf,
-  wavesOf,
-  type Derived,
-  type Schedule,
-  type Series,
-} from '../budget';
+import { isKnown, lengthOfSeries, max, min, schedule, seriesOf, wavesOf } from '../budget';
+import type { Derived, Schedule, Series } from '../budget';
 import type { Chart } from '../protocol';
 
 export type Basis = Chart['basis'];

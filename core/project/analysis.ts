@@ -2,17 +2,8 @@
 import { derive, type Derived } from '../budget';
 import { engineOf } from '../engines';
 import { observerOf, type History } from '../history';
-import {
-  bySeverity,
-  code,
-  type Finding,
-  type Plan,
-  type Planner,
-  type Reference,
-  type Resolution,
-  type Resource,
-  type Settings,
-} from '../model';
+import { bySeverity, code } from '../model';
+import type { Finding, Plan, Planner, Reference, Resolution, Resource, Settings } from '../model';
 import { spanKey, type Span } from '../yaml';
 
 /** The rules sit above the project, so they are passed in. */

@@ -1,26 +1,10 @@
 /** One file, reduced to what bears on time. The YAML tree is not kept. */
 import { ENGINES, readResources } from '../engines';
-import {
-  code,
-  finding,
-  soundsLikeTiming,
-  type FieldNote,
-  type Finding,
-  type Reader,
-  type Resource,
-  type Site,
-} from '../model';
+import { code, finding, soundsLikeTiming } from '../model';
+import type { FieldNote, Finding, Reader, Resource, Site } from '../model';
 import type { ParseShell } from '../script';
-import {
-  indexLines,
-  readYaml,
-  scalarsIn,
-  skimYaml,
-  type Duplicate,
-  type Lines,
-  type Node,
-  type YamlError,
-} from '../yaml';
+import { indexLines, readYaml, scalarsIn, skimYaml } from '../yaml';
+import type { Duplicate, Lines, Node, YamlError } from '../yaml';
 import { isKustomization, readKustomization, type Kustomization } from './kustomize';
 import { readSuppressions, type Suppressions } from './suppression';
 

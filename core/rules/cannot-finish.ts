@@ -1,19 +1,6 @@
 import { MAX_DURATION, type Nanos } from '../base';
-import {
-  compare,
-  floorOfPart,
-  isKnownLimit,
-  isOptional,
-  longestPath,
-  wavesOf,
-  withMargin,
-  type Clock,
-  type Derived,
-  type DerivedPart,
-  type KnownLimit,
-  type Placement,
-  type Work,
-} from '../budget';
+import { compare, floorOfPart, isKnownLimit, isOptional, longestPath, wavesOf, withMargin } from '../budget';
+import type { Clock, Derived, DerivedPart, KnownLimit, Placement, Work } from '../budget';
 import { bySeverity, code, finding, number, plural, stateLimit, terms, time, type Finding } from '../model';
 import { raiseClocks } from './remedies';
 import type { Subject } from './subject';

@@ -1,12 +1,5 @@
-import {
-  clocksInside,
-  isKnownLimit,
-  longestPath,
-  wavesOf,
-  writtenOfPart,
-  type Derived,
-  type DerivedPart,
-} from '../budget';
+import { clocksInside, isKnownLimit, longestPath, wavesOf, writtenOfPart } from '../budget';
+import type { Derived, DerivedPart } from '../budget';
 import { code, finding, number, stateLimit, terms, time, type Finding } from '../model';
 import { raiseClocks } from './remedies';
 import type { Subject } from './subject';

@@ -17,20 +17,8 @@ import {
   type Retry,
   type Series,
 } from '../budget';
-import {
-  backoffSum,
-  code,
-  finding,
-  number,
-  plural,
-  seriesSum,
-  setSlot,
-  stateLimit,
-  time,
-  type Finding,
-  type Fix,
-  type Plan,
-} from '../model';
+import { backoffSum, code, finding, number, plural, seriesSum, setSlot, stateLimit, time } from '../model';
+import type { Finding, Fix, Plan } from '../model';
 import { raiseClocks, shorten } from './remedies';
 import type { Subject } from './subject';
 

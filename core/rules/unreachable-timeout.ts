@@ -1,13 +1,5 @@
-import {
-  isKnownLimit,
-  lineage,
-  tightest,
-  timeLeft,
-  type Clock,
-  type KnownLimit,
-  type Limit,
-  type Placement,
-} from '../budget';
+import { isKnownLimit, lineage, tightest, timeLeft } from '../budget';
+import type { Clock, KnownLimit, Limit, Placement } from '../budget';
 import { capitalise, finding, stateLimit, time, type Finding } from '../model';
 import { raiseClocks, shorten } from './remedies';
 import type { Subject } from './subject';

@@ -3,17 +3,8 @@ import { brief, compact, formatList, formatSeconds, time, unquoted } from '../ba
 import { isKnown } from '../budget';
 import { finalTasks, outcomeOf, type Outcome } from './outcome';
 import { formatAttempt, retriesOf } from './retry';
-import {
-  allTasks,
-  mainContainerOf,
-  type Attempt,
-  type Cause,
-  type Period,
-  type RunModel,
-  type RunState,
-  type SharedBudget,
-  type Task,
-} from './state';
+import { allTasks, mainContainerOf } from './state';
+import type { Attempt, Cause, Period, RunModel, RunState, SharedBudget, Task } from './state';
 import { MODE_LABELS } from './stop';
 
 /** The result of `headroom.explainRun`. */

@@ -1,16 +1,6 @@
 /** What single commands say about time and taints. They arrive as words, from a script or from `command` and `args`. */
-import {
-  DAY,
-  HOUR,
-  looksLikeTaint,
-  MAX_DURATION,
-  MINUTE,
-  parseGoDuration,
-  parseTaint,
-  scale,
-  SECOND,
-  type Nanos,
-} from '../base';
+import { DAY, HOUR, looksLikeTaint, MAX_DURATION, MINUTE, parseGoDuration, parseTaint, scale, SECOND } from '../base';
+import type { Nanos } from '../base';
 import type { Span } from '../yaml';
 
 export interface Word {

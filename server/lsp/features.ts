@@ -13,16 +13,8 @@ import type {
   InitializeParams,
   TextDocumentPositionParams,
 } from 'vscode-languageserver/node';
-import {
-  completionsAt,
-  definitionsAt,
-  hintsOf,
-  hoverAt,
-  lensesOf,
-  remediesOf,
-  suppressionOf,
-  type Project,
-} from '../../core';
+import { completionsAt, definitionsAt, hintsOf, hoverAt, lensesOf, remediesOf, suppressionOf } from '../../core';
+import type { Project } from '../../core';
 import { markdown, pathOf } from './convert';
 import type { State } from './state';
 

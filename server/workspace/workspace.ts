@@ -1,15 +1,8 @@
 /** A project that reads its files, its configuration and its repository from disk. */
 import { existsSync } from 'node:fs';
 import { posix } from 'node:path';
-import {
-  CONFIG_FILE,
-  createProject,
-  readConfig,
-  type Config,
-  type ParseShell,
-  type Project,
-  type Settings,
-} from '../../core';
+import { CONFIG_FILE, createProject, readConfig } from '../../core';
+import type { Config, ParseShell, Project, Settings } from '../../core';
 import { isMatched, patternsOf, type Patterns } from './discovery';
 import { readIfPresent, remembered } from './files';
 import { repositoryAt } from './repository';

@@ -1,18 +1,7 @@
 /** Steps, DAG tasks and exit handlers: the places where one template calls another. */
 import { isUndecided, reportMisplaced, type Mention, type Reader, type Reference } from '../../model';
-import {
-  asMapping,
-  asScalar,
-  entryOf,
-  get,
-  isTrue,
-  locator,
-  mappingsAt,
-  scalarsAt,
-  textAt,
-  type Mapping,
-  type Node,
-} from '../../yaml';
+import { asMapping, asScalar, entryOf, get, isTrue, locator, mappingsAt, scalarsAt, textAt } from '../../yaml';
+import type { Mapping, Node } from '../../yaml';
 import { PLACES } from './fields';
 import type { Call, Invocation, Loop, Params, Template } from './model';
 import { templateKind } from './objects';

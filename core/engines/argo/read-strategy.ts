@@ -1,13 +1,5 @@
-import {
-  code,
-  finding,
-  isUndecided,
-  quoteNode,
-  reportMisplaced,
-  wholeEntry,
-  type Place,
-  type Reader,
-} from '../../model';
+import { code, finding, isUndecided, quoteNode, reportMisplaced, wholeEntry } from '../../model';
+import type { Place, Reader } from '../../model';
 import { asMapping, entryOf, textAt, type Mapping, type Span } from '../../yaml';
 import { FIELDS, PLACES } from './fields';
 import type { Backoff, Strategy } from './model';

@@ -1,18 +1,7 @@
 import { finding, removeField, reportMisplaced, type Reader } from '../../model';
 import { NO_SCRIPT, readArguments, readScript, taintFindings } from '../../script';
-import {
-  asMapping,
-  asScalar,
-  entryOf,
-  get,
-  isTrue,
-  itemsAt,
-  mappingsAt,
-  scalarsAt,
-  textAt,
-  type Mapping,
-  type Node,
-} from '../../yaml';
+import { asMapping, asScalar, entryOf, get, isTrue, itemsAt, mappingsAt, scalarsAt, textAt } from '../../yaml';
+import type { Mapping, Node } from '../../yaml';
 import { FIELDS, PLACES } from './fields';
 import type { Body, Call, Container, Patch, Template, Timing } from './model';
 import { readCall, readParams } from './read-call';

@@ -1,16 +1,6 @@
 /** Reading a field, at once if it is literal and otherwise when its parameters are known. */
-import {
-  code,
-  finding,
-  isUndecided,
-  LONGEST_VALUE,
-  quoteNode,
-  readField,
-  removeField,
-  rewrite,
-  type Finding,
-  type Reader,
-} from '../../model';
+import { code, finding, isUndecided, LONGEST_VALUE, quoteNode, readField, removeField, rewrite } from '../../model';
+import type { Finding, Reader } from '../../model';
 import { asScalar, get, type Mapping, type Span } from '../../yaml';
 import type { Params, Setting } from './model';
 import { isRefusal, type Refusal, type Spelling } from './spellings';

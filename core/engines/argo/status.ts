@@ -1,31 +1,12 @@
 /** Reads the status of a Workflow. */
 import { compact, groupBy, timeOf } from '../../base';
 import { historyKey } from '../../model';
-import {
-  allTasks,
-  failedBy,
-  finalTasks,
-  type Attempt,
-  type Cause,
-  type Period,
-  type Phase,
-  type RunStatus,
-  type SharedBudget,
-  type Step,
-  type StopMode,
-  type Task,
-} from '../../run';
+import { allTasks, failedBy, finalTasks } from '../../run';
+import type { Attempt, Cause, Period, Phase, RunStatus, SharedBudget, Step, StopMode, Task } from '../../run';
 import { stopOfKind } from '../engine';
 import { nodesOf, podNameOf } from './nodes';
-import {
-  callsIn,
-  templateKind,
-  WORKFLOW,
-  type ExitHooks,
-  type Workflow,
-  type WorkflowNode,
-  type WorkflowSpec,
-} from './objects';
+import { callsIn, templateKind, WORKFLOW } from './objects';
+import type { ExitHooks, Workflow, WorkflowNode, WorkflowSpec } from './objects';
 
 const PHASES = new Map<string | undefined, Phase>([
   ['Running', 'running'],

@@ -1,16 +1,6 @@
 // Makes a Workflow from a buffer. Local templates are copied into it, so none on the cluster is written to.
-import {
-  copyOf,
-  named,
-  nameOf,
-  objectOf,
-  objectsOf,
-  textOf,
-  without,
-  withoutEmpty,
-  type Json,
-  type JsonObject,
-} from '../../base';
+import { copyOf, named, nameOf, objectOf, objectsOf, textOf, without, withoutEmpty } from '../../base';
+import type { Json, JsonObject } from '../../base';
 import type { Stored } from '../engine';
 import { asWritten, freshMetadata, mergeMarks, unmarkedMetadata } from '../metadata';
 import { definitionAt, resolveTo } from '../resolved';

@@ -1,17 +1,8 @@
 /** The limit and the retries that one template ends up with, and the settings that lose out on the way. */
 import { SECOND, type Nanos } from '../../base';
 import { isKnown, isKnownLimit, min, type Limit, type Retry, type Slot, type Work } from '../../budget';
-import {
-  code,
-  finding,
-  removeField,
-  renameField,
-  setSlot,
-  time,
-  type Finding,
-  type Fix,
-  type Planner,
-} from '../../model';
+import { code, finding, removeField, renameField, setSlot, time } from '../../model';
+import type { Finding, Fix, Planner } from '../../model';
 import type { Backoff, Patch, Setting, Strategy, Template, Timing } from './model';
 import { skipsBackoffWithoutLimit, supports } from './versions';
 

@@ -1,19 +1,8 @@
 /** Tekton's admission rules on `timeouts` and `taskRunSpecs`. */
 import type { Nanos } from '../../base';
 import { isKnown, type Limit } from '../../budget';
-import {
-  code,
-  finding,
-  knownValue,
-  removeField,
-  setSlot,
-  stateLimit,
-  time,
-  type Field,
-  type Finding,
-  type Fix,
-  type Settings,
-} from '../../model';
+import { code, finding, knownValue, removeField, setSlot, stateLimit, time } from '../../model';
+import type { Field, Finding, Fix, Settings } from '../../model';
 import { defaultLimit, durationSlot, resizeRun, type Budgets } from './budgets';
 import type { Override, PipelineRun } from './model';
 

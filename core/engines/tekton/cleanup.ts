@@ -1,18 +1,8 @@
 /** The ways in which a run can lose its `finally`, and tasks that stop at the default in a longer run. */
 import { formatVersion, MINUTE, roundUp, type Nanos } from '../../base';
 import { isKnown, max, min, withMargin, type Derived, type Limit } from '../../budget';
-import {
-  code,
-  finding,
-  formatList,
-  knownValue,
-  setSlot,
-  stateLimit,
-  time,
-  type Finding,
-  type Fix,
-  type Planner,
-} from '../../model';
+import { code, finding, formatList, knownValue, setSlot, stateLimit, time } from '../../model';
+import type { Finding, Fix, Planner } from '../../model';
 import type { Edit, Span } from '../../yaml';
 import { defaultTimeout, durationSlot, resizeRun, type Budgets } from './budgets';
 import type { PipelineRun } from './model';

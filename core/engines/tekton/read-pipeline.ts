@@ -1,17 +1,6 @@
 import { code, finding, isUndecided, knownValue, removeField, reportMisplaced, type Reader } from '../../model';
-import {
-  asMapping,
-  asScalar,
-  entryOf,
-  get,
-  itemsAt,
-  mappingsAt,
-  scalarsAt,
-  scalarsIn,
-  textAt,
-  type Mapping,
-  type Node,
-} from '../../yaml';
+import { asMapping, asScalar, entryOf, get, itemsAt, mappingsAt, scalarsAt, scalarsIn, textAt } from '../../yaml';
+import type { Mapping, Node } from '../../yaml';
 import { FAILS_LATER, MEANINGS, PLACES, readDuration, readOnError, readRetries } from './fields';
 import type { PipelineSpec, PipelineTask, Source } from './model';
 import { isGuarded, readTaskSource } from './read-task';

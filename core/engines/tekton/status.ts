@@ -1,17 +1,8 @@
 /** Reads the status of a PipelineRun or a TaskRun. */
 import { brief, conditionOf, groupBy, secondsOf, timeOf, type Condition } from '../../base';
 import { historyKey } from '../../model';
-import {
-  failedBy,
-  isActive,
-  type Attempt,
-  type Cause,
-  type Period,
-  type RunStatus,
-  type SharedBudget,
-  type Step,
-  type Task,
-} from '../../run';
+import { failedBy, isActive } from '../../run';
+import type { Attempt, Cause, Period, RunStatus, SharedBudget, Step, Task } from '../../run';
 import { stopOfKind } from '../engine';
 import { labelOf, PIPELINE_RUN, TASK_RUN, type Status, type StepStatus, type TektonRun } from './objects';
 

@@ -1,17 +1,6 @@
 // Makes a self-contained Tekton run: local definitions are embedded, so none on the cluster is written to.
-import {
-  copyOf,
-  mapStrings,
-  named,
-  nameOf,
-  objectOf,
-  objectsOf,
-  textOf,
-  without,
-  withoutEmpty,
-  type Json,
-  type JsonObject,
-} from '../../base';
+import { copyOf, mapStrings, named, nameOf, objectOf, objectsOf, textOf, without, withoutEmpty } from '../../base';
+import type { Json, JsonObject } from '../../base';
 import type { Engine } from '../engine';
 import { asWritten, freshMetadata, mergeMarks, unmarkedMetadata } from '../metadata';
 import { definitionAt } from '../resolved';

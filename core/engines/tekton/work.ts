@@ -1,18 +1,7 @@
 /** Tekton's tasks and pipelines as work. */
 import { inSeries, type Limit, type Retry, type Work } from '../../budget';
-import {
-  code,
-  finding,
-  isPlaceholder,
-  knownValue,
-  LONGEST_VALUE,
-  removeField,
-  spansOf,
-  type Field,
-  type Planner,
-  type Reference,
-  type Resolution,
-} from '../../model';
+import { code, finding, isPlaceholder, knownValue, LONGEST_VALUE, removeField, spansOf } from '../../model';
+import type { Field, Planner, Reference, Resolution } from '../../model';
 import { NO_SCRIPT, scriptParts } from '../../script';
 import type { Span } from '../../yaml';
 import { defaultLimit, durationSlot, inheritedLimit, writtenLimit, type Budgets } from './budgets';
