@@ -156,11 +156,11 @@ function readTask(reading: Reading, node: WorkflowNode, parent: Task | undefined
   const { clusterScope, name: base } = reading.spec.workflowTemplateRef ?? {};
   const owner = lender === historyKey(templateKind(clusterScope), base)[0] ? undefined : lender;
   const task: Task = {
-    ...{ ...readPeriod(node), id: node.id, label, parent, cleanup, attempts: [] },
     work: { path: [...(parent?.work.path ?? [cleanup ? 'exit handler' : 'workflow']), call], template, owner },
     historyKey: owner,
     tolerated: isTolerated(node, call.replace(/\(\d+\)/, '')),
     stopping: reading.stop !== undefined,
+    ...{ id: node.id, label, parent, cleanup, attempts: [], ...readPeriod(node) },
   };
   const tried = node.type === 'Retry' ? attemptsOf(reading, node) : node.type === 'Skipped' ? [] : [node];
   task.attempts = tried.map((attempt, index) => readAttempt(reading, attempt, index + 1, tried.length, task));
@@ -181,7 +181,7 @@ function readAttempt(reading: Reading, node: WorkflowNode, number: number, of: n
   if (hidden) Object.assign(period, failedBy(hidden));
   const didWork = /^(Pod|HTTP|Plugin)$/.test(node.type) && !node.memoizationStatus?.hit;
   const cutWhile = period.cause === 'never-started' ? 'pending' : undefined;
-  const attempt = { ...period, id: node.id, number, didWork, cutWhile, steps: [], tasks: [] } satisfies Attempt;
+  const attempt = { id: node.id, number, didWork, cutWhile, steps: [], tasks: [], ...period } satisfies Attempt;
   if (node.type !== 'Pod') return { ...attempt, tasks: readTasks(reading, node.id, task) };
 
   const containers = (reading.byBoundary.get(node.id) ?? []).filter(({ type }) => type === 'Container');
@@ -189,8 +189,8 @@ function readAttempt(reading: Reading, node: WorkflowNode, number: number, of: n
     const name = container.name.slice(node.name.length + 1);
     return { ...readPeriod(container), name, container: name };
   });
-  if (!steps.length) steps.push({ ...period, name: 'main', container: 'main' });
-  return { ...attempt, pod: podNameOf(reading.workflow, node), steps };
+  if (!steps.length) steps.push({ name: 'main', container: 'main', ...period });
+  return Object.assign(attempt, { pod: podNameOf(reading.workflow, node), steps });
 }
 
 /** A stop, the workflow's deadline and `maxDuration` all reach the last pod as a plain SIGTERM, or as its own deadline. */
@@ -215,5 +215,5 @@ function readPeriod(node: Pick<WorkflowNode, 'phase' | 'message' | 'startedAt' |
   const phase = PHASES.get(node.phase) ?? 'pending';
   const times = { start: timeOf(node.startedAt), end: timeOf(node.finishedAt), message };
   const cause = CAUSES.find(([pattern]) => pattern.test(message ?? ''))?.[1] ?? 'step-failed';
-  return phase === 'failed' ? { ...times, ...failedBy(cause) } : { ...times, phase };
+  return phase === 'failed' ? { ...times, ...failedBy(cause) } : { phase, ...times };
 }

@@ -55,12 +55,10 @@ export function readPipelineRun(run: TektonRun, children: TektonRun[]): RunStatu
     if (!members.length) return absentTask(run, name, isCleanup, period);
     return members.map((member): Task => {
       const task = readTask(member, isCleanup);
-      return {
-        ...task,
-        label: members.length > 1 ? memberLabel(run, member, members) : name,
-        tolerated: declared.get(name)?.onError === 'continue',
-        stopping: task.stopping || stop === 'now' || (stop === 'cleanup' && !isCleanup),
-      };
+      if (members.length > 1) task.label = memberLabel(run, member, members);
+      task.tolerated = declared.get(name)?.onError === 'continue';
+      task.stopping ||= stop === 'now' || (stop === 'cleanup' && !isCleanup);
+      return task;
     });
   });
 
@@ -126,14 +124,13 @@ function readTask(run: TektonRun, cleanup: boolean): Task {
   const { phase, end, cause, message } = Object.assign(attempts.at(-1)!, { id: run.metadata.name });
   const timeout = secondsOf(run.spec?.timeout ?? run.spec?.timeouts?.pipeline);
   return {
-    ...{ phase, start: attempts[0]?.start, end, cause, message, attempts, cleanup },
     id: run.metadata.name,
     label: taskNameOf(run),
     work: workOf(taskNameOf(run), cleanup),
     historyKey: historyKey('Task', labelOf(run, 'task'))[0],
     stopping: stopOfKind(TASK_RUN, run) !== undefined,
     retries: run.spec?.retries ?? 0,
-    timeout,
+    ...{ phase, start: attempts[0]?.start, end, cause, message, attempts, cleanup, timeout },
   };
 }
 
@@ -163,7 +160,8 @@ function readAttempt(run: TektonRun, status: Status, number: number): Attempt {
   const own = steps.find(({ cause }) => cause && cause !== 'step-failed')?.cause ?? 'step-failed';
   const period = readPeriod(status, said === 'task-timeout' && cutWhile ? 'never-started' : (said ?? own));
   const workStart = cutWhile ? period.end : steps[0]?.start;
-  return { ...period, number, pod, didWork: run.kind === TASK_RUN.kind, workStart, cutWhile, steps, tasks: [] };
+  // A spread that comes first is many times slower, and history reads these by the ten thousand.
+  return { number, pod, didWork: run.kind === TASK_RUN.kind, workStart, cutWhile, steps, tasks: [], ...period };
 }
 
 function readPeriod(status: Status | undefined, cause: Cause): Period {
