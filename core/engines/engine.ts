@@ -1,9 +1,10 @@
 /** All that the rest of Headroom may ask of Tekton or of Argo. Each method is given only its own engine's objects. */
-import { timeOf, type Container, type JsonObject, type Pod, type Release } from '../base';
+import type { JsonObject, Pod, Release } from '../base';
 import type { Plan, Planner, Reader, Resource } from '../model';
-import { startedAt, STOP_MODES } from '../run';
-import type { Deadline, RunObject, RunRef, RunState, RunStatus, StopMode } from '../run';
+import { STOP_MODES, type RunObject, type RunRef, type RunState, type RunStatus, type StopMode } from '../run';
 import type { Mapping, Node } from '../yaml';
+import type { Executor } from './executor';
+import type { Submitter } from './submitter';
 
 export interface Engine {
   /** `older` is the version to read and patch in where `version` is not served. */
@@ -41,19 +42,7 @@ export interface Engine {
     pastRuns(kind: string, name: string): { kind: string; labelSelector?: string }[];
   };
 
-  submit: {
-    /** The kinds whose copy on the cluster decides what is sent. */
-    compares: string[];
-    draft: (resource: JsonObject, stored: Stored[], now: Date) => JsonObject;
-    /** A new run with the spec of an earlier one, less the stop. */
-    again(run: JsonObject): JsonObject;
-    /** The spec that declares a run's parameters, or else what to look it up by. */
-    definitionOf(run: JsonObject): { spec?: JsonObject; kind?: string; name?: string };
-    parametersIn(spec: JsonObject): JsonObject[];
-    setParameters(spec: JsonObject, parameters: JsonObject[]): void;
-    /** Whether parameters may be arrays and objects, and must be declared or used. */
-    hasTypes: boolean;
-  };
+  submit: Submitter;
 
   pods: {
     /** `logged` is what the executor's own log says. */
@@ -78,37 +67,6 @@ export interface RunKind extends Pick<RunState, 'terms'> {
   stops: Partial<Record<StopMode, string>>;
 }
 
-/** What the cluster has of a local definition. */
-export interface Stored {
-  kind: string;
-  uid?: string;
-  isSame: boolean;
-}
-
-export type Role = 'main' | 'executor' | 'sidecar' | 'init';
-
-export interface Executor {
-  /** Undefined for a pod that does not show which. */
-  name?: string;
-  title: string;
-  release?: Release;
-  /** Undefined leaves it to Kubernetes' own conventions. */
-  roleOf(container: Container): Role | undefined;
-  /** The containers of all steps run from the start, and the later ones only wait. */
-  takesTurns?: boolean;
-  /** `since` is undefined while the first step still waits for the controller to call the pod ready. */
-  turn?: { container: Container; since?: number };
-  /** The container whose log is the executor's. */
-  logContainer?: Container;
-  deadlines: Deadline[];
-  /** What the pod says that it runs, for when its run's status does not. */
-  template?: string;
-  /** The key under which an author sets a container's limits. */
-  resourcesKey: string;
-  /** What to check when the pod outlives a stop. */
-  ifUnstopped: string;
-}
-
 export const modesOf = ({ stops }: RunKind): StopMode[] => STOP_MODES.filter((mode) => stops[mode]);
 
 export const stopOfKind = (kind: RunKind, { spec = {} }: RunObject): StopMode | undefined =>
@@ -120,6 +78,3 @@ export const stemOf = ({ metadata }: RunObject): string => metadata.generateName
 /** Undefined for a name that cannot be a label's value: it matches no run, and would break the selector. */
 export const selectorFor = (label: string, name: string): string | undefined =>
   /^[a-z\d][\w.-]*$/i.test(name) ? `${label}=${name}` : undefined;
-
-export const podDeadline = ({ spec, status }: Pod): Deadline[] =>
-  startedAt(timeOf(status?.startTime), 'timeout', "the pod's `activeDeadlineSeconds`", spec.activeDeadlineSeconds);

@@ -1,7 +1,8 @@
 /** What a pod is to its run. */
 import { controllerOf, hasEnded, type Container, type Pod } from '../base';
 import { allTasks, deadlinesOf, type Attempt, type Deadline, type RunModel, type RunRef, type Task } from '../run';
-import { podDeadline, type Engine, type Executor, type Role } from './engine';
+import type { Engine } from './engine';
+import { podDeadline, type Executor, type Role } from './executor';
 import { engineOf, ENGINES } from './registry';
 
 /** The runs that a pod does work for, the outermost first. */

@@ -1,8 +1,19 @@
 /** Which of Argo's executors runs a pod. */
-import { argvOf, containersOf, envOf, isBefore, ofArgo, releaseOfImage, secondsOf, timeOf } from '../../base';
-import type { Container, Pod } from '../../base';
+import {
+  argvOf,
+  containersOf,
+  envOf,
+  isBefore,
+  ofArgo,
+  releaseOfImage,
+  secondsOf,
+  timeOf,
+  type Container,
+  type Pod,
+} from '../../base';
 import { startedAt } from '../../run';
-import { podDeadline, type Engine, type Executor } from '../engine';
+import type { Engine } from '../engine';
+import { podDeadline, type Executor } from '../executor';
 import { labelOf, PREFIX } from './objects';
 
 interface PodTemplate {

@@ -1,4 +1,4 @@
-import { groupBy, objectOf, objectsOf, textOf } from '../../base';
+import { groupBy } from '../../base';
 import { historyKey } from '../../model';
 import { selectorFor, stemOf, type Engine } from '../engine';
 import { executorOf } from './executor';
@@ -6,7 +6,7 @@ import { labelOf, PREFIX, templateKind, WORKFLOW, type Workflow } from './object
 import { planArgo } from './plan';
 import { readArgo } from './read';
 import { readWorkflow } from './status';
-import { again, draft } from './submit';
+import { submit } from './submit';
 
 /** Each definition, and the label that its runs have. */
 const LABELS = {
@@ -62,23 +62,7 @@ export const argo: Engine = {
     },
   },
 
-  submit: {
-    compares: Object.keys(LABELS),
-    draft,
-    again,
-    definitionOf({ spec }) {
-      const { name, clusterScope } = objectOf(objectOf(spec).workflowTemplateRef);
-      return { kind: templateKind(clusterScope), name: textOf(name) };
-    },
-    parametersIn: (spec) => objectsOf(objectOf(spec.arguments).parameters),
-    setParameters(spec, parameters) {
-      // Argo refuses an argument that has only a default.
-      for (const entry of parameters)
-        if (!entry.valueFrom && entry.default !== undefined) entry.value ??= entry.default;
-      spec.arguments = { ...objectOf(spec.arguments), parameters };
-    },
-    hasTypes: false,
-  },
+  submit,
 
   pods: {
     executorOf,

@@ -1,14 +1,24 @@
 // Makes a Workflow from a buffer. Local templates are copied into it, so none on the cluster is written to.
-import { copyOf, named, nameOf, objectOf, objectsOf, textOf, without, withoutEmpty } from '../../base';
-import type { Json, JsonObject } from '../../base';
-import type { Stored } from '../engine';
+import {
+  copyOf,
+  named,
+  nameOf,
+  objectOf,
+  objectsOf,
+  textOf,
+  without,
+  withoutEmpty,
+  type Json,
+  type JsonObject,
+} from '../../base';
 import { asWritten, freshMetadata, mergeMarks, unmarkedMetadata } from '../metadata';
 import { definitionAt, resolveTo } from '../resolved';
-import { callsIn, PREFIX } from './objects';
+import type { Stored, Submitter } from '../submitter';
+import { callsIn, PREFIX, templateKind } from './objects';
 
 const INSTANCE = `${PREFIX}/controller-instanceid`;
 
-export function draft(source: JsonObject, stored: Stored[], now: Date): JsonObject {
+function draft(source: JsonObject, stored: Stored[], now: Date): JsonObject {
   const cron = stored.find(({ kind }) => kind === 'CronWorkflow');
   const run = startingPoint(source, cron?.uid, now);
   // If the cluster has every local template as it stands, references can stay references.
@@ -27,7 +37,7 @@ export function draft(source: JsonObject, stored: Stored[], now: Date): JsonObje
 const MARKS = /^workflows\.argoproj\.io\/(creator|actor|action$|phase$|completed$|workflow-archiving-status$)/;
 
 /** What `argo resubmit` sends. */
-export function again(earlier: JsonObject): JsonObject {
+function again(earlier: JsonObject): JsonObject {
   const { apiVersion = null, kind = null, spec, metadata } = copyOf(earlier);
   const fresh = unmarkedMetadata(earlier, MARKS);
   const labels = { ...objectOf(fresh.labels), [`${PREFIX}/resubmitted-from-workflow`]: nameOf(earlier) ?? null };
@@ -162,3 +172,20 @@ function importTemplates(spec: JsonObject, base?: JsonObject): void {
   };
   for (const holder of [spec, ...templates]) link(holder);
 }
+
+export const submit: Submitter = {
+  compares: ['WorkflowTemplate', 'ClusterWorkflowTemplate', 'CronWorkflow'],
+  draft,
+  again,
+  definitionOf({ spec }) {
+    const { name, clusterScope } = objectOf(objectOf(spec).workflowTemplateRef);
+    return { kind: templateKind(clusterScope), name: textOf(name) };
+  },
+  parametersIn: (spec) => objectsOf(objectOf(spec.arguments).parameters),
+  setParameters(spec, parameters) {
+    // Argo refuses an argument that has only a default.
+    for (const entry of parameters) if (!entry.valueFrom && entry.default !== undefined) entry.value ??= entry.default;
+    spec.arguments = { ...objectOf(spec.arguments), parameters };
+  },
+  hasTypes: false,
+};

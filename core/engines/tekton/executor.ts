@@ -1,7 +1,7 @@
 /** Tekton's entrypoint, which runs a pod's steps one after another. */
 import { argvOf, containersOf, releaseOfImage, secondsOf, timeOf, type Container, type Pod } from '../../base';
 import { startedAt } from '../../run';
-import type { Executor } from '../engine';
+import type { Executor } from '../executor';
 import { labelOf } from './objects';
 
 /** A pod gets this much of its TaskRun's timeout as a backstop, and the largest 32-bit number for none. */

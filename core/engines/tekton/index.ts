@@ -1,4 +1,4 @@
-import { controllerOf, objectsOf } from '../../base';
+import { controllerOf } from '../../base';
 import { historyKey } from '../../model';
 import { itemsAt, textAt } from '../../yaml';
 import { selectorFor, stemOf, type Engine } from '../engine';
@@ -7,7 +7,7 @@ import { labelOf, PIPELINE_RUN, TASK_RUN, type TektonRun } from './objects';
 import { planTekton } from './plan';
 import { readTekton } from './read';
 import { readPipelineRun, readTaskRun, verdictOf } from './status';
-import { again, definitionOf, draft } from './submit';
+import { submit } from './submit';
 
 export const tekton: Engine = {
   api: { product: 'Tekton Pipelines', group: 'tekton.dev', version: 'v1', older: 'v1beta1' },
@@ -65,15 +65,7 @@ export const tekton: Engine = {
     },
   },
 
-  submit: {
-    compares: [],
-    draft,
-    again,
-    definitionOf,
-    parametersIn: (spec) => objectsOf(spec.params),
-    setParameters: (spec, params) => Object.assign(spec, { params }),
-    hasTypes: true,
-  },
+  submit,
 
   pods: {
     executorOf,

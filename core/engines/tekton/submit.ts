@@ -1,11 +1,23 @@
 // Makes a self-contained Tekton run: local definitions are embedded, so none on the cluster is written to.
-import { copyOf, mapStrings, named, nameOf, objectOf, objectsOf, textOf, without, withoutEmpty } from '../../base';
-import type { Json, JsonObject } from '../../base';
+import {
+  copyOf,
+  mapStrings,
+  named,
+  nameOf,
+  objectOf,
+  objectsOf,
+  textOf,
+  without,
+  withoutEmpty,
+  type Json,
+  type JsonObject,
+} from '../../base';
 import type { Engine } from '../engine';
 import { asWritten, freshMetadata, mergeMarks, unmarkedMetadata } from '../metadata';
 import { definitionAt } from '../resolved';
+import type { Submitter } from '../submitter';
 
-export function draft(source: JsonObject): JsonObject {
+function draft(source: JsonObject): JsonObject {
   const resource = copyOf(source);
   const isRun = resource.kind === 'PipelineRun' || resource.kind === 'TaskRun';
   const kind = (isRun ? textOf(resource.kind)!.replace(/Run$/, '') : resource.kind) as 'Pipeline' | 'Task';
@@ -29,12 +41,12 @@ export function draft(source: JsonObject): JsonObject {
 const MARKS =
   /^(tekton\.dev\/(pipelineRun|pipelineTask$|memberOf|taskRun|\w+SpanContext)|(pipeline|results|chains|pipelinesascode|triggers)\.tekton\.dev\/)/;
 
-export function again(earlier: JsonObject): JsonObject {
+function again(earlier: JsonObject): JsonObject {
   const { apiVersion = null, kind = null, spec } = copyOf(earlier);
   return { apiVersion, kind, metadata: unmarkedMetadata(earlier, MARKS), spec: without(spec, /^status(Message)?$/) };
 }
 
-export function definitionOf(run: JsonObject): ReturnType<Engine['submit']['definitionOf']> {
+function definitionOf(run: JsonObject): ReturnType<Engine['submit']['definitionOf']> {
   const { pipelineSpec, taskSpec, pipelineRef, taskRef } = objectOf(run.spec);
   if (pipelineSpec ?? taskSpec) return { spec: objectOf(pipelineSpec ?? taskSpec) };
   const [ref, kind] = [objectOf(pipelineRef ?? taskRef), pipelineRef ? 'Pipeline' : 'Task'];
@@ -134,3 +146,13 @@ function embedAction(step: JsonObject, action: JsonObject): void {
   delete step.ref;
   delete step.params;
 }
+
+export const submit: Submitter = {
+  compares: [],
+  draft,
+  again,
+  definitionOf,
+  parametersIn: (spec) => objectsOf(spec.params),
+  setParameters: (spec, params) => Object.assign(spec, { params }),
+  hasTypes: true,
+};

@@ -1,0 +1,29 @@
+import { timeOf, type Container, type Pod, type Release } from '../base';
+import { startedAt, type Deadline } from '../run';
+
+export type Role = 'main' | 'executor' | 'sidecar' | 'init';
+
+export interface Executor {
+  /** Undefined for a pod that does not show which. */
+  name?: string;
+  title: string;
+  release?: Release;
+  /** Undefined leaves it to Kubernetes' own conventions. */
+  roleOf(container: Container): Role | undefined;
+  /** The containers of all steps run from the start, and the later ones only wait. */
+  takesTurns?: boolean;
+  /** `since` is undefined while the first step still waits for the controller to call the pod ready. */
+  turn?: { container: Container; since?: number };
+  /** The container whose log is the executor's. */
+  logContainer?: Container;
+  deadlines: Deadline[];
+  /** What the pod says that it runs, for when its run's status does not. */
+  template?: string;
+  /** The key under which an author sets a container's limits. */
+  resourcesKey: string;
+  /** What to check when the pod outlives a stop. */
+  ifUnstopped: string;
+}
+
+export const podDeadline = ({ spec, status }: Pod): Deadline[] =>
+  startedAt(timeOf(status?.startTime), 'timeout', "the pod's `activeDeadlineSeconds`", spec.activeDeadlineSeconds);
