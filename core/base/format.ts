@@ -33,6 +33,12 @@ export const number = (count: number): string => (count < 1e15 ? count.toLocaleS
 export const plural = (count: number, one: string, many = `${one}s`): string =>
   `${number(count)} ${count === 1 ? one : many}`;
 
+/** "attempt 2", "attempts 2 and 3", "attempts 2 to 5". */
+export const formatAttempts = (first: number, last: number): string =>
+  first === last
+    ? `attempt ${number(first)}`
+    : `attempts ${number(first)} ${last - first > 1 ? 'to' : 'and'} ${number(last)}`;
+
 export const capitalise = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
 
 /** "a", "a and b", "a, b and c", "a, b, c and 4 more". */

@@ -4,7 +4,7 @@ import { divide, isKnown, max, min, plus, tighter, times, type Amount } from './
 import { longestAmount, schedule, type Schedule } from './graph';
 import type { Observed } from './observed';
 import { ceilingOfRetries, lengthOfSeries, seriesOf } from './retry';
-import { isOptional, outlastsLimits, type Part, type Work } from './work';
+import { hasBudget, isOptional, outlastsLimits, type Part, type Work } from './work';
 
 export interface Derived {
   work: Work;
@@ -100,8 +100,7 @@ function deriveOne(work: Work, parts: DerivedPart[], observed: Observed | undefi
   const partsAreTimed = parts.length ? parts.every((part) => part.node.isTimed && !part.guarded) : work.rest === 0n;
   // A script does more than the commands that we can see in it.
   const bodyIsTimed = partsAreTimed && (work.rest === 0n || parts.every(({ work }) => work.role === 'step'));
-  const isOwnTimeout =
-    isKnown(limit) && work.limit?.origin === 'written' && work.role !== 'run' && work.role !== 'phase';
+  const isOwnTimeout = isKnown(limit) && work.limit?.origin === 'written' && !hasBudget(work);
   const body = max(floor, wait + asWritten.length);
   const writtenAttempt = !isKnown(limit) ? body : isOwnTimeout && !bodyIsTimed ? limit : min(limit, body);
   const series = seriesOf(work.retry, writtenAttempt);

@@ -11,8 +11,8 @@ function growingWaits({ first, factor, cap = MAX_DURATION }: Backoff): Nanos[] {
 }
 
 /** The wait before retry `retry`, counted from 1. */
-export function waitBefore(backoff: Backoff | undefined, retry: number): Nanos {
-  const waits = backoff ? growingWaits(backoff) : [0n];
+export function waitBefore(backoff: Retry['backoff'], retry: number): Nanos {
+  const waits = backoff && backoff !== 'unknown' ? growingWaits(backoff) : [0n];
   return waits[Math.min(retry, waits.length) - 1]!;
 }
 
@@ -76,3 +76,7 @@ export function ceilingOfRetries(retry: Retry | undefined, attempt: Amount): Amo
   const bound = windowCuts ? longer(attempt, window.amount) : plus(attempt, window.amount);
   return isKnown(bound) || !isKnown(all) ? tighter(all, bound) : all;
 }
+
+/** The longest attempt with which the whole series fits. */
+export const roomPerAttempt = ({ backoff, retries }: Omit<Series, 'attempt'>, available: Nanos): Nanos =>
+  (available - totalWait(backoff, retries)) / BigInt(retries + 1);

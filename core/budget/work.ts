@@ -154,3 +154,11 @@ export const outlastsLimits = ({ exempt, work }: Part): boolean => Boolean(exemp
 /** Parts that run one after another. */
 export const inSeries = (parts: Omit<Part, 'after'>[]): Part[] =>
   parts.map((part, index) => ({ ...part, after: index ? [index - 1] : [] }));
+
+/** A run whose phases follow one another. */
+export function runOf(name: string, span: Span, phases: Work[]): Work {
+  return { role: 'run', name, span, fields: [], parts: inSeries(phases.map((work) => ({ work }))), rest: 0n };
+}
+
+/** Its limit is a budget that all of its parts share. */
+export const hasBudget = ({ role }: Work): boolean => role === 'run' || role === 'phase';

@@ -1,6 +1,16 @@
 /** Timing fields, and values that fit the budget. A half-typed line is not YAML, so it is mended in a preview first. */
 import { MINUTE, roundDown, roundUp, SECOND, type Nanos } from '../base';
-import { fitSeries, isKnown, max, seriesOf, tightest, timeLeft, totalWait, type Placement } from '../budget';
+import {
+  fitSeries,
+  hasBudget,
+  isKnown,
+  max,
+  roomPerAttempt,
+  seriesOf,
+  tightest,
+  timeLeft,
+  type Placement,
+} from '../budget';
 import { time } from '../model';
 import type { Project } from '../project';
 import { applyEdits, contains, type Span } from '../yaml';
@@ -15,13 +25,15 @@ export interface Completion {
   span: Span;
 }
 
-const field = (name: string, value: string, detail: string): Omit<Completion, 'span'> => ({
-  label: name,
+type Offer = Omit<Completion, 'span'>;
+
+const field = (label: string, value: string, detail: string): Offer => ({
+  label,
   detail,
-  snippet: `${name}: \${1:${value}}`,
+  snippet: `${label}: \${1:${value}}`,
   kind: 'field',
 });
-const block = (label: string, detail: string, ...lines: string[]): Omit<Completion, 'span'> => ({
+const block = (label: string, detail: string, ...lines: string[]): Offer => ({
   label,
   detail,
   snippet: [`${label}:`, ...lines].join('\n  '),
@@ -39,7 +51,7 @@ const STRATEGY = block(
 );
 const TIMEOUT = field('timeout', '10m', 'Ends each attempt');
 
-const FIELDS: Record<string, Omit<Completion, 'span'>[]> = {
+const FIELDS: Record<string, Offer[]> = {
   'tekton-pipeline-run': [
     block(
       'timeouts',
@@ -90,23 +102,18 @@ export function completionsAt(project: Project, path: string, offset: number): C
   return items.map((item) => ({ ...item, span }));
 }
 
-function fieldsAt(project: Project, { file, start }: Span): Omit<Completion, 'span'>[] {
+function fieldsAt(project: Project, { file, start }: Span): Offer[] {
   const document = project.documentOf(file);
   const column = (offset: number): number | undefined => document?.lines().positionAt(offset).character;
   const site = document?.sites.find(({ span }) => contains(span, file, start) && column(span.start) === column(start));
   return site ? (FIELDS[site.kind] ?? []).filter(({ label }) => !site.keys.includes(label)) : [];
 }
 
-function valuesAt(project: Project, { file, start }: Span, key: string): Omit<Completion, 'span'>[] {
+function valuesAt(project: Project, { file, start }: Span, key: string): Offer[] {
   const placements = usesOf(project, file)
     .map(({ placement }) => placement)
     .filter(({ node }) => node.work.fields.some((span) => contains(span, file, start)));
-  const value = (label: string, detail: string): Omit<Completion, 'span'> => ({
-    label,
-    detail,
-    snippet: label,
-    kind: 'value',
-  });
+  const value = (label: string, detail: string): Offer => ({ label, detail, snippet: label, kind: 'value' });
   if (key === 'retries' || key === 'limit') {
     const most = Math.min(...placements.map(mostRetries));
     return most < Infinity
@@ -119,9 +126,7 @@ function valuesAt(project: Project, { file, start }: Span, key: string): Omit<Co
     return [];
 
   const least = placements
-    .map(({ node }) =>
-      node.work.role === 'run' || node.work.role === 'phase' ? node.asWritten.length : node.floor + SECOND,
-    )
+    .map(({ node }) => (hasBudget(node.work) ? node.asWritten.length : node.floor + SECOND))
     .reduce(max);
   const [most] = placements.flatMap((placement) => mostTime(placement) ?? []).sort((a, b) => Number(a - b));
   const usual = [1n, 5n, 10n, 15n, 30n, 60n, 120n].map((minutes) => minutes * MINUTE);
@@ -151,6 +156,6 @@ function mostTime({ node, clocks, parent }: Placement): Nanos | undefined {
     return clock.limit.amount - (other?.origin === 'written' && isKnown(other.amount) ? other.amount : 0n);
   }
   const { retries = 0, backoff } = seriesOf(node.work.retry, 0n) ?? {};
-  const room = (timeLeft(clock) - totalWait(backoff, retries)) / BigInt(retries + 1);
+  const room = roomPerAttempt({ backoff, retries }, timeLeft(clock));
   return max(0n, roundDown(clock.preceded && !retries ? (room * 9n) / 10n : room));
 }

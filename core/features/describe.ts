@@ -1,7 +1,8 @@
 /** The derivation in sentences, for hovers, the timeline and `explain`. Names stand between backticks. */
 import { isKnown, lineage, placeAll, seriesOf, tightest, timeLeft } from '../budget';
 import type { Amount, Derived, Limit, Placement } from '../budget';
-import { backoffSum, capitalise, code, figure, number, plural, seriesSum, stateLimit, time } from '../model';
+import { backoffSum, capitalise, code, compact, figure, number, plural, seriesSum, stateLimit, time } from '../model';
+import { isGroup } from './layout';
 
 const amountOf = (amount: Amount): string => (amount === 'unlimited' ? 'no limit' : time(amount));
 
@@ -34,20 +35,17 @@ function describeHistory({ observed }: Derived): string[] {
   const { samples, figures, medianPending, times, retried, usual } = observed;
   const cut = samples.filter(({ isCut }) => isCut).length;
   const count = `${plural(samples.length, 'sample')}${cut ? `, ${number(cut)} cut off` : ''}`;
-  return [
+  return compact(
     figures
       ? `Past runs (${count}): median ${figure(figures.median)}, 95th percentile ${figure(figures.p95)}, longest ${figure(figures.longest)}.`
       : 'No past attempt succeeded or ran out of time.',
-    ...(medianPending === undefined ? [] : [`Pending for a median of ${time(medianPending)}.`]),
-    ...(retried ? [`Retried ${number(retried)} of ${plural(times, 'time')}.`] : []),
-    ...(figures && usual === undefined ? ['That is too few to conclude anything.'] : []),
-  ];
+    medianPending !== undefined && `Pending for a median of ${time(medianPending)}.`,
+    retried && `Retried ${number(retried)} of ${plural(times, 'time')}.`,
+    figures && usual === undefined && 'That is too few to conclude anything.',
+  );
 }
 
-export const remarksOn = (node: Derived): string[] => [
-  ...describeHistory(node),
-  ...(node.work.note ? [node.work.note] : []),
-];
+export const remarksOn = (node: Derived): string[] => compact(...describeHistory(node), node.work.note);
 
 export function describe(placement: Placement): string[] {
   const { node, clocks } = placement;
@@ -55,9 +53,8 @@ export function describe(placement: Placement): string[] {
   const { retry, limit, parallelism } = work;
   const clock = tightest(clocks);
   const phases = work.role === 'run' ? node.parts.flatMap((part) => part.work.limit ?? []) : [];
-  const isWhole = work.role === 'run' || work.role === 'phase' || work.role === 'group';
 
-  return [
+  return compact(
     limit && describeLimit(limit),
     ...phases.map(describeLimit),
     retry && `Attempts: ${attemptsSum(node)}${retry.inheritedFrom ? `, from ${retry.inheritedFrom}` : ''}.`,
@@ -65,7 +62,7 @@ export function describe(placement: Placement): string[] {
     retry?.window &&
       `${stateLimit(retry.window)}: no retry starts later than that${isKnown(ceiling) ? `, so all attempts take at most ${time(ceiling)}` : ''}.`,
     floor > 0n && `${retry ? 'An attempt needs' : 'Needs'} at least ${time(floor)}.`,
-    isWhole &&
+    isGroup(node) &&
       node.parts.length > 0 &&
       `${work.role === 'run' && !phases.length ? 'Its work' : 'What it holds'} ${isKnown(demand) ? `may take ${time(demand)}` : demand === 'unknown' ? 'takes an unknown time' : 'has no limit of its own'}.`,
     parallelism && `${number(parallelism.count)} may run at once.`,
@@ -73,7 +70,7 @@ export function describe(placement: Placement): string[] {
       `It runs inside ${clock.limit.label} of ${time(clock.limit.amount)}${clock.spent ? `, with at most ${time(timeLeft(clock) > 0n ? timeLeft(clock) : 0n)} left when it starts` : ''}.`,
     ...lineage(placement).map((around) => around.node.work.within),
     ...remarksOn(node),
-  ].filter((line) => typeof line === 'string' && line !== '') as string[];
+  );
 }
 
 /** A run's worst case against its budget, in one line. */
@@ -92,10 +89,7 @@ export function summarise(root: Derived): string {
   const untimed = placeAll(root).filter(
     ({ node }) => node !== root && node.work.isPod && node.work.limit?.origin !== 'written',
   ).length;
-  return [
-    `Worst case: ${tallies.join(' · ')}`,
-    ...(untimed ? [`${plural(untimed, 'task has', 'tasks have')} no timeout`] : []),
-  ].join(' · ');
+  return `Worst case: ${compact(...tallies, untimed && `${plural(untimed, 'task has', 'tasks have')} no timeout`).join(' · ')}`;
 }
 
 export const titleOf = (kind: string, title: string): string => `${kind} ${code(title)}`;

@@ -1,5 +1,5 @@
 /** Turns fixes into text edits, and offers only those that have been seen to work. */
-import type { Fix } from '../model';
+import { groupBy, type Fix } from '../model';
 import type { Claim, Project } from '../project';
 import { applyEdits, fileOfEdit, lineBreakOf, renderEdits, type TextEdit } from '../yaml';
 
@@ -15,11 +15,8 @@ export const textsAfter = (project: Project, { edits }: Change): Map<string, str
 
 export function render(project: Project, { title, edits, safe = false }: Fix): Change | undefined {
   const change: Change = { title, edits: new Map(), safe };
-  for (const path of new Set(edits.map(fileOfEdit))) {
-    const rendered = renderEdits(
-      project.documentOf(path)?.text ?? '',
-      edits.filter((edit) => fileOfEdit(edit) === path),
-    );
+  for (const [path, inFile] of groupBy(edits, fileOfEdit)) {
+    const rendered = renderEdits(project.documentOf(path)?.text ?? '', inFile);
     if (!rendered) return undefined;
     change.edits.set(path, rendered.edits);
     if (rendered.shared) Object.assign(change, { safe: false, title: `${title} (in an anchor, for every use)` });

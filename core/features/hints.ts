@@ -1,5 +1,5 @@
 /** The numbers that a file hides, and a line above each run. */
-import { MINUTE, unquoted } from '../base';
+import { groupBy, MINUTE, unquoted } from '../base';
 import { isKnown, type Placement } from '../budget';
 import { figure, plural, time, type Resource } from '../model';
 import type { Project } from '../project';
@@ -32,15 +32,11 @@ export function hintsOf(project: Project, path: string): Hint[] {
 }
 
 /** Hints of one use that share a place are one hint. */
-function joined(hints: Hint[]): Hint[] {
-  return [...new Set(hints.map(({ span }) => span))].map((span) => ({
+const joined = (hints: Hint[]): Hint[] =>
+  [...groupBy(hints, ({ span }) => span)].map(([span, own]) => ({
     span,
-    label: hints
-      .filter((hint) => hint.span === span)
-      .map(({ label }) => label)
-      .join(' · '),
+    label: own.map(({ label }) => label).join(' · '),
   }));
-}
 
 function hintsFor({ node, parent }: Placement): Hint[] {
   const { role, span, limit, retry } = node.work;

@@ -1,6 +1,6 @@
 /** How long each piece of work is drawn. */
 import { MINUTE, type Nanos } from '../base';
-import { isKnown, lengthOfSeries, max, min, schedule, seriesOf, wavesOf } from '../budget';
+import { hasBudget, isKnown, lengthOfSeries, max, min, schedule, seriesOf, wavesOf } from '../budget';
 import type { Derived, Schedule, Series } from '../budget';
 import type { Chart } from '../protocol';
 
@@ -18,8 +18,7 @@ export interface Shape {
   unknowns: bigint;
 }
 
-export const isGroup = ({ work }: Derived): boolean =>
-  work.role === 'run' || work.role === 'phase' || work.role === 'group';
+export const isGroup = ({ work }: Derived): boolean => hasBudget(work) || work.role === 'group';
 
 /** The length of one attempt, and whether that is all of it. */
 function attemptOf(node: Derived, basis: Basis): [length: Nanos, isOpen: boolean] {

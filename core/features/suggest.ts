@@ -2,6 +2,7 @@
 import { MINUTE, roundUp, type Nanos } from '../base';
 import {
   derive,
+  hasBudget,
   isKnown,
   isKnownLimit,
   lengthOfSeries,
@@ -122,13 +123,13 @@ function fit({ plan, root }: Owned, timeouts: Amounts, windows: Amounts): Edit[]
   const copies = new Map<Derived, Work>();
   let isRetimed = false;
   const retime = (node: Derived): Work => {
-    const { role, retry, limit } = node.work;
+    const { retry, limit } = node.work;
     const slot = ownSlot(node.work);
     const amount = slot && timeouts.get(slotKey(slot))?.amount;
     isRetimed ||= amount !== undefined;
     const copy: Work = copies.get(node) ?? {
       ...node.work,
-      limit: amount ? { label: '', origin: 'written', amount } : role === 'run' || role === 'phase' ? undefined : limit,
+      limit: amount ? { label: '', origin: 'written', amount } : hasBudget(node.work) ? undefined : limit,
       retry: retry && { ...retry, window: undefined },
       parts: amount ? [] : node.parts.map((part) => ({ ...part, work: retime(part.node) })),
     };

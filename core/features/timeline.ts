@@ -1,6 +1,7 @@
 /** The derivation as rows on a time axis. The webview and `explain` only draw these. */
 import { compact, toSeconds, type Nanos } from '../base';
 import {
+  hasBudget,
   isKnown,
   lengthOfSeries,
   longestPath,
@@ -58,7 +59,7 @@ function chartOf(top: Placement, basis: Basis, locate: Locate<Place | undefined>
     const { role, limit, name, note } = node.work;
     const shape = shapeOf(node);
     const expiry = isKnown(limit?.amount) ? position.start + limit.amount : undefined;
-    if (limit && expiry !== undefined && (role === 'run' || role === 'phase')) {
+    if (limit && expiry !== undefined && hasBudget(node.work)) {
       chart.lines.push({
         label: `${role === 'run' ? 'run' : name} ${time(limit.amount)}`,
         at: toSeconds(expiry),
@@ -151,7 +152,7 @@ function rowOf(
         ? { median: toSeconds(node.observed.figures.median.amount), p95: toSeconds(node.observed.figures.p95.amount) }
         : undefined,
     label: compact(labelOf(placement, shape, basis), copies).join(', '),
-    remarks: remarksOn(node),
+    remarks: compact(...remarksOn(node), work.isOwnRun && work.within),
     details: [...describe(placement), ...maybe],
   };
 }

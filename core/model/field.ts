@@ -134,6 +134,12 @@ export interface Place {
   move?: (owner: Mapping, entry: Entry) => Fix[];
 }
 
+export const placeOf = (title: string, allowed: string[], timeoutAdvice: string, retryAdvice: string): Place => ({
+  title,
+  allowed,
+  advice: (name) => (/retr|backoff/i.test(name) ? retryAdvice : timeoutAdvice),
+});
+
 export function reportMisplaced(reader: Reader, owner: Mapping | undefined, place: Place): void {
   for (const entry of owner?.entries.values() ?? []) {
     const { name, key, value } = entry;

@@ -3,8 +3,8 @@ import { number, time } from '../base';
 import { lengthOfSeries, totalWait, waitBefore, type Backoff, type Figure, type Limit, type Series } from '../budget';
 
 /** "a + b + c", with the middle of a long sum left out. */
-export const terms = (items: string[]): string =>
-  (items.length > 6 ? [...items.slice(0, 3), '…', ...items.slice(-2)] : items).join(' + ');
+export const terms = (items: string[], operator = '+'): string =>
+  (items.length > 6 ? [...items.slice(0, 3), '…', ...items.slice(-2)] : items).join(` ${operator} `);
 
 /** "`timeouts.tasks` is 38m", "the tasks budget is 20s (…)". */
 export const stateLimit = ({ label, amount, detail }: Limit): string =>

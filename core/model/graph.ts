@@ -1,4 +1,4 @@
-import { code } from '../base';
+import { code, compact } from '../base';
 import type { Span } from '../yaml';
 import { finding, type Finding } from './finding';
 
@@ -11,18 +11,9 @@ export interface Mention {
 export function cycleFinding(engine: string, cycle: { name: string; nameSpan: Span }[]): Finding[] {
   const [first] = cycle;
   if (!first) return [];
-  const names = [
-    ...cycle.slice(0, 8).map(({ name }) => code(name)),
-    ...(cycle.length > 8 ? ['…'] : []),
-    code(first.name),
-  ];
-  return [
-    finding(
-      'invalid-graph',
-      first.nameSpan,
-      `These tasks wait for each other, so ${engine} refuses them: ${names.join(' → ')}.`,
-    ),
-  ];
+  const names = compact(...cycle.slice(0, 8).map(({ name }) => code(name)), cycle.length > 8 && '…', code(first.name));
+  const message = `These tasks wait for each other, so ${engine} refuses them: ${names.join(' → ')}.`;
+  return [finding('invalid-graph', first.nameSpan, message)];
 }
 
 export const danglingFinding = (engine: string, task: string, { name, span }: Mention): Finding =>

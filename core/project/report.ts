@@ -1,6 +1,6 @@
 /** Decides what each file shows: the cause once, on the side where someone can act on it. */
 import { compare, placeAll } from '../budget';
-import { bySeverity, code, plural, type Finding, type Settings } from '../model';
+import { bySeverity, code, groupBy, plural, type Finding, type Settings } from '../model';
 import { encloses, spanKey, type Span } from '../yaml';
 import type { Analysis, Claim } from './analysis';
 import type { Document } from './document';
@@ -31,15 +31,11 @@ export function reportFile({ document, settings, analyses, isSuppressed }: Repor
     }
   }
 
-  const groups = new Map<string, Copy[]>();
-  for (const copy of copies) {
-    const { rule, span } = copy.finding;
-    if (settings.rules?.[rule] === 'off' || isSuppressed(copy.finding)) continue;
-    const key = `${rule} ${document.lines().positionAt(span.start).line}`;
-    const group = groups.get(key) ?? [];
-    groups.set(key, group);
-    group.push(copy);
-  }
+  const shown = copies.filter(({ finding }) => settings.rules?.[finding.rule] !== 'off' && !isSuppressed(finding));
+  const groups = groupBy(
+    shown,
+    ({ finding }) => `${finding.rule} ${document.lines().positionAt(finding.span.start).line}`,
+  );
   return [...groups.values()]
     .map((group) => {
       const finding = summarise(group, document.path);

@@ -1,5 +1,5 @@
 import { lineage, type Derived } from '../budget';
-import { code, finding, number, setSlot, type Finding, type Fix } from '../model';
+import { code, finding, number, setSlot, terms, type Finding, type Fix } from '../model';
 import type { Subject } from './subject';
 
 const attemptsOf = ({ work }: Derived): number => (typeof work.retry?.count === 'number' ? work.retry.count + 1 : 1);
@@ -12,11 +12,10 @@ export function nestedRetries({ placements }: Subject): Finding[] {
 
     const layers = layersOf(node);
     const factors = layers.map((layer) => `${number(attemptsOf(layer))} (${code(layer.work.name)})`);
-    const product = (factors.length > 6 ? [...factors.slice(0, 3), '…', ...factors.slice(-2)] : factors).join(' × ');
     const cause = retry.inheritedFrom
       ? `${retry.inheritedFrom} also reaches steps and DAG templates, and each`
       : 'Each';
-    const message = `${code(layers.at(-1)!.work.name)} can run ${product} = ${number(node.tries)} times. ${cause} retry of a parent runs its children again.`;
+    const message = `${code(layers.at(-1)!.work.name)} can run ${terms(factors, '×')} = ${number(node.tries)} times. ${cause} retry of a parent runs its children again.`;
     const fixes = (): Fix[] => {
       const slots = layers
         .slice(0, -1)

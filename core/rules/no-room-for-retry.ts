@@ -1,20 +1,18 @@
-import { clocksInside, isKnownLimit, longestPath, waitBefore, type Derived, withMargin } from '../budget';
+import { clocksInside, hasBudget, isKnownLimit, longestPath, waitBefore, withMargin, type Derived } from '../budget';
 import { code, finding, stateLimit, time, type Finding } from '../model';
 import { raiseClocks } from './remedies';
 import type { Subject } from './subject';
 
 export function noRoomForRetry({ plan, placements }: Subject): Finding[] {
   return placements.flatMap((holder) => {
-    const {
-      work: { limit, role },
-      asObserved,
-    } = holder.node;
-    if (!isKnownLimit(limit) || (role !== 'run' && role !== 'phase')) return [];
+    const { asObserved } = holder.node;
+    const { limit } = holder.node.work;
+    if (!isKnownLimit(limit) || !hasBudget(holder.node.work)) return [];
 
     return [...onLongestPath(holder.node, new Set())].flatMap(({ work, observed }) => {
       const { retry } = work;
       if (!retry || retry.count === 'unknown' || observed?.usual === undefined) return [];
-      const wait = waitBefore(retry.backoff === 'unknown' ? undefined : retry.backoff, 1);
+      const wait = waitBefore(retry.backoff, 1);
       const need = asObserved.length + wait + observed.usual;
       if (need <= limit.amount) return [];
       const sum = `${time(asObserved.length)} + ${wait ? `${time(wait)} of backoff + ` : ''}${time(observed.usual)} = ${time(need)}`;

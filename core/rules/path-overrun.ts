@@ -1,4 +1,4 @@
-import { clocksInside, isKnownLimit, longestPath, wavesOf, writtenOfPart } from '../budget';
+import { clocksInside, hasBudget, isKnownLimit, longestPath, wavesOf, writtenOfPart } from '../budget';
 import type { Derived, DerivedPart } from '../budget';
 import { code, finding, number, stateLimit, terms, time, type Finding } from '../model';
 import { raiseClocks } from './remedies';
@@ -12,7 +12,7 @@ export function pathOverrun({ plan, placements, explained }: Subject): Finding[]
     const { work, asWritten, floor } = placement.node;
     const { limit } = work;
     if (!isKnownLimit(limit) || asWritten.length <= limit.amount || floor >= limit.amount) return [];
-    const isBudget = work.role === 'run' || work.role === 'phase';
+    const isBudget = hasBudget(work);
     if (!isBudget && limit.origin === 'derived') return [];
 
     const path = piecesOf(placement.node, { left: MOST_PIECES });

@@ -1,14 +1,14 @@
-import type { Nanos } from '../base';
+import { compact, formatAttempts, type Nanos } from '../base';
 import {
   fitSeries,
   isKnownLimit,
   lengthOfSeries,
   lineage,
   min,
+  roomPerAttempt,
   seriesOf,
   tightest,
   timeLeft,
-  totalWait,
   withMargin,
   type Derived,
   type Fit,
@@ -98,14 +98,11 @@ function message({ work }: Derived, series: Series, { limit, available, cuts }: 
 }
 
 function losses(retries: number, { started, cutAfter }: Fit, cuts: boolean): string {
-  const [next, last] = [number(started + 2), number(retries + 1)];
-  const never =
-    retries - started === 1
-      ? `attempt ${next} never starts`
-      : `attempts ${next} ${retries - started === 2 ? 'and' : 'to'} ${last} never start`;
-  const cut =
-    cuts && cutAfter !== undefined ? [`attempt ${number(started + 1)} is cut off after ${time(cutAfter)}`] : [];
-  return [...cut, ...(started < retries ? [never] : [])].join(' and ');
+  return compact(
+    cuts && cutAfter !== undefined && `attempt ${number(started + 1)} is cut off after ${time(cutAfter)}`,
+    started < retries &&
+      `${formatAttempts(started + 2, retries + 1)} never ${retries - started > 1 ? 'start' : 'starts'}`,
+  ).join(' and ');
 }
 
 function fixes(plan: Plan, { node, clocks }: Placement, retry: Retry, series: Series, bound: Bound): Fix[] {
@@ -114,7 +111,7 @@ function fixes(plan: Plan, { node, clocks }: Placement, retry: Retry, series: Se
     title: `Cut the retries to ${number(completed)}`,
     edits: [setSlot(retry.slot, completed)],
   };
-  const each = (bound.available - totalWait(series.backoff, series.retries)) / BigInt(series.retries + 1);
+  const each = roomPerAttempt(series, bound.available);
   const length = series.attempt !== node.floor ? lengthOfSeries(series) : withMargin(lengthOfSeries(series));
   const isWindow = bound.limit === retry.window;
   const window = isKnownLimit(retry.window)

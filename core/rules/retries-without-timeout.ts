@@ -1,4 +1,4 @@
-import { isKnown, seriesOf, tightest, timeLeft, totalWait } from '../budget';
+import { isKnown, roomPerAttempt, seriesOf, tightest, timeLeft } from '../budget';
 import { code, finding, stateLimit, time, type Finding, type Fix } from '../model';
 import { shorten } from './remedies';
 import type { Subject } from './subject';
@@ -21,14 +21,8 @@ export function retriesWithoutTimeout({ plan, placements, explained }: Subject):
 
     const fixes = (): Fix[] => {
       const series = seriesOf(retry, 0n);
-      return series
-        ? shorten(
-            plan,
-            limit,
-            (timeLeft(clock) - totalWait(series.backoff, series.retries)) / BigInt(series.retries + 1),
-            node.floor,
-          )
-        : [];
+      if (!series) return [];
+      return shorten(plan, limit, roomPerAttempt(series, timeLeft(clock)), node.floor);
     };
     const gets = isKnown(attemptCeiling) ? `, so each attempt gets ${time(attemptCeiling)} (${limit?.detail})` : '';
     const message = `${code(work.name)} has retries but no timeout${gets}, and ${stateLimit(clock.limit)}: one hung attempt uses all of it, and no retry follows.`;

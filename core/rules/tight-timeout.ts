@@ -1,5 +1,5 @@
 import { SECOND } from '../base';
-import { clocksInside, isKnownLimit, withRoom } from '../budget';
+import { clocksInside, hasBudget, isKnownLimit, withRoom } from '../budget';
 import { capitalise, code, figure, finding, number, plural, stateLimit, type Finding } from '../model';
 import { raiseClocks } from './remedies';
 import type { Subject } from './subject';
@@ -10,7 +10,7 @@ export function tightTimeout({ plan, placements }: Subject): Finding[] {
     const { limit, role } = work;
     const usual = observed?.usual;
     if (!observed?.figures || usual === undefined || !isKnownLimit(limit) || usual * 10n < limit.amount * 9n) return [];
-    const isBudget = role === 'run' || role === 'phase';
+    const isBudget = hasBudget(work);
     // A limit that a task inherits is its phase's, and is reported there.
     if (!isBudget && limit.origin === 'derived') return [];
 

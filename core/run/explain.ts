@@ -1,5 +1,5 @@
 /** A run's outcome in words. */
-import { brief, compact, formatList, formatSeconds, time, unquoted } from '../base';
+import { brief, compact, formatAttempts, formatList, formatSeconds, time, unquoted } from '../base';
 import { isKnown } from '../budget';
 import { finalTasks, outcomeOf, type Outcome } from './outcome';
 import { formatAttempt, retriesOf } from './retry';
@@ -101,9 +101,8 @@ function taskLine(run: RunModel, task: Task): string {
   if (task.phase === 'succeeded') return `${subject} succeeded.`;
 
   const next = last.number + 1;
-  const unused = next === total ? `attempt ${next}` : `attempts ${next} ${total === next + 1 ? 'and' : 'to'} ${total}`;
   return compact(
-    `${subject} ${fate(run, task, last)}${next <= total ? `, and ${unused} never started` : ''}.`,
+    `${subject} ${fate(run, task, last)}${next <= total ? `, and ${formatAttempts(next, total)} never started` : ''}.`,
     task.cutBy && task.cause !== last.cause && `Then ${formatBudget(run, task.cutBy)} ran out.`,
     task.gaveUp && `The controller gave up: ${brief(task.gaveUp, 200)}.`,
     // The controller may already have made the retry's pod, and then never deletes it.

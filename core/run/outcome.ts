@@ -23,14 +23,15 @@ export function outcomeOf(run: RunState): Outcome | undefined {
   const [first] = failures
     .filter(({ tolerated }) => !tolerated)
     .sort((a, b) => (a.end ?? Infinity) - (b.end ?? Infinity));
+  const { cause } = run;
   const facts = { spent, tasks, failures };
-  const any = (cause: Cause): boolean => failures.some((task) => task.cause === cause && !task.cleanup);
+  const any = (wanted: Cause): boolean => failures.some((task) => task.cause === wanted && !task.cleanup);
 
-  if (!run.cause || /^(stopped|run-timeout|invalid)$/.test(run.cause)) return { ...facts, cause: run.cause };
+  if (!cause || cause === 'stopped' || cause === 'run-timeout' || cause === 'invalid') return { ...facts, cause };
   if (run.stop && any('stopped')) return { ...facts, cause: 'stopped' };
   // Before 1.2, and for `finally` still, Tekton reports a spent budget as a plain failure.
   if (any('run-timeout') || first?.cause === 'run-timeout') return { ...facts, cause: 'run-timeout' };
-  return { ...facts, cause: first?.cause ?? run.cause, culprit: first };
+  return { ...facts, cause: first?.cause ?? cause, culprit: first };
 }
 
 /** Those in the last attempt of whatever contains them, and that too where they do not tell why it failed. */

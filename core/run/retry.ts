@@ -35,7 +35,7 @@ function nextAttempt(run: RunModel, task: Task, now: number): RetryOutlook {
   const retry = run.find(task.work)?.work.retry;
   const budgets = [...budgetsOver(run, { task }), ...run.state.budgets.filter(({ endsRetries }) => endsRetries)];
   const [deadline] = [...budgetDeadlines(run, budgets), ...windowDeadline(run, task)].sort((a, b) => a.end - b.end);
-  const wait = toSeconds(waitBefore(retry?.backoff === 'unknown' ? undefined : retry?.backoff, last.number));
+  const wait = toSeconds(waitBefore(retry?.backoff, last.number));
   const room = ((deadline?.end ?? Infinity) - Math.max((last.end ?? now) + wait * 1000, now)) / 1000;
   return deadline && room < 1
     ? { verdict: 'no-time', deadline }
@@ -44,7 +44,8 @@ function nextAttempt(run: RunModel, task: Task, now: number): RetryOutlook {
 
 /** From the outlook that says least about the work being run again to the one that promises it. */
 function hope(outlook: RetryOutlook): number {
-  if (outlook.verdict !== 'retried') return { 'no-retries': 0, unknown: 2 }[outlook.verdict as string] ?? 1;
+  if (outlook.verdict !== 'retried')
+    return outlook.verdict === 'no-retries' ? 0 : outlook.verdict === 'unknown' ? 2 : 1;
   const { afterEviction = 'always', conditional } = outlook.retry ?? {};
   return { never: 1, sometimes: 3, always: conditional ? 3 : 4 }[afterEviction];
 }

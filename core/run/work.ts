@@ -19,8 +19,7 @@ export interface FoundWork {
 }
 
 /** False for what stands in for a template that is missing, or that calls itself. */
-export const isDefined = (work: Work): boolean =>
-  work.rest !== 'unknown' || work.limit !== undefined || work.parts.length > 0;
+const isDefined = (work: Work): boolean => work.rest !== 'unknown' || work.limit !== undefined || work.parts.length > 0;
 
 const nameOf = ({ name, work }: Part): string => name ?? work.name;
 

@@ -17,12 +17,5 @@ export class Unreadable extends Error {
   }
 }
 
-export function isTooLarge(text: string): boolean {
-  if (text.length * 3 <= MAX_FILE_BYTES) return false;
-  let bytes = text.length;
-  for (let index = 0; index < text.length && bytes <= MAX_FILE_BYTES; index++) {
-    const unit = text.charCodeAt(index);
-    if (unit > 0x7f) bytes += unit > 0x7ff && (unit < 0xd800 || unit > 0xdfff) ? 2 : 1;
-  }
-  return bytes > MAX_FILE_BYTES;
-}
+export const isTooLarge = (text: string): boolean =>
+  text.length * 3 > MAX_FILE_BYTES && Buffer.byteLength(text) > MAX_FILE_BYTES;

@@ -233,7 +233,11 @@ it("neither draws a child PipelineRun as cut by its parent's budget, nor counts 
   expect(bar.end).toBeGreaterThan(20);
   expect(bar.outcome).toBe('succeeded');
   const { rows } = liveTimeline(projectOf({}), run.definitions, run.state.kind, '/repo')!.charts[0];
-  expect(rows.find(({ id }) => id === bar.row)).toMatchObject({ cutAt: undefined, end: 50 });
+  expect(rows.find(({ id }) => id === bar.row)).toMatchObject({
+    cutAt: undefined,
+    end: 50,
+    remarks: [expect.stringContaining('is not ended by the budgets around it')],
+  });
   const shown = momentsOf(recorded).flatMap((moment) => rowsAt(moment).filter(({ label }) => label === bar.label));
   const left = shown.flatMap(({ description }) => /(\S+) left/.exec(description!)?.[1] ?? []);
   expect(left).toContain('1h');

@@ -1,5 +1,5 @@
 /** What each of Argo's timing fields means, and where it may stand. */
-import { code, type Place } from '../../model';
+import { code, placeOf, type Place } from '../../model';
 import * as spelling from './spellings';
 
 export const FIELDS = {
@@ -70,12 +70,6 @@ export const FIELDS = {
   },
 };
 
-const place = (title: string, allowed: string[], timeoutAdvice: string, retryAdvice: string): Place => ({
-  title,
-  allowed,
-  advice: (name) => (/retr|backoff/i.test(name) ? retryAdvice : timeoutAdvice),
-});
-
 const closed = (title: string, allowed: string[]): Place => ({
   title: code(title),
   allowed,
@@ -89,41 +83,41 @@ const STRATEGY_ON_TEMPLATE = 'Set `retryStrategy` on the template.';
 const ON_PODS = 'Set it on the templates that this one calls, or `activeDeadlineSeconds` on the workflow.';
 
 export const PLACES = {
-  spec: place(
+  spec: placeOf(
     "a workflow's spec",
     ['activeDeadlineSeconds', 'retryStrategy'],
     'Use `activeDeadlineSeconds`.',
     USE_STRATEGY,
   ),
-  cron: place(
+  cron: placeOf(
     'a CronWorkflow',
     [],
     'Set `activeDeadlineSeconds` in `workflowSpec`.',
     'Set `retryStrategy` in `workflowSpec`.',
   ),
-  template: place(
+  template: placeOf(
     'a template',
     ['timeout', 'pendingTimeout', 'activeDeadlineSeconds', 'retryStrategy'],
     'Use `timeout`.',
     USE_STRATEGY,
   ),
-  group: place('a steps or DAG template', ['retryStrategy'], ON_PODS, USE_STRATEGY),
-  suspendTemplate: place(
+  group: placeOf('a steps or DAG template', ['retryStrategy'], ON_PODS, USE_STRATEGY),
+  suspendTemplate: placeOf(
     'a suspend template',
     ['activeDeadlineSeconds', 'retryStrategy'],
     'Use `suspend.duration`.',
     USE_STRATEGY,
   ),
-  call: place(
+  call: placeOf(
     'a step or a DAG task',
     [],
     'Set `timeout` on the template that it calls.',
     'Set `retryStrategy` on the template that it calls.',
   ),
-  dag: place(code('dag'), [], ON_PODS, STRATEGY_ON_TEMPLATE),
-  container: place('a container', [], ON_TEMPLATE, STRATEGY_ON_TEMPLATE),
-  containerSet: place(code('containerSet'), ['retryStrategy'], ON_TEMPLATE, 'Use `retryStrategy`.'),
-  http: place(code('http'), ['timeoutSeconds'], 'Use `timeoutSeconds`.', STRATEGY_ON_TEMPLATE),
+  dag: placeOf(code('dag'), [], ON_PODS, STRATEGY_ON_TEMPLATE),
+  container: placeOf('a container', [], ON_TEMPLATE, STRATEGY_ON_TEMPLATE),
+  containerSet: placeOf(code('containerSet'), ['retryStrategy'], ON_TEMPLATE, 'Use `retryStrategy`.'),
+  http: placeOf(code('http'), ['timeoutSeconds'], 'Use `timeoutSeconds`.', STRATEGY_ON_TEMPLATE),
   suspend: closed('suspend', ['duration']),
   strategy: closed('retryStrategy', ['limit', 'retryPolicy', 'backoff', 'expression', 'affinity']),
   backoff: closed('backoff', ['duration', 'factor', 'cap', 'maxDuration']),

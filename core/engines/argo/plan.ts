@@ -1,5 +1,5 @@
 /** Each Argo resource as plans: its run from the entrypoint, and the templates that this does not reach. */
-import { inSeries, type Limit, type Part, type Work } from '../../budget';
+import { inSeries, runOf, type Limit, type Part, type Work } from '../../budget';
 import {
   code,
   finding,
@@ -90,17 +90,8 @@ function planRun(scope: Scope, subject: ArgoResource, spec: Spec, whyUnknown: st
     { ...main, limit, fields: spansOf(deadline, parallelism) },
     ...(exit ? [{ ...phase('exit handler', exit, exit.template?.span ?? nameSpan), within: OUTSIDE }] : []),
   ];
-  const root: Work = {
-    role: 'run',
-    name: title,
-    span: nameSpan,
-    fields: [],
-    parts: inSeries(phases.map((work) => ({ work }))),
-    rest: 0n,
-    note: whyUnknown && `Its template is unknown because ${whyUnknown}.`,
-  };
   return {
-    root,
+    root: { ...runOf(title, nameSpan, phases), note: whyUnknown && `Its template is unknown because ${whyUnknown}.` },
     isRun: !isTemplate(subject) || deadline?.whole !== undefined,
     anchor: subject.spec.base?.span ?? subject.spec.entrypoint?.span ?? nameSpan,
     historyKeys: [...historyKey(subject.kind, title), ...keyOfReference(subject.spec.base)],
@@ -138,17 +129,9 @@ function planLibrary(
     // A Workflow succeeds without the templates that it never calls.
     return [{ work, after: [], guarded: !isTemplate(subject) }];
   });
-  const root: Work = {
-    role: 'run',
-    name: subject.title,
-    span: subject.nameSpan,
-    fields: [],
-    parts,
-    rest: 0n,
-    note: 'These templates are not reached from an entrypoint.',
-  };
+  const note = 'These templates are not reached from an entrypoint.';
   return {
-    root,
+    root: { ...runOf(subject.title, subject.nameSpan, []), parts, note },
     isRun: false,
     anchor: subject.nameSpan,
     historyKeys: historyKey(subject.kind, subject.title),

@@ -35,6 +35,12 @@ const notADuration = (reason: string, instead?: Refusal['instead']): Refusal => 
   instead,
 });
 
+const notRetries = (reason: string, instead?: Refusal['instead']): Refusal => ({
+  rule: 'invalid-retries',
+  reason,
+  instead,
+});
+
 function inSeconds(text: string): number | undefined {
   const meant = WHOLE.test(text) ? BigInt(text) * SECOND : guessDuration(text);
   return meant !== undefined && meant > 0n && meant % SECOND === 0n ? Number(meant / SECOND) : undefined;
@@ -130,10 +136,8 @@ export const backoffWait = durationOrSeconds(AT_FIRST_FAILURE);
 function wholeNumber({ text, number, isString }: Written): number | Refusal {
   if (isString && WHOLE.test(text)) return Math.min(Number(text), MAX_INT32);
   if (Number.isInteger(number))
-    return Math.abs(number!) <= MAX_INT32
-      ? number!
-      : { rule: 'invalid-retries', reason: `is more than the field can hold. ${REFUSED}` };
-  return { rule: 'invalid-retries', reason: `is not a whole number. ${isString ? AT_FIRST_FAILURE : REFUSED}` };
+    return Math.abs(number!) <= MAX_INT32 ? number! : notRetries(`is more than the field can hold. ${REFUSED}`);
+  return notRetries(`is not a whole number. ${isString ? AT_FIRST_FAILURE : REFUSED}`);
 }
 
 export const factor: Spelling<number> = wholeNumber;
@@ -141,11 +145,7 @@ export const factor: Spelling<number> = wholeNumber;
 export const count: Spelling<number> = (written) => {
   const read = wholeNumber(written);
   if (isRefusal(read) || read >= 0) return read;
-  return {
-    rule: 'invalid-retries',
-    reason: 'is negative, which is not "no limit": nothing is retried.',
-    instead: [{ value: 0, safe: false }],
-  };
+  return notRetries('is negative, which is not "no limit": nothing is retried.', [{ value: 0, safe: false }]);
 };
 
 const POLICIES = ['Always', 'OnFailure', 'OnError', 'OnTransientError'];
@@ -154,21 +154,16 @@ export const policy: Spelling<string> = ({ text }) => {
   if (POLICIES.includes(text)) return text;
   const meant = POLICIES.find((known) => known.toLowerCase() === text.toLowerCase().replace(/[-_ ]/g, ''));
   const instead = meant ? sameAs(meant) : POLICIES.map((value) => ({ value, safe: false }));
-  return {
-    rule: 'invalid-retries',
-    reason: 'is not a retry policy. They are `Always`, `OnFailure`, `OnError` and `OnTransientError`.',
+  return notRetries(
+    'is not a retry policy. They are `Always`, `OnFailure`, `OnError` and `OnTransientError`.',
     instead,
-  };
+  );
 };
 
 export const expression: Spelling<string> = ({ text, isString }) =>
   isString
     ? text.trim()
-    : {
-        rule: 'invalid-retries',
-        reason: `is not a string: an expression needs quotes here. ${REFUSED}`,
-        instead: text ? sameAs(text) : [],
-      };
+    : notRetries(`is not a string: an expression needs quotes here. ${REFUSED}`, text ? sameAs(text) : []);
 
 export const parallelism: Spelling<number> = ({ text, number }) => {
   if (Number.isInteger(number) && number! > 0) return number!;

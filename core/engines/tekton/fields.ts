@@ -5,6 +5,7 @@ import {
   explainDurationError,
   finding,
   isUndecided,
+  placeOf,
   quoteNode,
   readField,
   removeField,
@@ -106,13 +107,8 @@ export function readOnError(reader: Reader, owner: Mapping): Field<'continue' | 
   });
 }
 
-const aboutRetries = (name: string): boolean => /retr|backoff/i.test(name);
-
-const place = (title: string, allowed: string[], timeoutAdvice: string): Place => ({
-  title,
-  allowed,
-  advice: (name) => (aboutRetries(name) ? 'Set `retries` on a pipeline task or a TaskRun.' : timeoutAdvice),
-});
+const place = (title: string, allowed: string[], timeoutAdvice: string): Place =>
+  placeOf(title, allowed, timeoutAdvice, 'Set `retries` on a pipeline task or a TaskRun.');
 
 /** v1 has no `spec.timeout`; the same value belongs in `timeouts.pipeline`. */
 export function moveToTimeouts(owner: Mapping, { name, value }: Entry): Fix[] {

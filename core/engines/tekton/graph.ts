@@ -45,16 +45,9 @@ export function checkGraph(spec: PipelineSpec): Finding[] {
         .filter((source) => !names.has(source))
         .map((source) => danglingFinding('Tekton', name, { name: source, span: nameSpan })),
     ),
-    ...spec.finally.flatMap(({ name, runAfter: [earlier] }) =>
-      earlier
-        ? [
-            finding(
-              'invalid-graph',
-              earlier.span,
-              `${code(name)} is a finally task, and those all start together: Tekton refuses \`runAfter\` here.`,
-            ),
-          ]
-        : [],
-    ),
+    ...spec.finally.flatMap(({ name, runAfter: [earlier] }) => {
+      const message = `${code(name)} is a finally task, and those all start together: Tekton refuses \`runAfter\` here.`;
+      return earlier ? finding('invalid-graph', earlier.span, message) : [];
+    }),
   ];
 }

@@ -1,6 +1,6 @@
 /** Each Tekton resource as a plan: a run with its budgets, or a definition without any. */
 import { formatVersion } from '../../base';
-import { inSeries, isKnownLimit, type Derived, type Limit, type Work } from '../../budget';
+import { isKnownLimit, runOf, type Derived, type Limit, type Work } from '../../budget';
 import {
   code,
   finding,
@@ -87,14 +87,10 @@ function planPipelineRun(scope: Scope, run: PipelineRun): Plan {
     planner.report(found);
 
   const root: Work = {
-    role: 'run',
-    name: run.title,
-    span: run.nameSpan,
+    ...runOf(run.title, run.nameSpan, phases),
     fields: [...spansOf(run.timeouts.pipeline, run.legacyTimeout), ...(run.timeoutsKey ? [run.timeoutsKey] : [])],
     limit: budgets.pipeline,
     verdict: spec.finally.length ? tasksClockVerdict(planner, budgets.tasks) : undefined,
-    parts: inSeries(phases.map((work) => ({ work }))),
-    rest: 0n,
     note: opened.note,
   };
   const review = ({ parts: [tasks, cleanup] }: Derived): Finding[] => {
@@ -169,14 +165,7 @@ function planTaskRun(scope: Scope, run: TaskRun): Plan {
 function planPipeline(scope: Scope, { title, nameSpan, pipeline }: Pipeline): Plan {
   for (const found of checkGraph(pipeline)) scope.planner.report(found);
   const phases = phasesOf({ ...scope, params: unknownValues(pipeline.defaults) }, pipeline, {}, nameSpan);
-  const root: Work = {
-    role: 'run',
-    name: title,
-    span: nameSpan,
-    fields: [],
-    parts: inSeries(phases.map((work) => ({ work }))),
-    rest: 0n,
-  };
+  const root = runOf(title, nameSpan, phases);
   return { root, isRun: false, anchor: nameSpan, historyKeys: historyKey('Pipeline', title), resize: resizeEach };
 }
 
