@@ -83,7 +83,7 @@ export default defineConfig(
   mayImport(
     'core/engines/**',
     folders(...shared, 'run'),
-    String.raw`\.\./(engine|metadata|resolved)`,
+    String.raw`\.\./(engine|executor|metadata|resolved|submitter)`,
     'node:zlib',
     'fzstd',
   ),
