@@ -81,3 +81,12 @@ export async function createNamespace(name: string): Promise<void> {
 
 export const deleteNamespace = (name: string): Promise<string> =>
   kubectl(['delete', 'namespace', name, '--wait=false']);
+
+/** Adds to a controller's ConfigMap, and returns a function that puts it back. */
+export async function configure({ metadata: { name, namespace }, data }): Promise<() => Promise<string>> {
+  const target = ['configmap', name, '-n', namespace];
+  const before = JSON.parse(await kubectl(['get', ...target, '-o', 'json'])).data ?? {};
+  const set = (values: object) => kubectl(['patch', ...target, '--type=merge', '-p', JSON.stringify({ data: values })]);
+  await set(data);
+  return () => set(Object.fromEntries(Object.keys(data).map((key) => [key, before[key] ?? null])));
+}

@@ -1,7 +1,7 @@
 // Runs the input of a recording on real controllers, with kubectl alone. test/fixtures/README.md has the format.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseAllDocuments } from 'yaml';
-import { createNamespace, deleteNamespace, kubectl, watchPath } from './cluster';
+import { configure, createNamespace, deleteNamespace, kubectl, watchPath } from './cluster';
 
 const LIMIT = 280_000;
 /** After the end, for the controller to finish with its pods. */
@@ -20,6 +20,8 @@ const PATCHES = {
   suspend: { suspend: true },
   resume: { suspend: null },
   cancel: { status: 'Cancelled' },
+  'cancel-run-finally': { status: 'CancelledRunFinally' },
+  'stop-run-finally': { status: 'StoppedRunFinally' },
 };
 
 const hasEnded = ({ status }): boolean => Boolean(status?.finishedAt ?? status?.completionTime);
@@ -122,13 +124,4 @@ export async function perform(input: string, namespace: string) {
   } finally {
     for (const cleanUp of cleanUps) await cleanUp();
   }
-}
-
-/** Adds to a controller's ConfigMap, and returns a function that puts it back. */
-async function configure({ metadata: { name, namespace }, data }): Promise<() => Promise<string>> {
-  const target = ['configmap', name, '-n', namespace];
-  const before = JSON.parse(await kubectl(['get', ...target, '-o', 'json'])).data ?? {};
-  const set = (values: object) => kubectl(['patch', ...target, '--type=merge', '-p', JSON.stringify({ data: values })]);
-  await set(data);
-  return () => set(Object.fromEntries(Object.keys(data).map((key) => [key, before[key] ?? null])));
 }
