@@ -80,7 +80,7 @@ function followWatchedRuns(session: Session): void {
   };
   session.own(
     session.watched.onDidChange(({ type, watched }) => {
-      if (type === 'dismissed') diagnostics.drop(watched.uid);
+      if (type === 'dismissed' || type === 'deleted') diagnostics.drop(watched.uid);
       else if (type === 'settled') diagnostics.recheck(watched.uid);
       else if (type === 'added') adjust();
     }),

@@ -23,10 +23,12 @@ export function announceEnd({ session, tree }: Services, target: WatchedRun): vo
     if (type === 'dismissed') return;
     const { state } = watched.run;
     const explanation = explainRun(watched.run);
+    if (!explanation && watched.deleted) void warn(`${state.name} was deleted before it ended.`);
     if (!explanation || explanation.ending === 'stop') return;
     const message = `${state.name}: ${explanation.lines.join(' ')}`;
     // A button also makes the notification open at its full height.
-    const shown = explanation.ending === 'succeeded' ? tell(message) : warn(message, 'Show Run');
+    const shown =
+      explanation.ending === 'succeeded' ? tell(message) : warn(message, watched.deleted ? 'OK' : 'Show Run');
     void Promise.resolve(shown)
       .then((pressed) => (pressed ? tree.reveal(state.uid) : undefined))
       .catch(showError);

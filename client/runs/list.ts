@@ -1,6 +1,6 @@
 // The top level of the Runs view, as plain data.
 import type { ClusterError } from '../../cluster/kube';
-import type { Run, RunStore, WatchedRuns } from '../../cluster/runs';
+import type { Run, RunStore, WatchedRun, WatchedRuns } from '../../cluster/runs';
 import { isFinished, RUN_KINDS } from '../../core/engines';
 import type { RunObject } from '../../core/run';
 import { runRow, type Row } from './rows';
@@ -30,40 +30,52 @@ export const REMEDIES = [
   actionRow('Select context…', 'headroom.selectContext'),
 ];
 
+const SELECT_NAMESPACE = actionRow('Select namespace…', 'headroom.selectNamespace');
+const NO_RUNS: Row = { id: 'none', label: 'No runs in this namespace', icon: 'note' };
+const ELSEWHERE: Row = { id: 'elsewhere', label: 'Watched in other namespaces', icon: 'heading' };
+
 export function pageOf({ store, watched, expanded, limit, now }: Sources): Page {
   const listed = store.loaded ? store.roots().sort(byUrgency) : [];
   const shown = listed.filter(({ metadata }, index) => index < limit || watched.get(metadata.uid));
   const present = new Set(shown.map(({ metadata }) => metadata.uid));
-  // A watched run stays in view when it is in another namespace, or has been deleted and only its logs are left.
-  const others = watched.all().filter(({ uid }) => !present.has(uid));
-  const entries = [
-    ...others.reverse(),
+  const isHere = (home: RunStore): boolean =>
+    home.connection.context === store.connection.context && home.namespace === store.namespace;
+  const others = watched.all().filter(({ uid, deleted }) => !present.has(uid) && !deleted);
+  // One that was just started may be newer than the list, and one that has settled is missing because it is gone.
+  const local = [
+    ...others.filter(({ store: home, settled }) => isHere(home) && !(settled && store.loaded)).reverse(),
     ...shown.map((object) => {
       const { uid } = object.metadata;
       return { uid, store, run: store.get(uid)!, stale: store.staleness(object)?.message };
     }),
   ];
+  const distant = others.filter(({ store: home }) => !isHere(home)).reverse();
 
-  const rows = entries.map(({ uid, run, stale, store: home }): Row => {
+  const rowOf = ({ uid, run, stale, store: home }: Pick<WatchedRun, 'uid' | 'run' | 'stale' | 'store'>): Row => {
     const { context } = home.connection;
-    const same = context === store.connection.context;
+    const place = context === store.connection.context ? home.namespace : `${context} / ${home.namespace}`;
     const row = runRow({
       run,
       podOf: (name) => home.podOf(run.object.kind, name),
-      now,
+      // Nobody knows that a stale run is still going.
+      now: Math.min(now, home.staleSince(run.object) ?? now),
       context,
       watched: !!watched.get(uid),
       stale,
-      elsewhere: same ? (home.namespace === store.namespace ? '' : home.namespace) : `${context} / ${home.namespace}`,
+      elsewhere: isHere(home) ? undefined : place,
     });
     return { ...row, expanded: expanded.has(uid) };
-  });
+  };
+  const rows = local.map(rowOf);
   const rest = listed.length - shown.length;
   if (rest) rows.push({ ...actionRow('Show more', 'headroom.showMoreRuns'), description: `${rest} older` });
 
-  const message = store.loaded ? messageOf(store, listed.length > 0) : undefined;
-  const runs = new Map(entries.map(({ uid, run }) => [uid, run]));
-  return { rows: message && !rows.length ? REMEDIES : rows, runs, message };
+  const missing = store.missingNamespace()?.message;
+  const message = store.loaded ? (missing ?? messageOf(store, listed.length > 0)) : undefined;
+  if (message && !rows.length) rows.push(...(missing ? [SELECT_NAMESPACE] : REMEDIES));
+  if (distant.length && !rows.length && store.loaded) rows.push(NO_RUNS);
+  if (distant.length) rows.push(ELSEWHERE, ...distant.map(rowOf));
+  return { rows, runs: new Map([...local, ...distant].map(({ uid, run }) => [uid, run])), message };
 }
 
 /** Unfinished runs first, then the newest. */

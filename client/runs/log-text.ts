@@ -10,13 +10,14 @@ export function logText({ buffer, state, problem, beganLate }: Log): string {
     .map((line) => line.slice(line.lastIndexOf('\r') + 1))
     .join('\n');
   const endings: Record<LogState, string | undefined> = {
+    unmade: 'Waiting for its pod to be created.',
     waiting: output ? undefined : 'Waiting for the container to start.',
     following: output ? undefined : 'No output yet.',
     interrupted: `Stale, reconnecting. ${problem}`,
     complete: output ? undefined : 'The container ended with no output.',
     gone: output
       ? 'The pod has been deleted. This is what was read before it went.'
-      : 'The pod has been deleted, and nothing of its log was kept. Logs are kept for runs started or opened here while they are going.',
+      : 'The pod has been deleted or was never created, and nothing of its log was kept. Logs are kept for runs started or opened here while they are going.',
     refused: problem,
   };
   const start = buffer.truncated

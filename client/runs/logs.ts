@@ -1,14 +1,17 @@
 // Logs are read-only documents, so that they can be searched and saved, and nothing in them acts on a terminal.
 import * as vscode from 'vscode';
+import { sleep } from '../../cluster/kube';
 import type { Log } from '../../cluster/logs/log';
-import { allTasks, type RunState } from '../../core/run';
-import { answer, argumentsOf, mayPrompt, noIcons, optionalText, type Arguments } from '../shared';
+import type { WatchedRun } from '../../cluster/runs';
+import { allTasks, isActive, type RunState } from '../../core/run';
+import { answer, argumentsOf, mayPrompt, noIcons, optionalText, withCancel, type Arguments } from '../shared';
 import { findRun } from './find';
 import { logText } from './log-text';
 import type { Services } from './services';
 
 const SCHEME = 'headroom-log';
 const REDRAW_MS = 250;
+const WAIT_FOR_POD_MINUTES = 10;
 
 export function registerLogs({ session, logs }: Services): void {
   const open = new Map<string, { log: Log; close(): void }>();
@@ -36,8 +39,8 @@ export function registerLogs({ session, logs }: Services): void {
   session.command('headroom.showLogs', async (args): Promise<{ uri: string }> => {
     const found = await findRun(session, args, { purpose: 'read', remembered: true });
     const { uid, namespace } = found.run.state;
-    const { pod, container } = await chooseStep(found.run.state, args);
-    found.watch();
+    const watched = found.watch();
+    const { pod, container } = await chooseStep(watched, args);
 
     const path = `/${found.connection.context.replaceAll('/', '-')}/${namespace}/${pod}/${container}.log`;
     const uri = vscode.Uri.from({ scheme: SCHEME, path, query: uid });
@@ -74,12 +77,13 @@ function keepEndInView({ document, contentChanges }: vscode.TextDocumentChangeEv
   }
 }
 
-async function chooseStep(run: RunState, args: Arguments): Promise<{ pod: string; container: string }> {
-  const wanted = {
-    pod: typeof args.pod === 'string' ? args.pod : optionalText(argumentsOf(args.pod), 'name'),
-    container: optionalText(args, 'container'),
-  };
-  const steps = allTasks(run.tasks).flatMap(({ label, attempts }) =>
+interface Choice extends vscode.QuickPickItem {
+  pod: string;
+  container: string;
+}
+
+const stepsOf = (run: RunState): Choice[] =>
+  allTasks(run.tasks).flatMap(({ label, attempts }) =>
     attempts.flatMap(({ pod, steps, number }) =>
       steps.map(({ name, container, phase }) => ({
         pod: pod ?? '',
@@ -89,14 +93,33 @@ async function chooseStep(run: RunState, args: Arguments): Promise<{ pod: string
       })),
     ),
   );
+
+async function chooseStep(watched: WatchedRun, args: Arguments): Promise<Pick<Choice, 'pod' | 'container'>> {
+  const wanted = {
+    pod: typeof args.pod === 'string' ? args.pod : optionalText(argumentsOf(args.pod), 'name'),
+    container: optionalText(args, 'container'),
+  };
   // Any container of one of its pods will do, such as a sidecar or Argo's `wait`.
   if (wanted.pod && wanted.container) return { pod: wanted.pod, container: wanted.container };
 
-  const choices = steps.filter(
-    ({ pod, container }) => pod === (wanted.pod ?? pod) && container === (wanted.container ?? container),
-  );
-  if (choices.length === 1) return choices[0]!;
-  if (!choices.length) throw new Error(run.hidden ?? `${wanted.pod ?? run.name} has no step with a log yet.`);
-  if (!mayPrompt(args)) throw new Error(`${run.name} has several steps. Give "pod" and "container".`);
-  return answer(vscode.window.showQuickPick(choices, { title: `Logs of ${run.name}`, matchOnDescription: true }));
+  const matching = (): Choice[] =>
+    stepsOf(watched.run.state).filter(
+      ({ pod, container }) => pod === (wanted.pod ?? pod) && container === (wanted.container ?? container),
+    );
+  const isEarly = (): boolean =>
+    !matching().length && isActive(watched.run.state) && !watched.deleted && !watched.run.state.hidden;
+  const waited = isEarly();
+  const end = Date.now() + WAIT_FOR_POD_MINUTES * 60_000;
+  if (waited) {
+    await withCancel(`Waiting for a pod of ${watched.run.state.name}`, async (signal) => {
+      while (isEarly() && Date.now() < end) await sleep(REDRAW_MS, signal);
+    });
+  }
+
+  const [{ name, hidden }, choices] = [watched.run.state, matching()];
+  if (!choices[0]) throw new Error(hidden ?? `${wanted.pod ?? name} has no step with a log yet.`);
+  // Whoever waited wants the log from its start, and is no longer looking at a list.
+  if (waited || choices.length === 1) return choices[0];
+  if (!mayPrompt(args)) throw new Error(`${name} has several steps. Give "pod" and "container".`);
+  return answer(vscode.window.showQuickPick(choices, { title: `Logs of ${name}`, matchOnDescription: true }));
 }

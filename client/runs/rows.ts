@@ -7,6 +7,8 @@ import {
   deadlinesOf,
   explainRun,
   formatAttempt,
+  formatPredecessors,
+  formatWait,
   isActive,
   mainContainerOf,
   retriesOf,
@@ -24,7 +26,7 @@ import {
   type Task,
 } from '../../core/run';
 
-export type Icon = Phase | 'warning' | 'note' | 'action';
+export type Icon = Phase | 'warning' | 'note' | 'heading' | 'action';
 
 /** A row is also the argument of the commands in its menu. */
 export interface Row {
@@ -71,13 +73,17 @@ function times({ run, podOf, now }: Subject, period: Period, about?: DeadlineSub
 const stateOf = ({ phase, cause }: Period): string | undefined =>
   cause ? CAUSES[cause][2] : phase === 'pending' || phase === 'skipped' || phase === 'failed' ? phase : undefined;
 
+const whyPending = ({ wait }: Period): string | undefined => wait && formatWait(wait);
+
+const HELD = { pending: 'held until it is let start', suspended: 'suspended', queued: 'queued' };
+
 export function runRow(subject: Subject): Row {
   const { now, context, stale, elsewhere } = subject;
   const run = subject.run.state;
   const { kind, namespace, name, uid } = run;
   const explanation = explainRun(subject.run);
   const warning = allTasks(run.tasks).flatMap((task) => retryWarning(subject.run, task, now) ?? [])[0];
-  const state = run.stop ? 'stopping' : run.held ? 'suspended' : stateOf(run);
+  const state = run.stop ? 'stopping' : run.held ? HELD[run.held] : stateOf(run);
   const summary = explanation ? explanation.ending !== 'succeeded' && explanation.summary : state;
   const ref = { kind, namespace, name, uid };
   const notes = (): Row[] =>
@@ -89,7 +95,13 @@ export function runRow(subject: Subject): Row {
   return {
     id: uid,
     label: name,
-    description: join(stale && 'stale', summary, times(subject, run, subjectOf(subject.run)), elsewhere),
+    description: join(
+      elsewhere,
+      stale && 'stale',
+      summary,
+      times(subject, run, subjectOf(subject.run)),
+      run.held !== 'pending' && whyPending(run),
+    ),
     tooltip: lines(
       `${kind} ${namespace}/${name} on ${context}`,
       stale,
@@ -113,7 +125,8 @@ function taskRow(subject: Subject, ref: Required<RunRef>, task: Task): Row {
   const role = task.cleanup && 'cleanup';
   if (!last) {
     const why = task.message ?? stateOf(task);
-    return { id, label, description: join(role, task.phase === 'pending' ? 'not started' : why), icon: task.phase };
+    const unstarted = task.phase === 'pending' && join('not started', formatPredecessors(subject.run, task));
+    return { id, label, description: join(role, unstarted || why), icon: task.phase };
   }
 
   const current = attemptRow(subject, ref, task, last, id);
@@ -161,8 +174,8 @@ function attemptRow(subject: Subject, ref: Required<RunRef>, task: Task, attempt
     ...place,
     id,
     label: formatAttempt(subject.run, task, attempt.number),
-    description: join(stateOf(attempt), times(subject, attempt, { task, attempt })),
-    tooltip: lines(pod && `Pod ${pod.name}`, attempt.message) || undefined,
+    description: join(stateOf(attempt), times(subject, attempt, { task, attempt }), whyPending(attempt)),
+    tooltip: lines(pod && `Pod ${pod.name}`, attempt.message ?? whyPending(attempt)) || undefined,
     icon: attempt.phase,
     expanded: tasks.length > 0 && attempt.phase !== 'succeeded',
     ...(lone && { container: lone.container, command: 'headroom.showLogs' }),

@@ -1,8 +1,24 @@
 import * as vscode from 'vscode';
 import { deadline } from '../../cluster/kube';
-import { formatStopEffects, formatStopResult, stopRun, withChildren, type StopResult } from '../../cluster/runs';
+import {
+  formatStopEffects,
+  formatStopResult,
+  isStopClean,
+  stopRun,
+  withChildren,
+  type StopResult,
+} from '../../cluster/runs';
 import { isFinished, stopModes } from '../../core/engines';
-import { MODE_LABELS, refOf, STOP_MODES, type RunObject, type StopMode } from '../../core/run';
+import {
+  cleanupOf,
+  formatCleanup,
+  isCleanedUp,
+  MODE_LABELS,
+  refOf,
+  STOP_MODES,
+  type RunObject,
+  type StopMode,
+} from '../../core/run';
 import {
   answer,
   confirm,
@@ -20,8 +36,21 @@ import type { Services } from './services';
 
 const DEFAULT_WAIT_SECONDS = 60;
 const READ_LOGS_MS = 5000;
+const ONE_LINE = 110;
+
+/** The runs that were stopped here, and whose end has yet to be told. */
+const untold = new Set<string>();
 
 export function registerStop(services: Services): void {
+  // Cleanup can outlast the wait, and then fail.
+  services.session.watched.onDidChange(({ type, watched: { uid, run } }) => {
+    if (type === 'added' || type === 'changed' || !untold.delete(uid)) return;
+    if (!run.state.stop || !isFinished(run.object)) return;
+    const cleanup = cleanupOf(run.state);
+    const show = run.state.stop === 'now' || isCleanedUp(cleanup) ? tell : warn;
+    void show(`${run.state.kind} ${run.state.name} has now ended. ${formatCleanup(cleanup)}`.trim());
+  });
+
   services.session.command('headroom.stop', async (args): Promise<StopResult> => {
     const given = optionalChoice(args, 'mode', STOP_MODES);
     const seconds = optionalSeconds(args, 'timeoutSeconds') ?? configuredWait();
@@ -47,8 +76,9 @@ async function chooseMode({ connection, run: { state } }: Found, given?: StopMod
     await confirm(`${title}?`, [formatStopEffects(state, only)], button);
     return only;
   }
-  // The default comes first, where Enter takes it.
-  const choices = (['cleanup', 'finish', 'now'] as const)
+  // The default comes first, where Enter takes it. A queued run has nothing to clean up.
+  const order: StopMode[] = state.held === 'queued' ? ['now', 'cleanup'] : ['cleanup', 'finish', 'now'];
+  const choices = order
     .filter((mode) => mode === state.stop || stopModes(state.kind, state.stop).includes(mode))
     .map((mode) => ({
       mode,
@@ -56,7 +86,11 @@ async function chooseMode({ connection, run: { state } }: Found, given?: StopMod
       description: mode === state.stop ? 'already requested' : undefined,
       detail: noIcons(formatStopEffects(state, mode)),
     }));
-  return (await answer(vscode.window.showQuickPick(choices, { title, placeHolder: 'Choose how to stop it' }))).mode;
+  const picked = await answer(vscode.window.showQuickPick(choices, { title, placeHolder: 'Choose how to stop it' }));
+  // The list shows only one line of each choice.
+  if (picked.detail.length > ONE_LINE)
+    await confirm(`${title}?`, [formatStopEffects(state, picked.mode)], picked.label);
+  return picked.mode;
 }
 
 function stop({ logs }: Services, found: Found, mode: StopMode, timeoutSeconds: number): Promise<StopResult> {
@@ -76,18 +110,22 @@ function stop({ logs }: Services, found: Found, mode: StopMode, timeoutSeconds: 
       timeoutSeconds,
       signal,
       beforeStop,
-      onProgress: ({ runEnded, pods }) =>
-        report(`waiting for ${runEnded ? pods.join(', ') : 'it'} to end. Cancel ends the wait, not the stop.`),
+      onProgress: ({ runEnded, pods, childRuns }) =>
+        report(
+          `waiting for ${runEnded ? [...childRuns, ...pods].join(', ') : 'it'} to end. Cancel ends the wait, not the stop.`,
+        ),
     });
   });
 }
 
 async function stopAndTell(services: Services, found: Found, mode: StopMode, seconds: number): Promise<StopResult> {
+  untold.add(found.run.state.uid);
   const result = await stop(services, found, mode, seconds);
+  if (result.runEnded) untold.delete(found.run.state.uid);
   const { state } = services.session.watched.get(found.run.state.uid)?.run ?? found.run;
   const message = formatStopResult(state, result, seconds);
-  if (result.stopped) {
-    void tell(message);
+  if (result.stopped || result.stuck) {
+    void (isStopClean(result) ? tell : warn)(message);
     return result;
   }
 

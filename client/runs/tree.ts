@@ -19,6 +19,7 @@ const ICONS: Record<Icon, [string, string?]> = {
   unknown: ['question'],
   warning: ['warning', 'list.warningForeground'],
   note: ['info'],
+  heading: ['eye', 'descriptionForeground'],
   action: ['arrow-right'],
 };
 

@@ -8,6 +8,7 @@ export function registerWatching({ session, logs }: Services): void {
   const { watched } = session;
   watched.onDidChange(({ type, watched: { uid, store, run } }) => {
     if (type === 'dismissed') logs.forget(uid);
+    else if (type === 'deleted') logs.abandon(uid);
     else logs.keep(store.connection, run.state);
     if (type === 'added' || type === 'dismissed') {
       void vscode.commands.executeCommand('setContext', 'headroom.watching', watched.all().length > 0);

@@ -28,6 +28,8 @@ export class LogKeeper {
   private readonly entries = new Map<string, Entry>();
   /** The pods that were seen alive, by run. */
   private readonly live = new Map<string, Set<string>>();
+  /** The runs that may yet make pods. */
+  private readonly going = new Map<string, RunState>();
   private trimming?: NodeJS.Immediate;
 
   constructor(private readonly limits: Limits = { characters: MAX_KEPT_CHARACTERS, streams: MAX_STREAMS }) {}
@@ -36,6 +38,7 @@ export class LogKeeper {
   keep(connection: Connection, run: RunState): void {
     const live = this.live.get(run.uid) ?? new Set<string>();
     this.live.set(run.uid, live);
+    this.going.set(run.uid, run);
     for (const attempt of allTasks(run.tasks).flatMap(({ attempts }) => attempts)) {
       const { pod } = attempt;
       if (!pod || !(isActive(attempt) || live.has(pod))) continue;
@@ -76,9 +79,15 @@ export class LogKeeper {
     };
   }
 
+  /** The run has been deleted, so no pod of it is to be waited for. */
+  abandon(run: string): void {
+    this.going.delete(run);
+  }
+
   /** Lets go of a run's logs, except those being read. */
   forget(run: string): void {
     this.live.delete(run);
+    this.abandon(run);
     for (const entry of this.entries.values()) {
       if (entry.run !== run) continue;
       entry.kept = false;
@@ -102,7 +111,7 @@ export class LogKeeper {
       run,
       kept: false,
       readers,
-      log: new Log(connection, source, onChange),
+      log: new Log(connection, source, onChange, () => mayYetMake(this.going.get(run), source.pod)),
     };
     this.entries.set(key, entry);
     return entry;
@@ -147,3 +156,9 @@ export class LogKeeper {
     this.entries.delete(entry.key);
   }
 }
+
+/** A status can name a pod before it exists, as Argo's does behind a lock, or only afterwards. */
+const mayYetMake = (run: RunState | undefined, pod: string): boolean =>
+  run !== undefined &&
+  isActive(run) &&
+  allTasks(run.tasks).every(({ attempts }) => attempts.every((one) => one.pod !== pod || one.phase === 'pending'));

@@ -9,8 +9,8 @@ export interface LogSource {
   container: string;
 }
 
-/** `gone` means that the pod has been deleted, so what is kept here is all there is. */
-export type LogState = 'waiting' | 'following' | 'interrupted' | 'complete' | 'gone' | 'refused';
+/** `unmade` waits for the pod, and `waiting` for its container. `gone` means that what is kept here is all there is. */
+export type LogState = 'unmade' | 'waiting' | 'following' | 'interrupted' | 'complete' | 'gone' | 'refused';
 
 export const MAX_LOG_CHARACTERS = 2 * 2 ** 20;
 export const MAX_EARLIER_LINES = 20_000;
@@ -28,6 +28,8 @@ export class Log {
     private readonly connection: Connection,
     private readonly source: LogSource,
     private readonly onChange: () => void,
+    /** Whether its run may yet make the pod. */
+    private readonly isAwaited: () => boolean,
   ) {
     this.pod = { resource: PODS, namespace: source.namespace, name: source.pod };
   }
@@ -59,7 +61,7 @@ export class Log {
       }
       if (this.finished) return;
       if (Date.now() - began > 10_000) failures = 0;
-      const pause = Math.min(backoff(failures), this.state === 'waiting' ? 2000 : Infinity);
+      const pause = Math.min(backoff(failures), this.state === 'waiting' || this.state === 'unmade' ? 2000 : Infinity);
       await sleep(pause, signal).catch(noop);
     }
   }
@@ -88,16 +90,20 @@ export class Log {
       if (isProblem(error, 'forbidden') && this.state === 'following') return 'complete';
       throw error;
     }
-    if (!pod) return 'gone';
+    if (!pod) return this.absence();
     const { state } = pod.status?.containerStatuses?.find(({ name }) => name === this.source.container) ?? {};
     const ended = state?.terminated ?? hasEnded(pod);
     if (ended) return pod.metadata.deletionTimestamp ? 'gone' : 'complete';
     return state?.running ? 'following' : 'waiting';
   }
 
+  private absence(): LogState {
+    return this.isAwaited() ? 'unmade' : 'gone';
+  }
+
   private fail(error: unknown): void {
     const message = messageOf(error);
-    if (isProblem(error, 'not-found')) this.set('gone');
+    if (isProblem(error, 'not-found')) this.set(this.absence());
     else if (isProblem(error, 'forbidden') || / is not valid for pod /.test(message)) this.set('refused', message);
     else if (hasStatus(error, 400)) this.set('waiting');
     else this.set('interrupted', message);

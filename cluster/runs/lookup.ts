@@ -2,7 +2,7 @@
 import { groupBy, type Pod } from '../../core/base';
 import { childKindsOf, isTaskOf, parentOf, RUN_KINDS, runKindOf, runsOfPod } from '../../core/engines';
 import { refOf, type RunObject, type RunRef } from '../../core/run';
-import { ClusterError, find, get, ignoring, isProblem, list, orWhyNot, resourceOf, targetOf } from '../kube';
+import { ClusterError, core, find, get, ignoring, isProblem, list, orWhyNot, resourceOf, targetOf } from '../kube';
 import type { Connection } from '../kube';
 import { Run } from './run';
 
@@ -62,6 +62,17 @@ export async function readRunsOfPods(
   );
 }
 
+/** Lists in a namespace that does not exist are merely empty. With no right to look, nothing is said. */
+export async function whyNoNamespace(
+  connection: Connection,
+  namespace: string,
+  signal?: AbortSignal,
+): Promise<ClusterError | undefined> {
+  const answer = await orWhyNot(get(connection, { resource: core('namespaces'), name: namespace }, { signal }));
+  const message = `Context "${connection.context}" has no namespace "${namespace}".`;
+  return isProblem(answer, 'not-found') ? new ClusterError('not-found', message) : undefined;
+}
+
 /** Asks about each kind. One that is not installed or not allowed is left out, unless they all are. */
 async function acrossKinds<T>(kinds: readonly string[], ask: (kind: string) => Promise<T[]>): Promise<T[]> {
   const results = await Promise.allSettled(kinds.map(ask));
@@ -82,6 +93,8 @@ export async function listRuns(
   const runs = await acrossKinds(kind ? [kind] : RUN_KINDS, async (each) => {
     return (await list<RunObject>(connection, { resource: resourceOf(each), namespace }, { signal })).items;
   });
+  const missing = !runs.length && (await whyNoNamespace(connection, namespace, signal));
+  if (missing) throw missing;
   const uids = new Set(runs.map(({ metadata }) => metadata.uid));
   return runs
     .filter((run) => !isTaskOf(run, uids))
@@ -100,6 +113,7 @@ export async function findByName(
   });
   const place = `in namespace "${namespace}" on context "${connection.context}"`;
   if (found.length > 1) throw new Error(`Runs of several kinds are named "${name}" ${place}. Give its "kind".`);
-  if (!found[0]) throw new ClusterError('not-found', `No run is named "${name}" ${place}.`);
-  return found[0];
+  if (found[0]) return found[0];
+  const missing = await whyNoNamespace(connection, namespace, signal);
+  throw missing ?? new ClusterError('not-found', `No run is named "${name}" ${place}.`);
 }

@@ -4,7 +4,10 @@ import { childKindsOf, engineOf, isTaskOf, parentOf, RUN_KINDS } from '../../cor
 import type { RunObject } from '../../core/run';
 import { fullName, Informer, PODS, resourceOf, watch } from '../kube';
 import type { ClusterError, Connection, WatchEvent } from '../kube';
+import { whyNoNamespace } from './lookup';
 import { Run } from './run';
+
+const NAMESPACE_CHECK_MS = 10_000;
 
 export class RunStore {
   private readonly objects = new Map<string, RunObject>();
@@ -14,6 +17,8 @@ export class RunStore {
   /** By selector: the pods that hold deadlines which their run's status does not. */
   private readonly pods = new Map<string, Informer<Pod>>();
   private readonly health = new Map<string, ClusterError | 'live'>();
+  private readonly faultSince = new Map<string, number>();
+  private namespaceCheck?: { at: number; missing?: ClusterError };
   private readonly listeners = new Set<() => void>();
   private watching?: AbortController;
   private pending?: NodeJS.Immediate;
@@ -32,7 +37,15 @@ export class RunStore {
       if (this.listeners.size) return;
       this.watching?.abort();
       this.watching = undefined;
-      for (const held of [this.objects, this.children, this.snapshots, this.outdated, this.pods, this.health])
+      for (const held of [
+        this.objects,
+        this.children,
+        this.snapshots,
+        this.outdated,
+        this.pods,
+        this.health,
+        this.faultSince,
+      ])
         held.clear();
     };
   }
@@ -43,6 +56,7 @@ export class RunStore {
     this.watching?.abort();
     const { signal } = (this.watching = new AbortController());
     this.pods.clear();
+    this.namespaceCheck = undefined;
     for (const kind of RUN_KINDS) {
       const selection = { resource: resourceOf(kind), namespace: this.namespace };
       void watch<RunObject>(this.connection, selection, signal, (event) => this.apply(kind, event));
@@ -63,6 +77,25 @@ export class RunStore {
   /** Like `fault`, but a run is also out of date when its children are. */
   staleness(run: RunObject): ClusterError | undefined {
     return [run.kind, ...childKindsOf(run)].map((kind) => this.fault(kind)).find(Boolean);
+  }
+
+  /** When a run that is stale was last known to be current. */
+  staleSince(run: RunObject): number | undefined {
+    const times = [run.kind, ...childKindsOf(run)].flatMap((kind) => this.faultSince.get(kind) ?? []);
+    return times.length ? Math.min(...times) : undefined;
+  }
+
+  /** Set if the namespace does not exist. Asking looks again now and then, while there are no runs. */
+  missingNamespace(): ClusterError | undefined {
+    const { watching, namespaceCheck: last } = this;
+    if (!watching || this.objects.size || ![...this.health.values()].includes('live')) return undefined;
+    if (last && Date.now() - last.at < NAMESPACE_CHECK_MS) return last.missing;
+    const check = (this.namespaceCheck = { at: Date.now(), missing: last?.missing });
+    void whyNoNamespace(this.connection, this.namespace, watching.signal).then(
+      (missing) => (check.missing = missing),
+      () => undefined,
+    );
+    return check.missing;
   }
 
   /** The runs that are not part of another one. */
@@ -92,6 +125,8 @@ export class RunStore {
   }
 
   private apply(kind: string, event: WatchEvent<RunObject>): void {
+    if (event.type !== 'stale') this.faultSince.delete(kind);
+    else if (!this.faultSince.has(kind)) this.faultSince.set(kind, Date.now());
     if (event.type === 'stale') this.health.set(kind, event.error);
     else if (event.type === 'listed') this.replace(kind, event.items);
     else this.put(event.item, event.type === 'changed');

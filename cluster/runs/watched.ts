@@ -1,6 +1,7 @@
 // The runs that were started, opened or stopped from this window.
 import { isFinished } from '../../core/engines';
-import { allTasks, isActive } from '../../core/run';
+import { allTasks, isActive, type RunObject } from '../../core/run';
+import { isProblem, resourceOf, watch } from '../kube';
 import type { Run } from './run';
 import type { RunStore } from './store';
 
@@ -17,17 +18,20 @@ export interface WatchedRun {
   stale?: string;
   /** It has ended or been deleted, and will not change again. */
   settled: boolean;
+  /** It is gone from the cluster. What was read of it stays here, for the sake of its logs. */
+  deleted: boolean;
 }
 
-export type WatchedEvent = { type: 'added' | 'changed' | 'settled' | 'dismissed'; watched: WatchedRun };
+export type WatchedEvent = { type: 'added' | 'changed' | 'settled' | 'deleted' | 'dismissed'; watched: WatchedRun };
 
 interface Entry {
   watched: WatchedRun;
-  release(): void;
+  release: () => void;
   /** A run that was just created may be newer than the store's list. */
   seen: boolean;
   sawItRun: boolean;
   timer?: NodeJS.Timeout;
+  alone?: AbortController;
 }
 
 export const MAX_WATCHED = 20;
@@ -59,7 +63,7 @@ export class WatchedRuns {
     if (this.entries.size >= MAX_WATCHED) this.dismiss(this.leastNeeded().uid);
 
     const run = store.get(uid) ?? given;
-    const watched = { uid, context: store.connection.context, store, uri, run, settled: false };
+    const watched = { uid, context: store.connection.context, store, uri, run, settled: false, deleted: false };
     const release = store.listen(() => this.update(entry));
     const entry: Entry = { watched, release, seen: false, sawItRun: !isFinished(object) };
     this.entries.set(uid, entry);
@@ -73,6 +77,7 @@ export class WatchedRuns {
     if (!entry) return;
     clearTimeout(entry.timer);
     entry.release();
+    entry.alone?.abort();
     this.entries.delete(uid);
     this.fire('dismissed', entry.watched);
   }
@@ -91,24 +96,58 @@ export class WatchedRuns {
   private update(entry: Entry): void {
     const { watched } = entry;
     const { store, uid } = watched;
-    if (!store.loaded) return;
+    if (!store.loaded || watched.deleted) return;
     const latest = store.get(uid);
-    const deleted = entry.seen && !latest;
+    if (entry.seen && !latest) return this.markDeleted(entry);
     entry.seen ||= !!latest;
+    if (!latest) this.watchAlone(entry);
 
-    const stale = deleted ? 'The run has been deleted.' : store.staleness(watched.run.object)?.message;
+    const stale = store.staleness(watched.run.object)?.message;
     if ((latest && latest !== watched.run) || stale !== watched.stale) {
       Object.assign(watched, { run: latest ?? watched.run, stale });
       this.fire('changed', watched);
     }
 
     const over = (): boolean => isFinished(watched.run.object) && !allTasks(watched.run.state.tasks).some(isActive);
-    if (!deleted && (stale || !over())) return;
+    if (stale || !over()) return;
     entry.timer ??= setTimeout(() => {
-      watched.settled = true;
-      entry.release();
-      this.fire('settled', watched);
+      this.watchAlone(entry);
+      this.settle(entry);
     }, SETTLE_MS);
+  }
+
+  private settle({ watched, release }: Entry): void {
+    watched.settled = true;
+    release();
+    this.fire('settled', watched);
+  }
+
+  /** Hears of the deletion of a run that the store does not follow, or has yet to show. */
+  private watchAlone(entry: Entry): void {
+    if (entry.alone) return;
+    const { store, uid, run } = entry.watched;
+    const { kind, metadata } = run.object;
+    const selection = {
+      resource: resourceOf(kind),
+      namespace: store.namespace,
+      fieldSelector: `metadata.name=${metadata.name}`,
+    };
+    const stop = (entry.alone = new AbortController());
+    void watch<RunObject>(store.connection, selection, stop.signal, (event) => {
+      // It is not worth a login that would open a browser, hours after the run ended.
+      if (event.type === 'stale') return isProblem(event.error, 'login', 'forbidden') ? stop.abort() : undefined;
+      const present = event.type === 'listed' ? event.items : event.type === 'changed' ? [event.item] : [];
+      if (!present.some((item) => item.metadata.uid === uid)) this.markDeleted(entry);
+    });
+  }
+
+  private markDeleted(entry: Entry): void {
+    const { watched } = entry;
+    clearTimeout(entry.timer);
+    entry.alone?.abort();
+    Object.assign(watched, { deleted: true, stale: 'The run has been deleted.' });
+    if (!watched.settled) this.settle(entry);
+    this.fire('deleted', watched);
   }
 
   private fire(type: WatchedEvent['type'], watched: WatchedRun): void {

@@ -1,10 +1,11 @@
 /** A run's outcome in words. */
 import { brief, compact, formatAttempts, formatList, formatSeconds, time, unquoted } from '../base';
 import { isKnown } from '../budget';
-import { finalTasks, outcomeOf, type Outcome } from './outcome';
+import { cleanupOf, formatCleanup } from './cleanup';
+import { outcomeOf, type Outcome } from './outcome';
 import { formatAttempt, retriesOf } from './retry';
-import { allTasks, mainContainerOf } from './state';
-import type { Attempt, Cause, Period, RunModel, RunState, SharedBudget, Task } from './state';
+import { mainContainerOf } from './state';
+import type { Attempt, Cause, Period, RunModel, SharedBudget, Task } from './state';
 import { MODE_LABELS } from './stop';
 
 /** The result of `headroom.explainRun`. */
@@ -46,7 +47,7 @@ export function explainRun(run: RunModel): RunExplanation | undefined {
     ...told.slice(0, MOST_TASKS).map((task) => taskLine(run, task)),
     told.length > MOST_TASKS && `${told.length - MOST_TASKS} more tasks failed or were retried.`,
     unstarted.length && `${cause ? 'Never started' : 'Skipped'}: ${labelsOf(unstarted)}.`,
-    state.hidden ?? cleanupLine(state),
+    state.hidden ?? formatCleanup(cleanupOf(state)),
   );
   return { ending: cause ? CAUSES[cause][0] : 'succeeded', summary, lines };
 }
@@ -132,19 +133,4 @@ function fate(run: RunModel, task: Task, attempt: Attempt): string {
       return `${CAUSES[cause ?? 'step-failed'][1]}${where}${after(attempt)} (${brief(why, 300)})`;
     }
   }
-}
-
-function cleanupLine(run: RunState): string | undefined {
-  const tasks = finalTasks(allTasks(run.tasks).filter(({ cleanup }) => cleanup));
-  const names = (...phases: string[]): string => labelsOf(tasks.filter(({ phase }) => phases.includes(phase)));
-  if (!tasks.length) return run.cleanup?.length ? `Cleanup did not run: ${formatList(run.cleanup)}.` : undefined;
-  const wasReached = run.cleanupStart ?? tasks.some(({ start }) => start);
-  const parts: [string, string][] = [
-    ['Cleanup ran', names('succeeded')],
-    ['Cleanup did not succeed', names('failed', 'cut')],
-    ['Cleanup was still going when the run ended', names('running', 'pending')],
-    [wasReached ? 'Cleanup was skipped' : 'Cleanup did not run', names('skipped')],
-    ['Cleanup started, but its result is not known', names('unknown')],
-  ];
-  return parts.flatMap(([words, which]) => (which ? `${words}: ${which}.` : [])).join(' ');
 }

@@ -23,6 +23,13 @@ const IMPOSED = ['run-timeout', 'task-timeout', 'step-timeout', 'never-started',
 export type Cause =
   (typeof IMPOSED)[number] | 'oom-killed' | 'image-pull-failed' | 'evicted' | 'step-failed' | 'invalid';
 
+/** What keeps something Pending. `turn` is a limit on parallelism, and `start` the ordinary start of a pod. */
+export interface Wait {
+  on: 'controller' | 'definition' | 'lock' | 'turn' | 'quota' | 'node' | 'image' | 'start' | 'other';
+  /** The engine's or the scheduler's own words. */
+  detail?: string;
+}
+
 export interface Period {
   phase: Phase;
   start?: number;
@@ -30,6 +37,7 @@ export interface Period {
   cause?: Cause;
   /** The engine's own words. */
   message?: string;
+  wait?: Wait;
 }
 
 /** A step that failed with no cause was allowed to. */
@@ -67,6 +75,8 @@ export interface Task extends Period {
   cleanup: boolean;
   /** Its failure does not fail the run. */
   tolerated?: boolean;
+  /** Why it was skipped: its own condition was false, or a result that it takes is missing. */
+  skippedBy?: 'condition' | 'result';
   /** It has been asked to stop, which forfeits its retries. */
   stopping?: boolean;
   attempts: Attempt[];
@@ -87,16 +97,34 @@ export interface SharedBudget extends Period {
   endsRetries?: boolean;
 }
 
+/** Why a `finally` task or an exit handler may not do its work. */
+export type CleanupDoubt = { cleanup: string } & (
+  | { why: 'condition' }
+  /** It is skipped unless `task` gives that result. */
+  | { why: 'result'; result: string; task: string }
+  /** It runs although that output has not been set. */
+  | { why: 'output'; output: string }
+  /** A stop ends a DAG at once, before any handler in it can start. */
+  | { why: 'dag' }
+);
+
 export interface RunStatus extends Period {
   /** The engine's word for its state. */
   reason?: string;
   budgets: SharedBudget[];
   cutBy?: SharedBudget;
   stop?: StopMode;
-  /** `pending` has not been let start. `suspended` was paused, and cannot end until it is resumed. */
-  held?: 'pending' | 'suspended';
-  /** The `finally` tasks or exit handlers that it has. Undefined while its definition is not known. */
+  /** `pending` has not been let start. `suspended` was paused, and cannot end until it is resumed. `queued` waits for a
+   * lock or its turn, and until then heeds only a stop that skips cleanup. */
+  held?: 'pending' | 'suspended' | 'queued';
+  /** The `finally` tasks or exit handlers that are due and have not started. Undefined while they are not known. */
   cleanup?: string[];
+  /** Only for a run that is going or was stopped. */
+  cleanupDoubts?: CleanupDoubt[];
+  /** The runs that it has started and that its controller does not stop with it. */
+  childRuns?: (RunRef & { cleanup: boolean })[];
+  /** Its controller says that it has failed to end it. */
+  isStuck?: boolean;
   cleanupStart?: number;
   tasks: Task[];
   /** Why its tasks cannot be shown. */

@@ -203,7 +203,8 @@ describe('why a workflow ended', () => {
 });
 
 it('names the exit handlers that a stop would skip, or admits to not knowing them', () => {
-  const words = (spec: object) => formatStopEffects(new Run({ ...workflow(['Running', 0], []), spec }).state, 'now');
+  const words = (spec: object) =>
+    formatStopEffects(new Run({ ...workflow(['Running', 0], []), spec, status: undefined }).state, 'now');
   const templates = [{ dag: { tasks: [{ hooks: { exit: { template: 'unlock' } } }] } }];
   expect(words({ onExit: 'tidy', templates })).toMatch(/^Skips the exit handlers tidy and unlock\./);
   expect(words({ workflowTemplateRef: { name: 'remote' } })).toMatch(/^Skips any exit handler\./);

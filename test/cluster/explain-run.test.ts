@@ -72,6 +72,15 @@ const EXPECTED: Record<string, [RunExplanation['ending'], ...string[]]> = {
   ],
   'stopped-run-finally': ['stop', '(let running tasks end, then clean up)', 'attempt 2 of 2 succeeded', 'after', RAN],
   'tasks-equal-pipeline': ['budget', 'timeouts.pipeline (20s) ran out.', 'hang was cut after 20s', LOST],
+  'cleanup-lacks-result-v1.15.0': [
+    'stop',
+    '(stop now, then clean up)',
+    'provision was stopped',
+    'unlock failed',
+    'deploy',
+    'Cleanup did not succeed: unlock.',
+  ],
+  'stopped-lacks-result-v1.15.0': ['stop', '(let running tasks end', 'deploy', 'Cleanup ran: destroy and unlock.'],
   'when-skip': ['succeeded', 'Succeeded', 'Skipped: guarded, consumer and downstream.'],
 };
 

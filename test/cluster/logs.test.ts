@@ -1,15 +1,17 @@
 import fc from 'fast-check';
 import { beforeAll, describe, expect, it, onTestFinished } from 'vitest';
 import { logText } from '../../client/runs/log-text';
-import type { Connection } from '../../cluster/kube';
+import { create, PODS, type Connection } from '../../cluster/kube';
 import { LogBuffer } from '../../cluster/logs/buffer';
 import { LogKeeper, type Limits } from '../../cluster/logs/keeper';
 import type { Log } from '../../cluster/logs/log';
 import { Run } from '../../cluster/runs/run';
 import type { TektonRun } from '../../core/engines/tekton/objects';
+import { IMAGE } from '../support/cluster';
 import { startRelay } from '../support/cluster-relay';
 import { deletePod, markStepRunning, startPod, startRun } from '../support/cluster-runs';
 import { describeCluster } from '../support/cluster-vitest';
+import { momentsOf, recording, runIn } from '../support/recordings';
 
 const eventually = <T>(read: () => T) => expect.poll(read, { timeout: 40_000, interval: 50 });
 const stamp = (millis: number): string => new Date(millis).toISOString().replace('Z', '000000Z');
@@ -102,6 +104,28 @@ describeCluster('logs', { nodes: 'shared' }, (cluster) => {
     await eventually(() => log.state).toBe('gone');
     expect(numbers(log)).toEqual(numbers(log).map((_, index) => index + 1));
     expect(logText(read(keeper).log)).toMatch(/^1\n2\n[^]*This is what was read before it went\.\n$/);
+  });
+
+  it('waits for a pod that its run has yet to create, and gives up once the run has ended', async () => {
+    const recorded = recording('argo', 'template-mutex');
+    const locked = momentsOf(recorded).find(({ run }) => run.state.tasks[0]?.wait?.on === 'lock')!.run.state;
+    const keeper = newKeeper();
+    keeper.keep(connection, locked);
+    const open = (pod: string) =>
+      keeper.open(connection, locked.uid, { namespace, pod, container: 'main' }, () => {}).log;
+    const name = locked.tasks[0].attempts[0].pod!;
+    const [log, never] = [open(name), open('never')];
+    await eventually(() => logText(log)).toMatch('Waiting for its pod to be created.');
+
+    const containers = [{ name: 'main', image: IMAGE, command: ['echo', 'at last'] }];
+    await create(
+      connection,
+      { resource: PODS, namespace },
+      { metadata: { name }, spec: { restartPolicy: 'Never', containers } },
+    );
+    await eventually(() => [log.buffer.text, never.state]).toEqual(['at last\n', 'unmade']);
+    keeper.keep(connection, runIn(recorded.final()).state);
+    await eventually(() => never.state).toBe('gone');
   });
 
   it('reads a log before a stop, even with no stream to spare', async () => {

@@ -243,3 +243,20 @@ it("neither draws a child PipelineRun as cut by its parent's budget, nor counts 
   expect(left).toContain('1h');
   expect(left.filter((time) => /^\d+s$/.test(time))).toEqual([]);
 });
+
+it.each<[Engine, string, string, RegExp]>([
+  ['tekton', 'exceeded-node-resources-v1.15.0', 'build', /no node takes its pod \(exceeded available resources\)$/],
+  ['tekton', 'bad-image-v1.15.0', 'build', /its image cannot be pulled \(failed to pull and unpack/],
+  ['tekton', 'bad-image-v1.15.0', 'build', /its pod is starting$/],
+  ['tekton', 'bad-image-v1.15.0', 'bad-image', /its controller has not taken it up$/],
+  ['tekton', 'cleanup-lacks-result-v1.15.0', 'deploy', /^not started · it waits for provision$/],
+  ['tekton', 'cleanup-lacks-result-v1.15.0', 'unlock', /not started · it runs after the other tasks$/],
+  ['argo', 'never-scheduled', 'main', /no node takes its pod \(0\/2 nodes are available/],
+  ['argo', 'bad-image', 'main', /its image cannot be pulled \(Back-off pulling image/],
+  ['argo', 'template-mutex', 'main', /it waits for a lock \(template-mutex\/Mutex\/production\)$/],
+  ['argo', 'workflow-mutex-v3.7', 'workflow-mutex', /^queued · it waits for a lock/],
+])('the view says of %s %s why %s is pending', (engine, name, label, why) => {
+  const rows = momentsOf(recording(engine, name)).flatMap(rowsAt);
+  const said = rows.filter((row) => row.label === label).map(({ description }) => description);
+  expect(said).toContainEqual(expect.stringMatching(why));
+});

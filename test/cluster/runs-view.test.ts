@@ -2,6 +2,7 @@ import { expect, it, onTestFinished } from 'vitest';
 import { pageOf } from '../../client/runs/list';
 import type { Row } from '../../client/runs/rows';
 import { ClusterError, targetOf, type Connection } from '../../cluster/kube';
+import { findByName, listRuns } from '../../cluster/runs/lookup';
 import { Run } from '../../cluster/runs/run';
 import { RunStore } from '../../cluster/runs/store';
 import { MAX_WATCHED, WatchedRuns } from '../../cluster/runs/watched';
@@ -94,6 +95,7 @@ describeCluster('the Runs view', {}, (cluster) => {
     relay.cut();
     await eventually(() => page().rows[0]?.description).toMatch(/^stale/);
     expect(page().message).toMatch(/^Stale, reconnecting\. Cannot reach context/);
+    expect(page(Date.now() + 300_000).rows[0].description).toBe(page().rows[0].description);
     await admin.json(targetOf(refOf(doomed)), { method: 'DELETE' });
     const missed = await startRun(admin, namespace, 'PipelineRun');
     relay.restore();
@@ -143,18 +145,46 @@ describeCluster('the Runs view', {}, (cluster) => {
     expect(page().rows.flatMap(outline)).toContainEqual(expect.stringMatching(/^It is not shaped like a Workflow/));
   });
 
-  it('keeps a watched run in view after it is deleted, and then closes its watches', async () => {
-    const { admin, namespace } = await fresh();
+  it('shows a watched run of another namespace below, until it is deleted, and then closes its watches', async () => {
+    const [{ admin, namespace }, here] = [await fresh(), await fresh()];
     const run = await startRun(admin, namespace, 'PipelineRun');
-    const { watched, page } = openView(admin, 'default');
+    const own = await markStopped(admin, await startRun(admin, here.namespace, 'Workflow'));
+    const { watched, page, names } = openView(admin, here.namespace);
     const store = new RunStore(admin, namespace);
     const entry = watched.add(store, new Run(run));
+    await eventually(names).toEqual([own.metadata.name, 'Watched in other namespaces', run.metadata.name]);
+    expect(page().rows[2].description).toContain(namespace);
     await eventually(() => store.loaded).toBe(true);
+
     await admin.json(targetOf(refOf(run)), { method: 'DELETE' });
     await eventually(() => entry.settled).toBe(true);
-    expect(store.loaded).toBe(false);
-    expect(page().rows[0]).toMatchObject({ label: run.metadata.name, description: expect.stringContaining(namespace) });
-    expect(entry.stale).toBe('The run has been deleted.');
+    expect([store.loaded, entry.stale]).toEqual([false, 'The run has been deleted.']);
+    expect(names()).toEqual([own.metadata.name]);
+  });
+
+  it.each(['after it has settled', 'before it was ever listed'])('hears of a run that is deleted %s', async (when) => {
+    const { admin, namespace } = await fresh();
+    const run = await markStopped(admin, await startRun(admin, namespace, 'Workflow'));
+    const remove = () => admin.json(targetOf(refOf(run)), { method: 'DELETE' });
+    if (when.startsWith('before')) await remove();
+    const [watched, events] = [new WatchedRuns(), []];
+    onTestFinished(() => watched.dispose());
+    watched.onDidChange(({ type }) => type !== 'changed' && events.push(type));
+    watched.add(new RunStore(admin, namespace), new Run(run));
+    await eventually(() => events).toContain('settled');
+    if (when.startsWith('after')) await remove();
+    await eventually(() => events).toEqual(['added', 'settled', 'deleted']);
+  });
+
+  it('says that a namespace does not exist, but not of an empty one', async () => {
+    const { admin, namespace } = await fresh();
+    const [absent, empty] = [openView(admin, 'absent'), openView(admin, namespace)];
+    const message = `Context "${admin.context}" has no namespace "absent".`;
+    await eventually(() => [absent.page().message, empty.page().message]).toEqual([message, undefined]);
+    expect([absent.names(), empty.names()]).toEqual([['Select namespace…'], []]);
+    await expect(listRuns(admin, 'absent')).rejects.toThrow(message);
+    await expect(findByName(admin, 'absent', 'a')).rejects.toThrow(message);
+    await expect(findByName(admin, namespace, 'a')).rejects.toThrow('No run is named');
   });
 
   it('makes room among watched runs by dropping one that was only browsed', async () => {

@@ -6,9 +6,9 @@ import { Run } from '../../cluster/runs/run';
 import { stopRun, type StopOptions } from '../../cluster/runs/stop';
 import { refOf, type RunObject } from '../../core/run';
 import { startRelay } from '../support/cluster-relay';
-import { deletePod, markStopped, startPod, startRun } from '../support/cluster-runs';
+import { deletePod, markStopped, replayInto, startPod, startRun } from '../support/cluster-runs';
 import { describeCluster } from '../support/cluster-vitest';
-import { recording } from '../support/recordings';
+import { momentsOf, recording } from '../support/recordings';
 
 describeCluster('stopping a run', {}, (cluster) => {
   let connection: Connection;
@@ -97,6 +97,27 @@ describeCluster('stopping a run', {}, (cluster) => {
     await expect(stop(run, { mode: 'finish' })).rejects.toThrow('Use cleanup or now.');
     await expect(stop({ ...run, metadata: { ...run.metadata, uid: 'earlier' } })).rejects.toThrow('has been replaced');
     expect(await specOf(run)).toEqual(run.spec);
+  });
+
+  it('passes a stop on to child runs, and reports a parent that Tekton cannot end', async () => {
+    const moments = momentsOf(recording('tekton', 'child-pipeline-cancelled-v1.15.0'));
+    const [parent, child] = moments
+      .findLast(({ run }) => !run.state.stop)!
+      .objects.filter(({ kind }) => kind === 'PipelineRun');
+    const replay = replayInto(connection, namespace);
+    const [run, inner] = [await replay(parent), await replay(child)];
+    const inForce = [];
+    for (const mode of ['finish', 'cleanup', 'now'] as const) {
+      expect(await stop(run, { mode })).toMatchObject({ stopped: false, childRuns: [inner.metadata.name] });
+      inForce.push((await specOf(inner)).status);
+    }
+    expect(inForce).toEqual([undefined, 'CancelledRunFinally', 'Cancelled']);
+
+    await replay(moments.at(-1)!.run.object);
+    await markStopped(connection, inner);
+    const result = await stop(run, { mode: 'now', timeoutSeconds: 600 });
+    expect(result).toMatchObject({ stopped: false, stuck: true, childRuns: [] });
+    expect(formatStopResult(new Run(run).state, result, 600)).toMatch('shows as running until it is deleted');
   });
 
   it('counts a deleted run as ended', async () => {

@@ -2,7 +2,7 @@
 import { brotliDecompressSync, gunzipSync } from 'node:zlib';
 import { Decompress } from 'fzstd';
 import { messageOf } from '../../base';
-import { PREFIX, type Workflow, type WorkflowNode } from './objects';
+import { PREFIX, templateNameOf, type Workflow, type WorkflowNode } from './objects';
 
 const MAX_BYTES = 128 * 2 ** 20;
 
@@ -40,7 +40,7 @@ function unzstd(packed: Buffer, { maxOutputLength }: { maxOutputLength: number }
 /** A workflow that had to queue for a lock lacks the annotation, and has the controller's default of v2. */
 export function podNameOf({ metadata }: Workflow, node: WorkflowNode): string {
   if (metadata.annotations?.[`${PREFIX}/pod-name-format`] === 'v1' || node.name === metadata.name) return node.id;
-  const template = node.templateRef?.template ?? node.templateName;
+  const template = templateNameOf(node);
   const prefix = template ? `${metadata.name}-${template}` : metadata.name;
   // A node's id ends in the same hash as its pod's name.
   return prefix.slice(0, 242) + node.id.slice(node.id.lastIndexOf('-'));

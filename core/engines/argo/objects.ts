@@ -34,13 +34,18 @@ export interface WorkflowNode {
   finishedAt?: string | null;
 }
 
+interface Invocation {
+  template?: string;
+  templateRef?: WorkflowNode['templateRef'];
+}
+
 export interface ExitHooks {
   onExit?: string;
-  hooks?: Record<string, { template?: string; templateRef?: { template?: string } } | undefined>;
+  hooks?: Record<string, (Invocation & { expression?: string }) | undefined>;
 }
 
 /** A step or a DAG task. */
-export interface Caller extends ExitHooks {
+export interface Caller extends ExitHooks, Invocation {
   name?: string;
   depends?: string;
   dependencies?: string[];
@@ -70,10 +75,25 @@ export interface Workflow extends KubeObject {
     startedAt?: string | null;
     finishedAt?: string | null;
     nodes?: Record<string, WorkflowNode>;
+    outputs?: Partial<Record<string, { name: string }[]>>;
     compressedNodes?: string;
     offloadNodeStatusVersion?: string;
     /** By `namespaced/NAME/TEMPLATE` or `cluster/NAME/TEMPLATE`. */
     storedTemplates?: Record<string, JsonObject | undefined>;
     storedWorkflowTemplateSpec?: WorkflowSpec;
   };
+}
+
+/** `namespaced/NAME`, `cluster/NAME` or `local/WORKFLOW`. */
+export const scopeOf = ({ templateRef: ref, templateScope = '' }: Partial<WorkflowNode>): string =>
+  ref ? `${ref.clusterScope ? 'cluster' : 'namespaced'}/${ref.name}` : templateScope;
+
+export const templateNameOf = (node: Partial<WorkflowNode>): string | undefined =>
+  node.templateRef?.template ?? node.templateName;
+
+export function templateOf({ status }: Workflow, spec: WorkflowSpec, node: Partial<WorkflowNode>): JsonObject {
+  const name = templateNameOf(node);
+  return (
+    status?.storedTemplates?.[`${scopeOf(node)}/${name}`] ?? spec.templates?.find((one) => one.name === name) ?? {}
+  );
 }

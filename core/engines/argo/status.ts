@@ -1,12 +1,13 @@
 /** Reads the status of a Workflow. */
-import { compact, groupBy, timeOf } from '../../base';
+import { groupBy, timeOf } from '../../base';
 import { historyKey } from '../../model';
-import { allTasks, failedBy, finalTasks } from '../../run';
-import type { Attempt, Cause, Period, Phase, RunStatus, SharedBudget, Step, StopMode, Task } from '../../run';
+import { allTasks, failedBy, finalTasks, waitIn } from '../../run';
+import type { Attempt, Cause, Period, Phase, RunStatus, SharedBudget, Step, StopMode, Task, Wait } from '../../run';
 import { stopOfKind } from '../engine';
+import { readHandlers } from './handlers';
 import { nodesOf, podNameOf } from './nodes';
-import { callsIn, templateKind, WORKFLOW } from './objects';
-import type { ExitHooks, Workflow, WorkflowNode, WorkflowSpec } from './objects';
+import { callsIn, scopeOf, templateKind, templateNameOf, templateOf, WORKFLOW } from './objects';
+import type { Workflow, WorkflowNode, WorkflowSpec } from './objects';
 
 const PHASES = new Map<string | undefined, Phase>([
   ['Running', 'running'],
@@ -25,6 +26,14 @@ const CAUSES: [RegExp, Cause][] = [
   [/^Pod was active on the node longer|^\w+ "\S+": context deadline exceeded$/, 'task-timeout'],
   [/^pod deleted|^The node was low on/, 'evicted'],
   [/(^|: )OOMKilled( \(exit code|$)/, 'oom-killed'],
+];
+const WAITS: [RegExp, Wait['on']][] = [
+  [/^$|^(?:PodInitializing|ContainerCreating)/, 'start'],
+  [/^Waiting for (\S+) lock|^Waiting to acquire/, 'lock'],
+  [/postponed because (too many.*)/, 'turn'],
+  [/(exceeded quota.*)/, 'quota'],
+  [/^(?:Unschedulable|SchedulingGated): (.*)/, 'node'],
+  [/^(?:ErrImage\w+|ImagePullBackOff|InvalidImageName): (.*)/, 'image'],
 ];
 const SIGNALLED = /^[^(]*\(exit code 1(37|43)\)/;
 
@@ -79,25 +88,13 @@ export function readWorkflow(workflow: Workflow): RunStatus {
   const cutBy = period.cause === 'run-timeout' ? budget : undefined;
   Object.assign(budget, { end, phase: cutBy ? 'cut' : phase === 'succeeded' ? phase : 'unknown' });
 
-  const isKnown = !spec.workflowTemplateRef || status.storedWorkflowTemplateSpec;
-  const templates = [...(spec.templates ?? []), ...Object.values(status.storedTemplates ?? {})];
-  const handlers = [spec, ...templates.flatMap(callsIn)].flatMap(handlerOf);
   return {
     ...{ ...period, reason: status.phase, budgets: [budget], cutBy, stop, tasks },
-    held: spec.suspend ? 'suspended' : undefined,
-    cleanup: isKnown ? [...new Set(handlers)] : undefined,
+    ...readHandlers(workflow, spec, nodes),
+    held: status.phase === 'Pending' ? 'queued' : spec.suspend ? 'suspended' : undefined,
     hidden: typeof found === 'string' ? found : undefined,
   };
 }
-
-const handlerOf = ({ onExit, hooks }: ExitHooks): string[] =>
-  compact(onExit || (hooks?.exit?.template ?? hooks?.exit?.templateRef?.template));
-
-/** `namespaced/NAME`, `cluster/NAME` or `local/WORKFLOW`. */
-const scopeOf = ({ templateRef: ref, templateScope = '' }: WorkflowNode): string =>
-  ref ? `${ref.clusterScope ? 'cluster' : 'namespaced'}/${ref.name}` : templateScope;
-
-const templateNameOf = (node: WorkflowNode): string | undefined => node.templateRef?.template ?? node.templateName;
 
 type IsTolerated = (node: WorkflowNode, call: string) => boolean;
 
@@ -105,11 +102,7 @@ type IsTolerated = (node: WorkflowNode, call: string) => boolean;
 function toleranceIn({ workflow, spec, byId, byBoundary }: Reading, boundary: string): IsTolerated {
   const parent = byId.get(boundary);
   if (!parent) return ({ name }) => /\.hooks\.(?!exit$)[^.]+$/.test(name);
-  const template = templateNameOf(parent);
-  const callers = callsIn(
-    workflow.status?.storedTemplates?.[`${scopeOf(parent)}/${template}`] ??
-      spec.templates?.find((one) => one.name === template),
-  );
+  const callers = callsIn(templateOf(workflow, spec, parent));
   const continueOn = new Map(callers.map((caller) => [caller.name, caller.continueOn]));
   const edges = callers.flatMap(({ name = '', depends, dependencies = [] }) =>
     (depends?.match(/(?<![.\w-])[\w-]+/g) ?? dependencies).map((earlier) => ({ earlier, name })),
@@ -160,6 +153,7 @@ function readTask(reading: Reading, node: WorkflowNode, parent: Task | undefined
     historyKey: owner,
     tolerated: isTolerated(node, call.replace(/\(\d+\)/, '')),
     stopping: reading.stop !== undefined,
+    skippedBy: node.phase === 'Skipped' ? 'condition' : undefined,
     ...{ id: node.id, label, parent, cleanup, attempts: [], ...readPeriod(node) },
   };
   const tried = node.type === 'Retry' ? attemptsOf(reading, node) : node.type === 'Skipped' ? [] : [node];
@@ -214,6 +208,8 @@ function readPeriod(node: Pick<WorkflowNode, 'phase' | 'message' | 'startedAt' |
   const { message } = node;
   const phase = PHASES.get(node.phase) ?? 'pending';
   const times = { start: timeOf(node.startedAt), end: timeOf(node.finishedAt), message };
+  if (phase === 'pending')
+    return { phase, wait: node.phase ? waitIn(message ?? '', WAITS) : { on: 'controller' }, ...times };
   const cause = CAUSES.find(([pattern]) => pattern.test(message ?? ''))?.[1] ?? 'step-failed';
   return phase === 'failed' ? { ...times, ...failedBy(cause) } : { phase, ...times };
 }

@@ -35,13 +35,22 @@ export interface Status {
   steps?: StepStatus[];
   retriesStatus?: Status[];
   taskSpec?: object;
+  results?: { name: string }[];
+  /** The same in v1beta1. */
+  taskResults?: { name: string }[];
   finallyStartTime?: string;
   pipelineSpec?: PipelineSpec;
   childReferences?: { kind?: string; name: string; displayName?: string; pipelineTaskName: string }[];
   skippedTasks?: { name: string; reason?: string }[];
 }
 
-type PipelineSpec = Partial<Record<'tasks' | 'finally', { name: string; onError?: string }[]>>;
+type PipelineSpec = Partial<Record<'tasks' | 'finally', PipelineTask[]>>;
+
+export interface PipelineTask {
+  name: string;
+  onError?: string;
+  when?: object[];
+}
 
 /** A PipelineRun or a TaskRun. */
 export interface TektonRun extends KubeObject {

@@ -1,9 +1,10 @@
 /** Reads the status of a PipelineRun or a TaskRun. */
 import { brief, conditionOf, groupBy, secondsOf, timeOf, type Condition } from '../../base';
 import { historyKey } from '../../model';
-import { failedBy, isActive } from '../../run';
-import type { Attempt, Cause, Period, RunStatus, SharedBudget, Step, Task } from '../../run';
+import { failedBy, isActive, waitIn } from '../../run';
+import type { Attempt, Cause, Period, RunStatus, SharedBudget, Step, Task, Wait } from '../../run';
 import { stopOfKind } from '../engine';
+import { doubtsOf } from './doubts';
 import { labelOf, PIPELINE_RUN, TASK_RUN, type Status, type StepStatus, type TektonRun } from './objects';
 
 export const verdictOf = (status: Status | undefined): Condition => conditionOf(status, 'Succeeded') ?? {};
@@ -12,7 +13,7 @@ const taskNameOf = (run: TektonRun): string => labelOf(run, 'pipelineTask') ?? r
 
 export function readTaskRun(run: TektonRun): RunStatus {
   const task = readTask(run, labelOf(run, 'memberOf') === 'finally');
-  const { phase, start, end, cause, message } = task;
+  const { phase, start, end, cause, message, wait } = task;
   const stop = cause === 'run-timeout' ? undefined : stopOfKind(TASK_RUN, run);
   const { reason } = verdictOf(run.status);
   return {
@@ -21,6 +22,7 @@ export function readTaskRun(run: TektonRun): RunStatus {
     end,
     cause,
     message,
+    wait,
     reason,
     stop,
     budgets: [],
@@ -83,7 +85,21 @@ export function readPipelineRun(run: TektonRun, children: TektonRun[]): RunStatu
 
   const held = run.spec?.status === 'PipelineRunPending' ? 'pending' : undefined;
   const cutBy = byWhole ? whole : timedOut ? main : undefined;
-  return { ...period, reason, budgets: [whole, main, last], cutBy, stop, held, cleanup, cleanupStart, tasks };
+  const budgets = [whole, main, last];
+  const status: RunStatus = { reason, budgets, cutBy, stop, held, cleanupStart, tasks, ...period };
+  const references = run.status?.childReferences ?? [];
+  const unstarted = tasks.filter((task) => task.cleanup && task.phase === 'pending' && !task.attempts.length);
+  const runsOf = (name: string): TektonRun[] | undefined =>
+    byName.get(name) ?? (references.some(({ pipelineTaskName }) => pipelineTaskName === name) ? undefined : []);
+  status.cleanup = spec && unstarted.map(({ id }) => id);
+  status.cleanupDoubts = unstarted.flatMap(({ id }) => doubtsOf(declared.get(id)!, runsOf));
+  status.childRuns = references.flatMap(({ kind, name, pipelineTaskName }) =>
+    kind === run.kind
+      ? { kind, namespace: run.metadata.namespace!, name, cleanup: cleanup?.includes(pipelineTaskName) ?? false }
+      : [],
+  );
+  status.isStuck = reason?.startsWith('PipelineRunCouldnt');
+  return status;
 }
 
 /** A matrix member's `displayName`, or else the values in which it differs from the others. */
@@ -105,6 +121,11 @@ const workOf = (name: string, cleanup: boolean): Task['work'] => ({
   template: name,
 });
 
+const SKIPS = new Map<string | undefined, Task['skippedBy']>([
+  ['When Expressions evaluated to false', 'condition'],
+  ['Results were missing', 'result'],
+]);
+
 function absentTask(run: TektonRun, name: string, cleanup: boolean, period: Period): Task {
   const task = { id: name, label: name, work: workOf(name, cleanup), cleanup, attempts: [] };
   const child = run.status?.childReferences?.find(({ pipelineTaskName }) => pipelineTaskName === name);
@@ -114,14 +135,15 @@ function absentTask(run: TektonRun, name: string, cleanup: boolean, period: Peri
     return { ...task, phase: 'unknown', message };
   }
   const skip = run.status?.skippedTasks?.find((skipped) => skipped.name === name);
-  return { ...task, phase: !skip && isActive(period) ? 'pending' : 'skipped', message: skip?.reason };
+  const phase = !skip && isActive(period) ? 'pending' : 'skipped';
+  return { ...task, phase, message: skip?.reason, skippedBy: SKIPS.get(skip?.reason) };
 }
 
 /** `run` may also be a child PipelineRun, which is one attempt under a timeout of its own. */
 function readTask(run: TektonRun, cleanup: boolean): Task {
   const statuses = [...(run.status?.retriesStatus ?? []), run.status ?? {}];
   const attempts = statuses.map((status, index) => readAttempt(run, status, index + 1));
-  const { phase, end, cause, message } = Object.assign(attempts.at(-1)!, { id: run.metadata.name });
+  const { phase, end, cause, message, wait } = Object.assign(attempts.at(-1)!, { id: run.metadata.name });
   const timeout = secondsOf(run.spec?.timeout ?? run.spec?.timeouts?.pipeline);
   return {
     id: run.metadata.name,
@@ -130,7 +152,7 @@ function readTask(run: TektonRun, cleanup: boolean): Task {
     historyKey: historyKey('Task', labelOf(run, 'task'))[0],
     stopping: stopOfKind(TASK_RUN, run) !== undefined,
     retries: run.spec?.retries ?? 0,
-    ...{ phase, start: attempts[0]?.start, end, cause, message, attempts, cleanup, timeout },
+    ...{ phase, start: attempts[0]?.start, end, cause, message, wait, attempts, cleanup, timeout },
   };
 }
 
@@ -164,13 +186,25 @@ function readAttempt(run: TektonRun, status: Status, number: number): Attempt {
   return { number, pod, didWork: run.kind === TASK_RUN.kind, workStart, cutWhile, steps, tasks: [], ...period };
 }
 
+/** Tried on the reason, a space and the message. */
+const WAITS: [RegExp, Wait['on']][] = [
+  [/^ $/, 'controller'],
+  [/^Resolving/, 'definition'],
+  [/^ExceededResourceQuota .*?(exceeded quota.*|$)/, 'quota'],
+  [/^ExceededNodeResources .*(exceeded available resources)/, 'node'],
+  [/"PodScheduled":"False"; message: "(.*)"/, 'node'],
+  [/^PullImageFailed (?:.*? with reason "(.*)")?/, 'image'],
+  [/^(?:Started|ToBeRetried)|^Pending (?:Pending$|pod status)/, 'start'],
+];
+
 function readPeriod(status: Status | undefined, cause: Cause): Period {
   const { status: verdict, reason = '', message } = verdictOf(status);
   const [start, end] = [timeOf(status?.startTime), timeOf(status?.completionTime)];
   if (verdict === 'True') return { phase: 'succeeded', start, end, message };
   if (verdict === 'False') return { ...failedBy(cause), start, end, message };
   const waits = !verdict || /Pending|ToBeRetried|^Started|^Resolving|^Exceeded|^PullImageFailed/.test(reason);
-  return { phase: waits ? 'pending' : 'running', start, message };
+  if (!waits) return { phase: 'running', start, message };
+  return { phase: 'pending', start, message, wait: waitIn(`${reason} ${message ?? ''}`, WAITS) };
 }
 
 function readSteps(statuses: StepStatus[], imposed: Cause | undefined, hasEnded: boolean): Step[] {

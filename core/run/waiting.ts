@@ -1,0 +1,35 @@
+/** Why something has not started. */
+import { brief, formatList } from '../base';
+import type { Work } from '../budget';
+import { isActive, type RunModel, type Task, type Wait } from './state';
+
+const WAITS: Record<Wait['on'], string> = {
+  controller: 'its controller has not taken it up',
+  definition: 'its definition is being fetched',
+  lock: 'it waits for a lock',
+  turn: 'it waits for its turn',
+  quota: "the namespace's quota has no room for its pod",
+  node: 'no node takes its pod',
+  image: 'its image cannot be pulled',
+  start: 'its pod is starting',
+  other: 'it cannot start',
+};
+
+/** The first pattern that fits an engine's message. Its group, if it has one, is the detail. */
+export function waitIn(message: string, patterns: [RegExp, Wait['on']][]): Wait {
+  const [pattern, on = 'other'] = patterns.find(([candidate]) => candidate.test(message)) ?? [];
+  return { on, detail: pattern ? pattern.exec(message)![1] : message };
+}
+
+export const formatWait = ({ on, detail }: Wait): string => WAITS[on] + (detail ? ` (${brief(detail, 300)})` : '');
+
+/** What a task with no attempt yet is waiting for, in words. */
+export function formatPredecessors(run: RunModel, task: Task): string | undefined {
+  const going = (task.parent?.attempts.at(-1)?.tasks ?? run.state.tasks).filter(isActive);
+  if (task.cleanup) return going.some(({ cleanup }) => !cleanup) ? 'it runs after the other tasks' : undefined;
+  const parts = run.find({ path: task.work.path.slice(0, -1) })?.work.parts ?? [];
+  const own = parts.find(({ work }) => work === run.find(task.work)?.work);
+  const earlier = new Set<Work | undefined>(own?.after.map((index) => parts[index]!.work));
+  const names = going.filter(({ work }) => earlier.has(run.find(work)?.work)).map(({ label }) => label);
+  return names.length ? `it waits for ${formatList(names)}` : undefined;
+}
