@@ -3,9 +3,11 @@
 export const folderOf = (path: string): string => path.slice(0, Math.max(0, path.lastIndexOf('/')));
 
 export function join(folder: string, relative: string): string {
-  const segments = folder.split('/');
+  const segments = folder.replace(/\/$/, '').split('/');
+  // Nothing is above `/`, `c:/` or `//host/share`.
+  const root = folder.startsWith('//') ? 4 : Number(/^(\/|[a-z]:|$)/i.test(folder));
   for (const segment of relative.split('/')) {
-    if (segment === '..') segments.pop();
+    if (segment === '..') segments.length = Math.max(root, segments.length - 1);
     else if (segment && segment !== '.') segments.push(segment);
   }
   return segments.join('/');

@@ -1,8 +1,10 @@
 /** Between the core's paths and offsets, and the protocol's URIs and positions. */
+import native from 'node:path';
 import { DiagnosticSeverity } from 'vscode-languageserver/node';
 import type { Diagnostic, Location, Position, Range, WorkspaceEdit } from 'vscode-languageserver/node';
 import { URI } from 'vscode-uri';
 import type { Change, Claim, Lines, Project, Span } from '../../core';
+import { canonical } from '../workspace/files';
 
 export interface Converter {
   uriOf(path: string): string;
@@ -19,12 +21,13 @@ const SEVERITIES = {
 };
 
 /** Text that is not a file goes by its URI. */
-export const pathOf = (uri: string): string =>
-  uri.startsWith('file:')
-    ? URI.parse(uri)
-        .fsPath.replaceAll('\\', '/')
-        .replace(/(?<=.)\/$/, '')
-    : uri;
+export function pathOf(uri: string, paths = native): string {
+  if (!uri.startsWith('file:')) return uri;
+  // Some editors write a share with four slashes.
+  const { authority, path } = URI.parse(uri.replace(/^file:\/{4}/, 'file://'));
+  if (authority) return canonical(`//${authority}${path}`, paths);
+  return canonical(paths.sep === '/' ? path : path.replace(/^\/([a-z]:)\/?/i, '$1/'), paths);
+}
 
 export const rangeIn = (lines: Lines, { start, end }: Pick<Span, 'start' | 'end'>): Range => ({
   start: lines.positionAt(start),

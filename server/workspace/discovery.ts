@@ -3,7 +3,7 @@ import { readdirSync, realpathSync, statSync, type Dirent } from 'node:fs';
 import { posix } from 'node:path';
 import ignore, { type Ignore } from 'ignore';
 import { CONFIG_FILE } from '../../core';
-import { ancestors, canonical, isInside, readIfPresent } from './files';
+import { ancestors, canonical, childOf, isInside, parentOf, readIfPresent } from './files';
 import { gitFolderOf, gitRootOf } from './repository';
 
 const NEVER_ENTERED = ['.git', 'node_modules'];
@@ -30,7 +30,7 @@ export function isMatched(levels: Patterns[], path: string, isFolder = false): b
   return verdicts.findLast((verdict) => verdict?.ignored || verdict?.unignored)?.ignored ?? false;
 }
 
-function gitignoreIn(folder: string, file = `${folder}/.gitignore`): Patterns[] {
+function gitignoreIn(folder: string, file = childOf(folder, '.gitignore')): Patterns[] {
   const text = readIfPresent(file);
   return text ? [patternsOf(folder, text)] : [];
 }
@@ -49,7 +49,7 @@ function inheritedBy(folder: string, top: string): Patterns[] {
 
 /** Whether a walk from `top` would come upon `path`. */
 export function isDiscoverable(top: string, path: string, isFolder: boolean): boolean {
-  const folder = posix.dirname(path);
+  const folder = parentOf(path);
   if (
     !isInside(top, path) ||
     posix
@@ -84,7 +84,7 @@ export function* walk(top: string, options: Walk): Generator<string> {
       options.onError(folder, error as Error);
     }
     for (const entry of entries) {
-      const path = posix.join(folder, entry.name);
+      const path = childOf(folder, entry.name);
       const isFolder = entry.isDirectory();
       if (isFolder ? options.shallow || NEVER_ENTERED.includes(entry.name) : !isCandidate(path)) continue;
       if (isMatched(levels, path, isFolder) || options.isIgnored(path, isFolder)) continue;

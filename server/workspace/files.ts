@@ -1,17 +1,35 @@
 import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
-import { posix, resolve, sep } from 'node:path';
+import native from 'node:path';
 import { MAX_FILE_BYTES } from '../../core';
 
-/** The form in which the core holds paths: absolute, with forward slashes. */
-export const canonical = (path: string): string => resolve(path).replaceAll(sep, '/');
+/**
+ * The form in which the core holds paths: absolute, with forward slashes. A drive or a host is in lower case, as VS Code
+ * writes it, and only `/` and `c:/` end in a slash.
+ */
+export function canonical(path: string, paths = native): string {
+  return paths
+    .resolve(path)
+    .replaceAll(paths.sep, '/')
+    .replace(/^[a-z]:|^\/\/[^/]+/i, (start) => start.toLowerCase())
+    .replace(/^(\/\/.+)\/$/, '$1');
+}
+
+// Not `posix.join` and `posix.dirname`, which spoil `//wsl.localhost/Ubuntu` and climb from `c:` to the working folder.
+export const childOf = (folder: string, name: string): string => (folder.endsWith('/') ? folder : `${folder}/`) + name;
+
+/** A root is its own parent. */
+export function parentOf(path: string): string {
+  const root = /^(\/\/[^/]+\/[^/]+|([a-z]:)?\/)/i.exec(path)?.[0] ?? path.split('/', 1)[0]!;
+  return path.slice(0, Math.max(root.length, path.lastIndexOf('/')));
+}
 
 export const isInside = (folder: string, path: string): boolean =>
-  path === folder || path.startsWith(folder.endsWith('/') ? folder : `${folder}/`);
+  path === folder || path.startsWith(childOf(folder, ''));
 
 /** A folder and those above it, nearest first. */
 export function ancestors(folder: string): string[] {
-  const parent = posix.dirname(folder);
-  return parent === folder || parent === '.' ? [folder] : [folder, ...ancestors(parent)];
+  const parent = parentOf(folder);
+  return parent === folder ? [folder] : [folder, ...ancestors(parent)];
 }
 
 /** Enough to be past the limit even without a byte-order mark, so that the core refuses the file unread. */

@@ -1,21 +1,27 @@
 /** Git's files are read, and git is never run: a repository's own configuration can make it run programs. */
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { posix } from 'node:path';
+import native from 'node:path';
 import { CONFIG_FILE, type Repository } from '../../core';
-import { ancestors, canonical, isInside, readIfPresent } from './files';
+import { ancestors, canonical, childOf, isInside, parentOf, readIfPresent } from './files';
 
 /** A home folder under version control is not a project, and neither is anything above it. */
-const isTooWide = (folder: string): boolean => isInside(folder, canonical(homedir()));
+export function isTooWide(folder: string, home = canonical(homedir())): boolean {
+  const ignoresCase = /^[a-z]:/.test(home);
+  return ancestors(home).some((above) =>
+    ignoresCase ? above.toLowerCase() === folder.toLowerCase() : above === folder,
+  );
+}
 
 const nearestWith = (folder: string, name: string): string | undefined =>
-  ancestors(folder).find((above) => !isTooWide(above) && existsSync(`${above}/${name}`));
+  ancestors(folder).find((above) => !isTooWide(above) && existsSync(childOf(above, name)));
 
 export const gitRootOf = (folder: string): string | undefined => nearestWith(folder, '.git');
 
 /** The folder whose files a file in `folder` may refer to, if there is any sign of one. */
 export function projectRootOf(folder: string, workingFolder?: string): string | undefined {
-  const marked = gitRootOf(folder) ?? nearestWith(folder, CONFIG_FILE) ?? /^(.*)\/\.tekton(\/|$)/.exec(folder)?.[1];
+  const tekton = ancestors(folder).find((above) => above.endsWith('/.tekton'));
+  const marked = gitRootOf(folder) ?? nearestWith(folder, CONFIG_FILE) ?? (tekton && parentOf(tekton));
   return (
     marked ??
     (workingFolder && isInside(workingFolder, folder) && !isTooWide(workingFolder) ? workingFolder : undefined)
@@ -23,10 +29,11 @@ export function projectRootOf(folder: string, workingFolder?: string): string | 
 }
 
 /** In a linked work tree or a submodule, `.git` is a file that points elsewhere. */
-export function gitFolderOf(root: string): string {
-  const pointer = /^gitdir: (.*)/.exec(readIfPresent(`${root}/.git`) ?? '')?.[1];
-  const own = pointer ? posix.resolve(root, pointer) : `${root}/.git`;
-  return posix.resolve(own, readIfPresent(`${own}/commondir`)?.trim() ?? '.');
+export function gitFolderOf(root: string, paths = native): string {
+  const dotGit = childOf(root, '.git');
+  const follow = (from: string, to?: string): string | undefined => to && canonical(paths.resolve(from, to), paths);
+  const own = follow(root, /^gitdir: (.*)/.exec(readIfPresent(dotGit) ?? '')?.[1]) ?? dotGit;
+  return follow(own, readIfPresent(`${own}/commondir`)?.trim()) || own;
 }
 
 export function repositoryAt(folder: string): Repository | undefined {
