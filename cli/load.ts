@@ -1,9 +1,9 @@
 /** From the paths on the command line to a project that also holds whatever they may refer to. */
 import { createReadStream, statSync, type Stats } from 'node:fs';
-import { posix, relative, sep } from 'node:path';
+import { relative, sep } from 'node:path';
 import { CONFIG_FILE, countMatchingRuns, indexLines, NO_HISTORY, withRuns, type Project, type Settings } from '../core';
 import { walk } from '../server/workspace/discovery';
-import { canonical, decode, isInside, MOST_BYTES, readText } from '../server/workspace/files';
+import { canonical, childOf, decode, isInside, MOST_BYTES, parentOf, readText } from '../server/workspace/files';
 import { projectRootOf } from '../server/workspace/repository';
 import { createWorkspace, type Workspace } from '../server/workspace/workspace';
 import { UsageError } from './exit';
@@ -26,7 +26,7 @@ export interface Loaded {
 }
 
 const workingFolder = canonical('.');
-const STDIN = posix.join(workingFolder, '<stdin>');
+const STDIN = childOf(workingFolder, '<stdin>');
 
 export const shown = (path: string): string => relative(workingFolder, path).replaceAll(sep, '/');
 
@@ -57,8 +57,8 @@ export async function load(paths: string[], options: LoadOptions): Promise<Loade
   for (const given of paths) {
     const path = given === '-' ? STDIN : canonical(given);
     const stats = given === '-' ? undefined : statOf(given);
-    const folder = stats?.isDirectory() ? path : posix.dirname(path);
-    checkConfig(workspace, posix.join(folder, CONFIG_FILE));
+    const folder = stats?.isDirectory() ? path : parentOf(path);
+    checkConfig(workspace, childOf(folder, CONFIG_FILE));
     if (stats?.isDirectory()) {
       for (const file of walk(path, { isIgnored, onError: complain })) read(file, complain);
       walked.push(path);

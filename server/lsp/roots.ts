@@ -1,6 +1,6 @@
 /** The folders that are indexed, and the files in them that are still to be read. */
-import { posix } from 'node:path';
 import { isDiscoverable, walk, type Walk } from '../workspace/discovery';
+import { parentOf } from '../workspace/files';
 
 export interface Roots {
   /** With `shallow`, only the folder's own files count. A folder that is already covered is not added. */
@@ -36,7 +36,7 @@ export function createRoots(options: Walk): Roots {
     covers: (path, isFolder = false) =>
       [...roots].some(
         ([root, shallow]) =>
-          (!shallow || (!isFolder && posix.dirname(path) === root)) && isDiscoverable(root, path, isFolder),
+          (!shallow || (!isFolder && parentOf(path) === root)) && isDiscoverable(root, path, isFolder),
       ),
     scan: (folder) => void scans.push(walk(folder, options)),
     rescan() {

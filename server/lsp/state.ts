@@ -5,7 +5,7 @@ import type { Connection, TextDocuments } from 'vscode-languageserver/node';
 import type { TextDocument } from 'vscode-languageserver-textdocument';
 import { CONFIG_FILE, type History, type Project, type Settings } from '../../core';
 import { isCandidate } from '../workspace/discovery';
-import { isInside, readIfPresent } from '../workspace/files';
+import { isInside, parentOf, readIfPresent } from '../workspace/files';
 import { projectRootOf } from '../workspace/repository';
 import { createWorkspace } from '../workspace/workspace';
 import { createConverter, pathOf, type Converter } from './convert';
@@ -71,8 +71,8 @@ export function createState(
       folders.some((folder) => isInside(folder, path))
     )
       return;
-    const root = projectRootOf(posix.dirname(path));
-    roots.add(root ?? posix.dirname(path), root === undefined);
+    const root = projectRootOf(parentOf(path));
+    roots.add(root ?? parentOf(path), root === undefined);
   }
 
   /** Which files count, and under which settings, may have changed. */
@@ -166,13 +166,13 @@ export function createState(
     },
     changeFolders(added, removed) {
       folders = [
-        ...folders.filter((folder) => !removed.map(pathOf).includes(folder)),
-        ...added.filter((uri) => uri.startsWith('file:')).map(pathOf),
+        ...folders.filter((folder) => !removed.map((uri) => pathOf(uri)).includes(folder)),
+        ...added.filter((uri) => uri.startsWith('file:')).map((uri) => pathOf(uri)),
       ];
       reindex();
     },
     filesChanged(uris) {
-      const paths = uris.map(pathOf);
+      const paths = uris.map((uri) => pathOf(uri));
       if (paths.some((path) => isConfig(path) || path.endsWith('/.gitignore'))) reindex();
       for (const path of paths) {
         try {

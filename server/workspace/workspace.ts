@@ -1,10 +1,9 @@
 /** A project that reads its files, its configuration and its repository from disk. */
 import { existsSync } from 'node:fs';
-import { posix } from 'node:path';
 import { CONFIG_FILE, createProject, readConfig } from '../../core';
 import type { Config, ParseShell, Project, Settings } from '../../core';
 import { isMatched, patternsOf, type Patterns } from './discovery';
-import { readIfPresent, remembered } from './files';
+import { childOf, parentOf, readIfPresent, remembered } from './files';
 import { repositoryAt } from './repository';
 
 export interface FoundConfig extends Config {
@@ -38,11 +37,11 @@ const parseShell: ParseShell = (script) => (require('unbash') as typeof import('
 
 export function createWorkspace({ defaults, overrides, bufferOf, homeOfUnsaved }: WorkspaceOptions = {}): Workspace {
   const configIn: ReturnType<typeof remembered<FoundConfig | undefined>> = remembered((folder) => {
-    const path = posix.join(folder, CONFIG_FILE);
+    const path = childOf(folder, CONFIG_FILE);
     const text = bufferOf?.(path) ?? readIfPresent(path);
     if (text === undefined) {
-      const parent = posix.dirname(folder);
-      return parent === folder || existsSync(`${folder}/.git`) ? undefined : configIn(parent);
+      const parent = parentOf(folder);
+      return parent === folder || existsSync(childOf(folder, '.git')) ? undefined : configIn(parent);
     }
     const config = readConfig(path, text);
     return { ...config, path, text, patterns: patternsOf(folder, config.ignore) };
@@ -50,7 +49,7 @@ export function createWorkspace({ defaults, overrides, bufferOf, homeOfUnsaved }
   const repositoryIn = remembered(repositoryAt);
   const isOnDisk = (path: string): boolean => /^([a-z]:)?\//i.test(path);
   const inFolderOf = <T>(path: string, find: (folder: string) => T): T | undefined => {
-    const folder = isOnDisk(path) ? posix.dirname(path) : homeOfUnsaved?.();
+    const folder = isOnDisk(path) ? parentOf(path) : homeOfUnsaved?.();
     return folder === undefined ? undefined : find(folder);
   };
 
