@@ -22,6 +22,8 @@ export interface Deadline {
   expired(): boolean;
   /** Stops the clock. The outer signal still applies. */
   lift(): void;
+  /** Stops the clock for as long as `work` takes. */
+  excluding<T>(work: Promise<T>): Promise<T>;
   /** Ends whatever still uses the signal. Always call it. */
   end(): void;
 }
@@ -33,7 +35,10 @@ export function deadline(ms: number, outer?: AbortSignal): Deadline {
   const controller = new AbortController();
   const follow = (): void => controller.abort(outer?.reason);
   const timeout = new DOMException('The time limit passed.', 'TimeoutError');
-  const clock = setTimeout(() => controller.abort(timeout), Math.min(ms, LONGEST_TIMER));
+  const start = (left: number): NodeJS.Timeout =>
+    setTimeout(() => controller.abort(timeout), Math.min(left, LONGEST_TIMER));
+  let due = Date.now() + ms;
+  let clock = start(ms);
   if (outer?.aborted) follow();
   // One operation's signal may cover hundreds of concurrent calls.
   if (outer) setMaxListeners(0, outer);
@@ -42,6 +47,14 @@ export function deadline(ms: number, outer?: AbortSignal): Deadline {
     signal: controller.signal,
     expired: () => controller.signal.reason === timeout,
     lift: () => clearTimeout(clock),
+    excluding(work) {
+      const left = Math.max(0, due - Date.now());
+      clearTimeout(clock);
+      return work.finally(() => {
+        due = Date.now() + left;
+        if (!controller.signal.aborted) clock = start(left);
+      });
+    },
     end: () => {
       clearTimeout(clock);
       outer?.removeEventListener('abort', follow);

@@ -68,10 +68,13 @@ async function* changes<T extends KubeObject>(
     const limit = deadline((REQUEST_SECONDS + GRACE_SECONDS) * 1000, signal);
     const openedAt = Date.now();
     try {
-      const body = await connection.stream(selection, {
-        signal: limit.signal,
-        query: { ...query, resourceVersion, timeoutSeconds: REQUEST_SECONDS },
-      });
+      // Opening has limits of its own, and may wait for a login.
+      const body = await limit.excluding(
+        connection.stream(selection, {
+          signal: limit.signal,
+          query: { ...query, resourceVersion, timeoutSeconds: REQUEST_SECONDS },
+        }),
+      );
       for await (const line of lines(body)) {
         const { type, object } = JSON.parse(line) as { type: string; object: T & { code?: number } };
         if (type === 'ERROR') {
