@@ -4,6 +4,7 @@ import { sharedStores, WatchedRuns } from '../../cluster/runs';
 import type { Host } from '../host';
 import type { Handler, ViewSlot } from '../lazy';
 import { argumentsOf, mayPrompt, optionalText, type Arguments } from './arguments';
+import { showLogin } from './login';
 import { showError } from './notify';
 
 export interface Scope {
@@ -17,6 +18,7 @@ const CHOICE = 'headroom.scope';
 export class Session {
   readonly handlers = new Map<string, Handler>();
   private readonly connections = new Map<string, { settings: string; connection: Connection }>();
+  private readonly opened: Connection[] = [];
   private readonly changed = new vscode.EventEmitter<void>();
   private chosen?: Scope;
 
@@ -35,6 +37,7 @@ export class Session {
   ) {
     this.own(this.changed);
     this.own(this.watched);
+    this.own({ dispose: () => this.opened.forEach((connection) => connection.close()) });
   }
 
   /** Disposes of something when the extension ends. */
@@ -84,8 +87,8 @@ export class Session {
     const known = this.connections.get(context);
     if (known?.settings === settings) return known.connection;
     // An earlier connection stays open for the operations that hold it.
-    const connection = connect(context);
-    this.own({ dispose: () => connection.close() });
+    const connection = connect(context, process.env, { onLogin: (login) => void showLogin(login) });
+    this.opened.push(connection);
     this.connections.set(context, { settings, connection });
     return connection;
   }
@@ -97,6 +100,7 @@ export class Session {
   command(id: string, handler: (args: Arguments) => unknown): void {
     this.handlers.set(id, async (given) => {
       const args = argumentsOf(given);
+      for (const connection of this.opened) connection.logInAgain();
       try {
         return await handler(args);
       } catch (error) {

@@ -1,22 +1,25 @@
 // One context's authenticated, pooled transport. Most callers want api.ts instead.
-import type { AgentOptions, RequestOptions } from 'node:https';
-import { promisify } from 'node:util';
+import { buffer } from 'node:stream/consumers';
+import { isDeepStrictEqual, promisify } from 'node:util';
 import { gunzip } from 'node:zlib';
-import { HttpMethod, RequestContext, type KubeConfig } from '@kubernetes/client-node';
-import { Agent, request, type Dispatcher } from 'undici';
-import { kubeConfigFor } from './credentials';
+import { request, type Dispatcher } from 'undici';
+import { Credentials, type Access } from './credentials';
 import { ClusterError, CUT, hasStatus, isProblem, networkError, notInstalled, refusalError } from './errors';
-import { findContext, readKubeconfig, type ContextSettings, type Environment } from './kubeconfig';
+import { findContext, readKubeconfig, type ContextSettings } from './kubeconfig';
+import type { LoginOptions } from './program';
 import { groupPath, pathOf } from './resources';
+import type { Environment } from './system';
 import type { Target } from './target';
 import { abortable, deadline, sleep, type Deadline } from './time';
+import { openPool, type Route } from './transport';
+import { openWebSocket, type Answer } from './websocket';
 
 export interface CallOptions {
   /** When it fires, the call rejects with its reason. */
   signal?: AbortSignal;
-  /** 30 s unless given. For a stream it covers only the wait for the response to begin. */
+  /** 30 s unless given, from the end of any login. For a stream it covers only the wait for the response to begin. */
   timeoutMs?: number;
-  query?: Record<string, string | number | boolean | undefined>;
+  query?: Record<string, string | number | boolean | string[] | undefined>;
 }
 
 export interface Call extends CallOptions {
@@ -26,18 +29,25 @@ export interface Call extends CallOptions {
   headers?: Record<string, string>;
 }
 
+/** A call under way. */
+interface Sending extends Call {
+  limit: Deadline;
+  /** Those that a WebSocket offers. */
+  protocols?: string;
+}
+
 /** Calls take a target or a raw path, and reject with a `ClusterError`. Only a GET is ever repeated. */
 export interface Connection {
   readonly context: string;
   /** The context's own namespace. */
   readonly namespace: string;
-  /** For the client library's `Exec`. Ask each time: it is replaced after a new login. */
-  kubeConfig(): KubeConfig;
   json<T>(target: Target | string, call?: Call): Promise<T>;
   text(target: Target | string, call?: Call): Promise<string>;
   /** The caller must iterate the result, or fire its signal, to release the socket. */
   stream(target: Target | string, call?: Call): Promise<AsyncIterable<Buffer>>;
-  /** Reads the credentials again, also when a login program is still waiting for someone. */
+  /** As `stream`, with a chunk for each message. It only listens. */
+  websocket(target: Target | string, protocols: string[], call?: CallOptions): Promise<AsyncIterable<Buffer>>;
+  /** A login that was cancelled or ran out of time stays failed until this is called. Call it when the user acts. */
   logInAgain(): void;
   close(): void;
 }
@@ -47,27 +57,26 @@ const VERBS = { GET: 'get', POST: 'create', PUT: 'update', PATCH: 'patch', DELET
 const inflate = promisify(gunzip);
 
 /** Contacts nothing yet. Without a name it takes the kubeconfig's current context, once and for all. */
-export const connect = (context?: string, env: Environment = process.env): Connection =>
-  new PooledConnection(findContext(readKubeconfig(env), context), env);
+export const connect = (context?: string, env: Environment = process.env, options: LoginOptions = {}): Connection =>
+  new PooledConnection(findContext(readKubeconfig(env), context), env, options);
 
 class PooledConnection implements Connection {
   readonly context: string;
   readonly namespace: string;
-  private config: KubeConfig;
-  private pool?: { identity: string; dispatcher: Promise<Dispatcher> };
+  private readonly server: string;
+  private readonly credentials: Credentials;
+  private pool?: { route: Route; dispatcher: Dispatcher };
   private closed = false;
 
   constructor(
-    private readonly settings: ContextSettings,
+    settings: ContextSettings,
     private readonly env: Environment,
+    options: LoginOptions,
   ) {
     this.context = settings.name;
     this.namespace = settings.namespace;
-    this.config = kubeConfigFor(settings, env);
-  }
-
-  kubeConfig(): KubeConfig {
-    return this.config;
+    this.server = settings.cluster.server;
+    this.credentials = new Credentials(settings, env, options);
   }
 
   async json<T>(target: Target | string, call: Call = {}): Promise<T> {
@@ -84,7 +93,7 @@ class PooledConnection implements Connection {
     const limit = deadline(call.timeoutMs ?? TIME_LIMIT, call.signal);
     try {
       const headers = { 'accept-encoding': 'gzip', ...call.headers };
-      return await readText(await this.send(target, { ...call, headers, signal: limit.signal }));
+      return await readText(await this.send(target, { ...call, headers, limit }));
     } catch (error) {
       throw this.explain(error, call, limit);
     } finally {
@@ -92,10 +101,14 @@ class PooledConnection implements Connection {
     }
   }
 
-  async stream(target: Target | string, call: Call = {}): Promise<AsyncIterable<Buffer>> {
+  websocket(target: Target | string, protocols: string[], call?: CallOptions): Promise<AsyncIterable<Buffer>> {
+    return this.stream(target, { ...call, protocols: protocols.join(', ') });
+  }
+
+  async stream(target: Target | string, call: Omit<Sending, 'limit'> = {}): Promise<AsyncIterable<Buffer>> {
     const limit = deadline(call.timeoutMs ?? TIME_LIMIT, call.signal);
     try {
-      const { body } = await this.send(target, { ...call, signal: limit.signal });
+      const { body } = await this.send(target, { ...call, limit });
       limit.lift();
       // An abort before the first read would otherwise be an uncaught error event.
       body.on('error', () => undefined);
@@ -108,12 +121,13 @@ class PooledConnection implements Connection {
   }
 
   logInAgain(): void {
-    this.renew(this.config);
+    this.credentials.allowLogin();
   }
 
   close(): void {
     this.closed = true;
-    void this.pool?.dispatcher.then((dispatcher) => dispatcher.destroy()).catch(() => undefined);
+    this.credentials.close();
+    void this.pool?.dispatcher.destroy().catch(() => undefined);
   }
 
   private async *chunks(body: AsyncIterable<Buffer>, call: Call, limit: Deadline): AsyncIterable<Buffer> {
@@ -129,15 +143,16 @@ class PooledConnection implements Connection {
   private explain(error: unknown, call: Call, limit: Deadline): unknown {
     if (call.signal?.aborted) return call.signal.reason;
     if (error instanceof ClusterError) return error;
-    const { host } = new URL(this.settings.cluster.server);
+    const proxy = this.pool?.route.proxy;
+    const host = new URL(this.server).host + (proxy ? ` through the proxy ${new URL(proxy).host}` : '');
     if (!limit.expired()) return networkError(this.context, host, error);
     const seconds = (call.timeoutMs ?? TIME_LIMIT) / 1000;
-    const advice = `Check your network and your VPN${this.settings.user.exec ? ', and finish any login' : ''}.`;
+    const advice = 'Check your network and your VPN.';
     return new ClusterError('timeout', `Context "${this.context}" at ${host} gave no answer in ${seconds}s. ${advice}`);
   }
 
   /** Tries a resource's older version too, except for a new object, which is written for one version. */
-  private async send(target: Target | string, call: Call & { signal: AbortSignal }): Promise<Dispatcher.ResponseData> {
+  private async send(target: Target | string, call: Sending): Promise<Answer> {
     try {
       return await this.persist(target, call);
     } catch (error) {
@@ -150,25 +165,26 @@ class PooledConnection implements Connection {
     }
   }
 
-  private async persist(
-    target: Target | string,
-    call: Call & { signal: AbortSignal },
-  ): Promise<Dispatcher.ResponseData> {
+  private async persist(target: Target | string, call: Sending): Promise<Answer> {
     const reads = (call.method ?? 'GET') === 'GET';
+    const { signal } = call.limit;
     for (let tries = 1; ; tries++) {
-      const config = this.config;
+      let access;
       try {
-        return await this.attempt(config, target, call);
+        this.checkOpen();
+        // A person may take minutes to log in, and the login has a limit of its own.
+        access = await call.limit.excluding(abortable(this.credentials.access(), signal));
+        return await this.attempt(access, target, call);
       } catch (error) {
-        call.signal.throwIfAborted();
+        signal.throwIfAborted();
         const { code, retryAfterSeconds } = error as { code?: string; retryAfterSeconds?: number };
-        if (isProblem(error, 'login', 'config')) this.renew(config);
+        if (isProblem(error, 'login', 'config')) this.credentials.renew(access);
         // A 401 means that nothing was done, so any call can go again. A pooled socket may have died while idle.
         const again = hasStatus(error, 401) || (reads && CUT.test(code ?? ''));
         if (again && tries === 1) continue;
         if (reads && retryAfterSeconds !== undefined && retryAfterSeconds <= 5 && tries < 4) {
-          await sleep(retryAfterSeconds * 1000, call.signal);
-        } else if (isProblem(error, 'forbidden') && typeof target !== 'string' && (await this.lacks(target, call))) {
+          await sleep(retryAfterSeconds * 1000, signal);
+        } else if (isProblem(error, 'forbidden') && typeof target !== 'string' && (await this.lacks(target, signal))) {
           throw notInstalled(this.context, target);
         } else throw error;
       }
@@ -176,31 +192,34 @@ class PooledConnection implements Connection {
   }
 
   private async attempt(
-    config: KubeConfig,
+    access: Access,
     target: Target | string,
-    { method = 'GET', body, headers, signal, query }: Call & { signal: AbortSignal },
-  ): Promise<Dispatcher.ResponseData> {
-    const credentials: RequestOptions = {};
-    await abortable(config.applyToHTTPSOptions(credentials), signal);
-    const sent = request(this.settings.cluster.server + addressOf(target, query), {
-      method,
-      signal,
-      dispatcher: await this.dispatcher(config, credentials),
-      // Our own limits apply instead: a followed log may be silent for hours.
-      bodyTimeout: 0,
-      headersTimeout: 0,
-      body: body === undefined ? undefined : JSON.stringify(body),
-      headers: {
-        accept: 'application/json, */*',
-        'user-agent': 'headroom',
-        ...(body !== undefined && { 'content-type': 'application/json' }),
-        ...(credentials.headers as Record<string, string>),
-        ...headers,
-      },
-    });
+    { method = 'GET', body, query, protocols, limit: { signal }, ...call }: Sending,
+  ): Promise<Answer> {
+    const url = new URL(this.server + addressOf(target, query));
+    const dispatcher = this.dispatcher(access.route);
+    const headers = {
+      accept: 'application/json, */*',
+      'user-agent': 'headroom',
+      ...(body !== undefined && { 'content-type': 'application/json' }),
+      ...access.headers,
+      ...call.headers,
+    };
+    const sent: Promise<Answer> = protocols
+      ? openWebSocket(dispatcher, url, protocols, headers, signal)
+      : request(url, {
+          method,
+          signal,
+          dispatcher,
+          // Our own limits apply instead: a followed log may be silent for hours.
+          bodyTimeout: 0,
+          headersTimeout: 0,
+          body: body === undefined ? undefined : JSON.stringify(body),
+          headers,
+        });
     // undici notices a signal only once it has a connection.
     const response = await abortable(sent, signal);
-    if (response.statusCode < 300) return response;
+    if (protocols ? response.statusCode === 101 : response.statusCode < 300) return response;
 
     const collection = method === 'GET' && typeof target !== 'string' && target.name === undefined;
     throw refusalError({
@@ -213,16 +232,8 @@ class PooledConnection implements Connection {
     });
   }
 
-  /** Takes up a new login. The server stays the same, so that no operation can change cluster half-way. */
-  private renew(failed: KubeConfig): void {
-    if (this.config !== failed) return;
-    const latest = findContext(readKubeconfig(this.env), this.context);
-    const same = latest.cluster.server === this.settings.cluster.server;
-    this.config = kubeConfigFor(same ? latest : this.settings, this.env);
-  }
-
   /** Rights are checked before existence, so a missing CRD looks like a missing right to anyone but an administrator. */
-  private async lacks({ resource }: Target, { signal }: Call): Promise<boolean> {
+  private async lacks({ resource }: Target, signal: AbortSignal): Promise<boolean> {
     if (!resource.product) return false;
     return this.json<{ resources: { name: string }[] }>(groupPath(resource), { signal }).then(
       ({ resources }) => !resources.some(({ name }) => name === resource.plural),
@@ -230,36 +241,30 @@ class PooledConnection implements Connection {
     );
   }
 
-  private dispatcher(config: KubeConfig, credentials: RequestOptions): Promise<Dispatcher> {
+  private checkOpen(): void {
     if (this.closed) throw new ClusterError('config', `Context "${this.context}" has changed in the kubeconfig.`);
-    const identity = [credentials.ca, credentials.cert, credentials.key].map(String).join();
-    if (this.pool?.identity !== identity) {
+  }
+
+  private dispatcher(route: Route): Dispatcher {
+    this.checkOpen();
+    if (!this.pool || !isDeepStrictEqual(this.pool.route, route)) {
+      const dispatcher = openPool(route, this.env);
       // Lets calls that are under way finish with the old certificate.
-      void this.pool?.dispatcher.then((dispatcher) => dispatcher.close()).catch(() => undefined);
-      this.pool = { identity, dispatcher: openPool(config, credentials) };
+      void this.pool?.dispatcher.close().catch(() => undefined);
+      this.pool = { route, dispatcher };
     }
     return this.pool.dispatcher;
   }
 }
 
-async function openPool(config: KubeConfig, credentials: RequestOptions): Promise<Dispatcher> {
-  const options = config.createDispatcherOptions(config.getCurrentCluster(), credentials as AgentOptions);
-  if (options.type === 'none' || options.type === 'agent') {
-    return new Agent({ keepAliveTimeout: 30_000, connect: options.type === 'agent' ? options.connect : {} });
-  }
-  // The library's way through HTTP and SOCKS proxies is only to be had from a request of its own.
-  const proxied = new RequestContext(config.getCurrentCluster()!.server, HttpMethod.GET);
-  await config.applySecurityAuthentication(proxied);
-  return proxied.getDispatcher()!;
-}
-
 function addressOf(target: Target | string, query: Call['query'] = {}): string {
   const given = Object.entries(query).filter(([, value]) => value !== undefined && value !== '');
-  const search = new URLSearchParams(given.map(([key, value]): [string, string] => [key, String(value)])).toString();
+  const pairs = given.flatMap(([key, value]) => [value].flat().map((item): [string, string] => [key, String(item)]));
+  const search = new URLSearchParams(pairs).toString();
   return (typeof target === 'string' ? target : pathOf(target)) + (search && `?${search}`);
 }
 
-async function readText({ headers, body }: Dispatcher.ResponseData): Promise<string> {
-  const bytes = Buffer.from(await body.arrayBuffer());
+async function readText({ headers, body }: Answer): Promise<string> {
+  const bytes = await buffer(body);
   return (headers['content-encoding'] === 'gzip' ? await inflate(bytes) : bytes).toString();
 }

@@ -1,129 +1,130 @@
-// Hands one context to the client library, adding what kubectl does and the library leaves out.
-import { readFileSync } from 'node:fs';
-import type { RequestOptions } from 'node:https';
-import { resolve } from 'node:path';
-import { KubeConfig } from '@kubernetes/client-node';
-import { brief, messageOf } from '../../core/base';
+// Who a context's calls are made as, chosen from its user's entries in kubectl's order.
 import { ClusterError } from './errors';
-import type { ContextSettings, Environment, ExecEntry, UserEntry } from './kubeconfig';
+import { fileOrData, findContext, readKubeconfig, type ContextSettings, type UserEntry } from './kubeconfig';
+import { oidcCredential } from './oidc';
+import { askPlugin, type Credential } from './plugin';
+import { AbandonedLogin, runProgram, type LoginOptions, type Runner } from './program';
 import { proxyFromEnvironment } from './proxy';
+import type { Environment } from './system';
+import type { Route } from './transport';
+import { certificatesIn } from './trust';
+import { whyUnusable } from './usable';
 
-class ContextConfig extends KubeConfig {
-  private pending?: Promise<RequestOptions>;
+/** All that one call needs. */
+export interface Access {
+  route: Route;
+  headers: Record<string, string | string[]>;
+  /** The part that a login program gave. */
+  issued?: Credential;
+}
 
-  constructor(private readonly settings: ContextSettings) {
-    super();
+export class Credentials {
+  private issued?: Credential;
+  private asking?: Promise<Credential>;
+  private abandoned?: AbandonedLogin;
+  private readonly closed = new AbortController();
+
+  constructor(
+    private settings: ContextSettings,
+    private readonly env: Environment,
+    private readonly options: LoginOptions,
+  ) {}
+
+  /** Files are read each time, because tokens and certificates are rotated. */
+  async access(): Promise<Access> {
+    const { name, cluster, user } = this.settings;
+    const unusable = (why: string): ClusterError =>
+      new ClusterError('config', `Context "${name}" cannot be used: ${why}. Repair the kubeconfig, then retry.`);
+    const fault = whyUnusable(this.settings);
+    if (fault) throw unusable(fault);
+
+    const proxy = cluster['proxy-url'] || proxyFromEnvironment(cluster.server, this.env);
+    const trust = { insecure: cluster['insecure-skip-tls-verify'] === true, serverName: cluster['tls-server-name'] };
+    // As in kubectl, credentials never travel over plain HTTP, but a user to impersonate does.
+    if (!cluster.server.startsWith('https:')) return { route: { ...trust, proxy }, headers: impersonation(user) };
+
+    const authority = fileOrData(name, cluster, 'certificate-authority');
+    if (authority && !certificatesIn(authority).length)
+      throw unusable('its certificate-authority holds no PEM certificate');
+    const cert = fileOrData(name, user, 'client-certificate');
+    const key = cert && fileOrData(name, user, 'client-key');
+    const written = writtenAuthorization(this.settings);
+    const issued = !written && (user['auth-provider'] || (user.exec && !cert)) ? await this.logIn() : undefined;
+    const authorization = issued?.token ? `Bearer ${issued.token}` : written;
+    if (authorization && /[^\t -~]/.test(authorization)) throw unusable('its token holds a line break or the like');
+    return {
+      route: { ...trust, proxy, authority, cert: issued?.cert ?? cert, key: issued?.key ?? key },
+      headers: { ...(authorization && { authorization }), ...impersonation(user) },
+      issued,
+    };
   }
 
-  /** Concurrent calls share one run of the credential plugin, which may open a browser. */
-  override async applyToHTTPSOptions(options: RequestOptions): Promise<void> {
-    this.pending ??= this.authenticate().finally(() => (this.pending = undefined));
-    const { headers, ...transport } = await this.pending;
-    Object.assign(options, transport, { headers: { ...options.headers, ...headers } });
+  /** Takes up a new login from the kubeconfig, and forgets a refused one unless another call has already replaced it. */
+  renew(refused?: Access): void {
+    if (refused?.issued === this.issued) this.issued = undefined;
+    const before = JSON.stringify(this.settings);
+    if (JSON.stringify(this.reread()) !== before) this.issued = this.abandoned = undefined;
   }
 
-  private async authenticate(): Promise<RequestOptions> {
-    const { user } = this.settings;
-    const options: RequestOptions = {};
+  allowLogin(): void {
+    this.abandoned = undefined;
+  }
+
+  close(): void {
+    this.closed.abort();
+  }
+
+  /** The server stays the same, so that no operation can change cluster half-way. */
+  private reread(): ContextSettings {
+    const latest = findContext(readKubeconfig(this.env), this.settings.name);
+    if (latest.cluster.server === this.settings.cluster.server) this.settings = latest;
+    return this.settings;
+  }
+
+  /** Concurrent calls get the same object, so that their refusals lead to one new login. */
+  private async logIn(): Promise<Credential> {
+    if (this.issued && (this.issued.expires ?? Infinity) > Date.now()) return this.issued;
+    if (this.abandoned) throw this.abandoned;
+    return (this.asking ??= this.ask().finally(() => (this.asking = undefined)));
+  }
+
+  private async ask(): Promise<Credential> {
+    const { exec } = this.settings.user;
+    const run: Runner = (program) => runProgram(program, this.options, this.closed.signal);
     try {
-      await super.applyToHTTPSOptions(options);
-      // Read each time, because such tokens are rotated.
-      const token = user.tokenFile && readFileSync(resolve(user.folder, user.tokenFile), 'utf8').trim();
-      const basic = options.auth && `Basic ${Buffer.from(options.auth).toString('base64')}`;
-      const authorization = token ? `Bearer ${token}` : basic;
-      const headers = {
-        ...options.headers,
-        ...(authorization && { Authorization: authorization }),
-        ...impersonation(user),
-      };
-      return { ...options, headers };
+      return (this.issued = await (exec
+        ? askPlugin(this.settings, exec, this.env, run)
+        : oidcCredential(() => this.reread(), this.env, run)));
     } catch (error) {
-      throw loginError(this.settings, error);
+      if (error instanceof AbandonedLogin) this.abandoned = error;
+      throw error;
     }
   }
 }
 
-function impersonation(user: UserEntry): Record<string, string | string[]> {
+function writtenAuthorization({ name, user }: ContextSettings): string | undefined {
+  if (user.username) return `Basic ${Buffer.from(`${user.username}:${user.password ?? ''}`).toString('base64')}`;
+  let token;
+  try {
+    token = fileOrData(name, { folder: user.folder, tokenFile: user.tokenFile }, 'tokenFile')?.trim();
+    if (token === '')
+      throw new ClusterError('login', `The tokenFile of context "${name}" is empty. Log in again, then retry.`);
+  } catch (error) {
+    if (!user.token) throw error;
+  }
+  token ||= user.token;
+  return token && `Bearer ${token}`;
+}
+
+function impersonation(user: UserEntry): Access['headers'] {
   const extra = Object.entries(user['as-user-extra'] ?? {});
-  return {
-    ...(user.as && { 'Impersonate-User': user.as }),
-    ...(user['as-uid'] && { 'Impersonate-Uid': user['as-uid'] }),
-    ...(user['as-groups']?.length && { 'Impersonate-Group': user['as-groups'] }),
+  const headers = {
+    'Impersonate-User': [user.as],
+    'Impersonate-Uid': [user['as-uid']],
+    'Impersonate-Group': user['as-groups'],
     ...Object.fromEntries(extra.map(([key, values]) => [`Impersonate-Extra-${encodeURIComponent(key)}`, values])),
   };
-}
-
-function loginError({ name, user }: ContextSettings, error: unknown): ClusterError {
-  const { code, syscall, path } = error as NodeJS.ErrnoException;
-  if (syscall && !syscall.startsWith('spawn')) {
-    return new ClusterError('config', `Context "${name}" needs the file ${path}, which cannot be read (${code}).`);
-  }
-  const plugin = `The login program "${user.exec?.command}" of context "${name}"`;
-  if (syscall) {
-    const advice = brief(user.exec?.installHint ?? "Install it, or put it on the editor's PATH.");
-    return new ClusterError('login', `${plugin} cannot be started (${code}). ${advice}`);
-  }
-  // A parser's message quotes its input, which here may be a token.
-  const unreadable = error instanceof SyntaxError || error instanceof TypeError;
-  const cause = unreadable ? 'it gave no credential' : brief(messageOf(error), 300).replace(/\.$/, '');
-  const subject = user.exec ? plugin : `The login for context "${name}"`;
-  return new ClusterError('login', `${subject} failed${cause && `: ${cause}`}. Log in again, then retry.`);
-}
-
-function plugin({ cluster, user }: ContextSettings, exec: ExecEntry): ExecEntry {
-  const { server, extensions } = cluster;
-  const authority = cluster['certificate-authority'];
-  const about = exec.provideClusterInfo && {
-    server,
-    'tls-server-name': cluster['tls-server-name'],
-    'insecure-skip-tls-verify': cluster['insecure-skip-tls-verify'],
-    'certificate-authority-data':
-      cluster['certificate-authority-data'] ??
-      (authority && readFileSync(resolve(cluster.folder, authority), 'base64')),
-    'proxy-url': cluster['proxy-url'],
-    config: extensions?.find(({ name }) => name === 'client.authentication.k8s.io/exec')?.extension,
-  };
-  const spec = { interactive: false, cluster: about || undefined };
-  const value = JSON.stringify({ kind: 'ExecCredential', apiVersion: exec.apiVersion, spec });
-  return {
-    ...exec,
-    command: exec.command && /[/\\]/.test(exec.command) ? resolve(user.folder, exec.command) : exec.command,
-    env: [...(exec.env ?? []), { name: 'KUBERNETES_EXEC_INFO', value }],
-  };
-}
-
-export function kubeConfigFor(settings: ContextSettings, env: Environment): KubeConfig {
-  const { cluster, user, name } = settings;
-  const file = (folder: string, path?: string): string | undefined => path && resolve(folder, path);
-  const config = new ContextConfig(settings);
-  try {
-    config.loadFromClusterAndUser(
-      {
-        name,
-        server: cluster.server,
-        caData: cluster['certificate-authority-data'],
-        caFile: file(cluster.folder, cluster['certificate-authority']),
-        // The library refuses plain HTTP, as `kubectl proxy` serves it, unless this is set.
-        skipTLSVerify: cluster['insecure-skip-tls-verify'] === true || cluster.server.startsWith('http:'),
-        tlsServerName: cluster['tls-server-name'],
-        proxyUrl: cluster['proxy-url'] || proxyFromEnvironment(cluster.server, env),
-      },
-      {
-        name,
-        certData: user['client-certificate-data'],
-        certFile: file(user.folder, user['client-certificate']),
-        keyData: user['client-key-data'],
-        keyFile: file(user.folder, user['client-key']),
-        token: user.token,
-        username: user.username,
-        password: user.password,
-        authProvider: user['auth-provider'],
-        exec: user.exec && plugin(settings, user.exec),
-      },
-    );
-    if (user.exec) config.loadExecCredentialPluginPolicyFromKuberc();
-  } catch (error) {
-    throw loginError(settings, error);
-  }
-  return config;
+  // A header is sent byte by byte, and the server reads it as UTF-8.
+  const bytes = (value?: string): string[] => (value ? [Buffer.from(value).toString('latin1')] : []);
+  return Object.fromEntries(Object.entries(headers).map(([name, values]) => [name, values?.flatMap(bytes) ?? []]));
 }

@@ -117,8 +117,13 @@ const NETWORK_CAUSES: [RegExp, string, string][] = [
   [CUT, 'the connection was cut', 'Check your network and your VPN.'],
   [/TIMEOUT|ETIMEDOUT|UNREACH/, 'it does not answer', 'Check your network and your VPN.'],
   [/ALTNAME/, 'its certificate is for another name', 'Check server and tls-server-name in the kubeconfig.'],
+  [/CERT_NOT_YET_VALID/, 'its certificate is not valid yet', "Check this machine's clock."],
   [/CERT_HAS_EXPIRED/, 'its certificate has expired', 'Tell its administrator.'],
-  [/SELF_SIGNED|UNABLE_TO_|CERT_/, 'its certificate is not trusted', 'Check certificate-authority in the kubeconfig.'],
+  [
+    /SELF_SIGNED|UNABLE_TO_|CERT_|INVALID_(CA|PURPOSE)/,
+    'its certificate is not trusted',
+    'Check certificate-authority in the kubeconfig.',
+  ],
 ];
 
 export function networkError(context: string, server: string, error: unknown): ClusterError {

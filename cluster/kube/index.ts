@@ -3,6 +3,7 @@ export * from './connection';
 export * from './errors';
 export * from './informer';
 export * from './kubeconfig';
+export { lastWords, type Login, type LoginOptions } from './program';
 export * from './resources';
 export * from './target';
 export * from './time';

@@ -1,5 +1,5 @@
 import { BlockList, isIP } from 'node:net';
-import type { Environment } from './kubeconfig';
+import type { Environment } from './system';
 
 /** The proxy that `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY` give for a server, by the rules of Go's programs. */
 export function proxyFromEnvironment(server: string, env: Environment): string | undefined {
@@ -13,7 +13,8 @@ export function proxyFromEnvironment(server: string, env: Environment): string |
   const exceptions = ['127.0.0.0/8', '::1', ...(read('NO_PROXY') ?? '').toLowerCase().split(',')];
   const matches = (entry: string): boolean => covers(entry.trim(), host, port || (secure ? '443' : '80'));
   if (host === 'localhost' || exceptions.some(matches)) return undefined;
-  return proxy.includes('://') ? proxy : `http://${proxy}`;
+  const address = proxy.includes('://') ? proxy : `http://${proxy}`;
+  return URL.canParse(address) ? address : undefined;
 }
 
 function covers(entry: string, host: string, port: string): boolean {

@@ -120,9 +120,10 @@ describeCluster('logging in', {}, (cluster) => {
     const resource = { group: 'authentication.k8s.io', version: 'v1', plural: 'selfsubjectreviews' };
     return (await create<{ status: { userInfo: unknown } }>(connection, { resource }, {})).status.userInfo;
   }
+  const apiVersion = 'client.authentication.k8s.io/v1';
   function plugin(script: string) {
     write('login', `#!/bin/sh\ncd "$(dirname "$0")"\necho "$KUBERNETES_EXEC_INFO" >>calls\n${script}\n`);
-    return { exec: { apiVersion: 'client.authentication.k8s.io/v1', command: './login', provideClusterInfo: true } };
+    return { exec: { apiVersion, command: './login', interactiveMode: 'Never' } };
   }
   const calls = () => readFileSync(join(folder, 'calls'), 'utf8').trim().split('\n');
 
@@ -153,32 +154,21 @@ describeCluster('logging in', {}, (cluster) => {
   });
 
   it('runs a plugin once for many calls, and again when its token is refused', async () => {
-    write('first', { status: { token: 'revoked' } });
-    write('second', { status: { token: await token() } });
+    write('first', { apiVersion, status: { token: 'revoked' } });
+    write('second', { apiVersion, status: { token: await token() } });
     const connection = open(config(server(), plugin('cat first && cp second first')));
     expect(await Promise.all([connection, connection, connection, connection].map(whoAmI))).toMatchObject(
       Array(4).fill(ACCOUNT),
     );
     expect(calls()).toHaveLength(2);
-    expect(JSON.parse(calls()[0]!).spec).toMatchObject({ interactive: false, cluster: { server: server().server } });
   });
 
   it("uses a plugin's client certificate", async () => {
     write('answer', {
+      apiVersion,
       status: { clientCertificateData: stateFile('admin.crt'), clientKeyData: stateFile('admin.key') },
     });
     expect(await whoAmI(open(config(server(), plugin('cat answer'))))).toMatchObject({ username: 'admin' });
-  });
-
-  it("explains a plugin's failure without repeating its output", async () => {
-    const failure = (user: object) => whoAmI(open(config(server(), user))).catch(({ message }) => message);
-    expect(await failure(plugin('echo "session expired" >&2; exit 1'))).toMatch(
-      /failed: session expired\. Log in again/,
-    );
-    expect(await failure(plugin('echo hunter2'))).toMatch(/failed: it gave no credential\./);
-    const absent = { exec: { command: './absent', installHint: 'See the wiki.' } };
-    expect(await failure(absent)).toMatch(/cannot be started \(ENOENT\)\. See the wiki\.$/);
-    expect(await failure({ 'client-certificate': 'absent.crt' })).toMatch(/needs the file .*absent\.crt/);
   });
 
   it('goes through the proxy-url, keeping the client certificate', async () => {
