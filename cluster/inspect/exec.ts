@@ -1,8 +1,6 @@
 // Reads files inside a container, with one short-lived process.
-import { Writable } from 'node:stream';
-import { Exec } from '@kubernetes/client-node';
-import { brief } from '../../core/base';
-import { abortable, ClusterError, deadline, type Connection } from '../kube';
+import { brief, messageOf } from '../../core/base';
+import { ClusterError, deadline, hasStatus, PODS, type Connection, type Status } from '../kube';
 import { TIME_LIMIT } from './kubelet-stats';
 
 export interface ExecTarget {
@@ -23,6 +21,9 @@ interface Outcome {
   complaint: string;
 }
 
+const PROTOCOLS = ['v5.channel.k8s.io', 'v4.channel.k8s.io'];
+/** The first byte of each message names its stream. */
+const CHANNEL = { output: 1, status: 3 };
 const LONGEST_OUTPUT = 2 ** 21;
 /** `cat` marks no boundaries, so this file of one line goes before each of the others. */
 const DIVIDER = '/proc/version';
@@ -61,34 +62,28 @@ async function run(
 ): Promise<Outcome> {
   outer.throwIfAborted();
   const limit = deadline(TIME_LIMIT, outer);
-  const finished = new Promise<Outcome>((resolve, reject) => {
-    const streams = { output: '', errors: '' };
-    const into = (name: keyof typeof streams): Writable =>
-      new Writable({
-        write(chunk: Buffer, _encoding, done): void {
-          streams[name] += chunk.toString('latin1');
-          done(streams[name].length > LONGEST_OUTPUT ? new Error('it printed too much') : undefined);
-        },
-      }).on('error', reject);
-    const ended = ({ message = '' }): void =>
-      resolve({ output: streams.output, complaint: `${message} ${streams.errors}`.trim() });
-    new Exec(connection.kubeConfig())
-      .exec(namespace, pod, container, command, into('output'), into('errors'), null, false, ended)
-      .then((opened: unknown) => {
-        const socket = opened as { terminate(): void; on(event: 'close', listener: () => void): void };
-        socket.on('close', () => reject(new Error('the connection was cut')));
-        if (limit.signal.aborted) socket.terminate();
-        else limit.signal.addEventListener('abort', () => socket.terminate());
-      }, reject);
-  });
+  const streams = { output: '', errors: '' };
   try {
-    return await abortable(finished, limit.signal);
+    const messages = await connection.websocket(
+      { resource: PODS, namespace, name: pod, subresource: 'exec' },
+      PROTOCOLS,
+      { signal: limit.signal, query: { container, command, stdout: true, stderr: true } },
+    );
+    for await (const message of messages) {
+      const [channel, data] = [message[0], message.subarray(1)];
+      if (channel === CHANNEL.status && data.length) {
+        const { message: why = '' } = JSON.parse(data.toString()) as Status;
+        return { output: streams.output, complaint: `${why} ${streams.errors}`.trim() };
+      }
+      const name = channel === CHANNEL.output ? 'output' : 'errors';
+      if ((streams[name] += data.toString('latin1')).length > LONGEST_OUTPUT) throw new Error('it printed too much');
+    }
+    throw new Error('the connection was cut');
   } catch (error) {
     outer.throwIfAborted();
-    // A refused handshake comes as an event, not as an Error.
-    const { message = 'no reason was given' } = error as { message?: string };
-    if (/response: 403/.test(message)) throw new ClusterError('forbidden', message, 403);
-    throw new Error(limit.expired() ? `no answer came in ${TIME_LIMIT / 1000}s` : brief(message, 200), {
+    // An admission policy's refusal lasts just as a missing right does.
+    if (hasStatus(error, 403)) throw new ClusterError('forbidden', error.message, 403);
+    throw new Error(limit.expired() ? `no answer came in ${TIME_LIMIT / 1000}s` : brief(messageOf(error), 200), {
       cause: error,
     });
   } finally {

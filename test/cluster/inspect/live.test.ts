@@ -110,7 +110,7 @@ describeCluster('inspecting a pod', { nodes: 'shared' }, (cluster) => {
     exec: ExecPolicy = 'measured',
     connection = cluster().connect(users[user]),
   ) {
-    const execs = vi.spyOn(connection, 'kubeConfig');
+    const execs = vi.spyOn(connection, 'websocket');
     const found = await get<Pod>(connection, { resource: PODS, namespace, name });
     const inspector = new Inspector(connection, found, exec);
     const until = (holds: (inspection: Inspection) => unknown): Promise<Inspection> =>
@@ -331,7 +331,7 @@ describeCluster('inspecting a pod', { nodes: 'shared' }, (cluster) => {
 
   it.concurrent('judges the pods of a watched run with no exec', async ({ expect, onTestFinished }) => {
     const connection = cluster().connect();
-    const execs = vi.spyOn(connection, 'kubeConfig');
+    const execs = vi.spyOn(connection, 'websocket');
     const runs = new WatchedRuns();
     const flow = await get<RunObject>(connection, { resource: resourceOf('Workflow'), namespace, name: 'flow' });
     let told: string[] = [];
