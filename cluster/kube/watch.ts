@@ -3,6 +3,7 @@ import { messageOf, type KubeObject } from '../../core/base';
 import { list, slim, type Selection } from './api';
 import type { Connection } from './connection';
 import { ClusterError, hasStatus, isProblem, refusalError } from './errors';
+import { AbandonedLogin } from './program';
 import { backoff, deadline, sleep } from './time';
 
 export type WatchEvent<T> =
@@ -50,7 +51,9 @@ async function* events<T extends KubeObject>(
       // An expired version is routine, and the list that follows mends it at once.
       if (failures > 0 || !hasStatus(error, 410)) yield { type: 'stale', error };
       const slow = isProblem(error, 'not-installed', 'forbidden') || (isProblem(error, 'login') && !error.status);
-      const wait = Math.max(slow ? SLOW_RETRY : backoff(failures++), (error.retryAfterSeconds ?? 0) * 1000);
+      // After Cancel a try starts nothing, and so can notice at once that the user has logged in elsewhere in the editor.
+      const pause = error instanceof AbandonedLogin ? 1000 : slow ? SLOW_RETRY : backoff(failures++);
+      const wait = Math.max(pause, (error.retryAfterSeconds ?? 0) * 1000);
       await sleep(wait, signal).catch(() => undefined);
     }
   }

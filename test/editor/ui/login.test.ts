@@ -59,6 +59,7 @@ describeEditor('login', { env: { KUBECONFIG, SSL_CERT_FILE: join(folder, 'interm
     writeFileSync(join(folder, 'approved'), '');
     await prompt.waitFor({ state: 'hidden' });
     await expect.poll(() => [...callers]).toEqual(['Bearer issued']);
+    await expect.poll(() => editor().page.getByText('was cancelled').filter({ visible: true }).count()).toBe(0);
     await editor().screenshot('login-done');
     expect(readFileSync(join(folder, 'calls'), 'utf8')).toBe('started\n'.repeat(2));
   });
