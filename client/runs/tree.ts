@@ -1,9 +1,7 @@
 // Shows the rows, and redraws only those that have changed.
 import * as vscode from 'vscode';
-import { isProblem } from '../../cluster/kube';
 import type { RunStore } from '../../cluster/runs';
 import { messageOf } from '../../core/base';
-import { RUN_KINDS } from '../../core/engines';
 import { setMessage, treeItem } from '../shared';
 import type { Session } from '../shared/session';
 import { PAGE_SIZE, pageOf, REMEDIES, type Page } from './list';
@@ -83,10 +81,7 @@ export class RunsTree implements vscode.TreeDataProvider<Row> {
   reconnect(): void {
     this.bind();
     const stores = [this.bound, ...this.session.watched.all()].flatMap((holder) => holder?.store ?? []);
-    for (const store of new Set(stores)) {
-      if (RUN_KINDS.some((kind) => isProblem(store.fault(kind), 'timeout'))) store.connection.logInAgain();
-      store.restart();
-    }
+    for (const store of new Set(stores)) store.restart();
   }
 
   dispose(): void {

@@ -148,10 +148,9 @@ function readFile(file: string): JsonObject {
   }
   const known = parsed.get(file);
   if (known?.bytes.equals(bytes)) return known.content;
-  // PowerShell's `>` writes UTF-16.
-  const { value, brokenAt } = parseYaml(new TextDecoder(bytes[0] === 0xff ? 'utf-16le' : 'utf-8').decode(bytes));
+  const { value, brokenAt } = parseYaml(new TextDecoder().decode(bytes));
   if (brokenAt !== undefined) throw broken(file, `is not valid YAML${brokenAt ? ` at line ${brokenAt}` : ''}`);
-  if (value && !isObject(value)) throw broken(file, 'is not a mapping');
+  if (value && !isObject(value)) throw broken(file, 'is not a mapping, or is not in UTF-8');
   const content = objectOf(value);
   parsed.set(file, { bytes, content });
   return content;

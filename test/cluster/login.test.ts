@@ -259,7 +259,7 @@ const CASES: [string, string | RegExp, () => Setup][] = [
     }),
   ],
 
-  ['a file in UTF-16', T, () => ({ rewrite: (text) => Buffer.from(`\ufeff${text}`, 'utf16le') })],
+  ['a byte-order mark', T, () => ({ rewrite: (text) => `\ufeff${text}` })],
   [
     'a merge key, and a second document',
     T,
