@@ -1,5 +1,14 @@
 import { timeOf, type Container, type Pod, type Release } from '../base';
-import { startedAt, type Deadline } from '../run';
+import { startedAt, type Cause, type Deadline } from '../run';
+
+/** How an engine says that time ran out, for a text that comes without its run. */
+export interface TimeoutMessage {
+  /** Finds it inside a line. Its groups take only names and durations, so that they are safe to repeat. */
+  pattern: RegExp;
+  cause: Cause;
+  meaning(...groups: string[]): string;
+  remedy: string;
+}
 
 export type Role = 'main' | 'executor' | 'sidecar' | 'init';
 
