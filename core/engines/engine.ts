@@ -3,7 +3,7 @@ import type { JsonObject, Pod, Release } from '../base';
 import type { Plan, Planner, Reader, Resource } from '../model';
 import { STOP_MODES, type RunObject, type RunRef, type RunState, type RunStatus, type StopMode } from '../run';
 import type { Mapping, Node } from '../yaml';
-import type { Executor } from './executor';
+import type { Executor, TimeoutMessage } from './executor';
 import type { Submitter } from './submitter';
 
 export interface Engine {
@@ -53,6 +53,8 @@ export interface Engine {
     purposeOf(pod: Pod): 'cleanup' | 'housekeeping' | undefined;
     /** Whether the pod itself says that the controller has yet to record its result. */
     isUnrecorded?(pod: Pod): boolean;
+    /** Of those with one cause, the most telling first. */
+    timeouts: TimeoutMessage[];
     /** Selects the pods that hold deadlines which their run's status does not. */
     deadlineSelector?: string;
   };

@@ -7,6 +7,7 @@ import { planArgo } from './plan';
 import { readArgo } from './read';
 import { readWorkflow } from './status';
 import { submit } from './submit';
+import { TIMEOUTS } from './timeouts';
 
 /** Each definition, and the label that its runs have. */
 const LABELS = {
@@ -66,6 +67,7 @@ export const argo: Engine = {
 
   pods: {
     executorOf,
+    timeouts: TIMEOUTS,
     attemptOf: ({ metadata }) => metadata.annotations?.[`${PREFIX}/node-id`] ?? metadata.name,
     purposeOf: (pod) =>
       labelOf(pod, 'component') === 'artifact-gc' ? 'housekeeping' : labelOf(pod, 'on-exit') ? 'cleanup' : undefined,

@@ -8,6 +8,7 @@ import { planTekton } from './plan';
 import { readTekton } from './read';
 import { readPipelineRun, readTaskRun, verdictOf } from './status';
 import { submit } from './submit';
+import { TIMEOUTS } from './timeouts';
 
 export const tekton: Engine = {
   api: { product: 'Tekton Pipelines', group: 'tekton.dev', version: 'v1', older: 'v1beta1' },
@@ -69,6 +70,7 @@ export const tekton: Engine = {
 
   pods: {
     executorOf,
+    timeouts: TIMEOUTS,
     attemptOf: (pod) => controllerOf(pod)?.name ?? labelOf(pod, 'taskRun'),
     purposeOf: (pod) => (labelOf(pod, 'memberOf') === 'finally' ? 'cleanup' : undefined),
   },
