@@ -92,7 +92,7 @@ async function textAtHand(): Promise<string> {
   const editor = vscode.window.activeTextEditor;
   const text = editor?.document.getText(editor.selection).trim() || (await vscode.env.clipboard.readText());
   if (!text.trim())
-    throw new Error("Select or copy the text of /proc/PID/cgroup, or the log of an Argo pod's wait container.");
+    throw new Error("Select or copy the text of /proc/PID/cgroup, a step's log, or the message of a run that failed.");
   return text;
 }
 

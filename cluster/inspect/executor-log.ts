@@ -20,6 +20,8 @@ export interface ExecutorLog {
   ignoredWait: boolean;
   ignoredKill: boolean;
   outputsFailed: boolean;
+  /** What became of its wait for the main containers. `interrupted` is by a signal. */
+  mainEnd?: 'seen' | 'awaited' | 'interrupted';
 }
 
 const RELEASES = [
@@ -55,7 +57,22 @@ export function parseExecutorLog(text: string): ExecutorLog {
     ignoredWait: text.includes('Ignoring wait failure'),
     ignoredKill: text.includes('Ignoring kill container failure'),
     outputsFailed: text.includes('failed to save outputs'),
+    mainEnd: mainEndIn(text),
   };
+}
+
+function mainEndIn(text: string): ExecutorLog['mainEnd'] {
+  const lines = text.split('\n');
+  const having = (words: string): number[] => lines.flatMap((line, index) => (line.includes(words) ? index : []));
+  const ends = having('Main container completed');
+  // By count, since the logs of several pods may be mixed.
+  if (having('Starting deadline monitor').length > ends.length) return 'awaited';
+  // Argo 3 has the error in the line itself. Argo 4 has it only in a warning just before.
+  const cancelled = (end: number): boolean =>
+    lines
+      .slice(Math.max(0, end - 3), end + 1)
+      .some((line) => line.includes('context canceled') && /Non-transient error|Main container completed/.test(line));
+  return ends.some(cancelled) ? 'interrupted' : ends.length ? 'seen' : undefined;
 }
 
 /** Whether the log shows that the executor found the main container, which settles the matter. */
@@ -107,6 +124,33 @@ export function lostContainer(log: ExecutorLog, release = log.release): Finding 
     ),
     remedy: 'Make a very short container last a few seconds longer, or use the emissary executor of 3.1 and later.',
   };
+}
+
+/** `killed` is whether something else shows that a container was killed. */
+export function unseenEnd({ executor = 'emissary', mainEnd }: ExecutorLog, killed: boolean): Finding[] {
+  if (executor !== 'emissary' || !mainEnd || mainEnd === 'seen') return [];
+  const awaited = mainEnd === 'awaited';
+  const open = awaited
+    ? 'Either `main` is still running, or the log is cut short, or `main` was killed together with its emissary, as an OOM kill does on cgroup v2.'
+    : 'A stop, a deadline or an eviction does that, and so does the controller once `main` has been killed together with its emissary.';
+  return [
+    {
+      id: 'executor-missed-end',
+      severity: awaited && killed ? 'warning' : 'info',
+      message: `${awaited ? 'The executor never sees `main` end in this log.' : 'The executor was told to stop before it saw `main` end.'} ${
+        killed ? 'A container that is killed together with its emissary cannot report its end.' : open
+      }`,
+      evidence: [
+        awaited
+          ? 'The log has "Starting deadline monitor", and no "Main container completed" after it.'
+          : 'Its wait ended with "context canceled".',
+        'It learns of the end only from a file that the emissary in `main` writes as it exits.',
+      ],
+      remedy: awaited
+        ? "Look at `main` in the pod's status. If it has ended and `wait` has not, check that Argo's controller is running and may exec in pods."
+        : "Look at `main` in the pod's status, and at the workflow's message, for what ended it.",
+    },
+  ];
 }
 
 export function logFindings(log: ExecutorLog): Finding[] {

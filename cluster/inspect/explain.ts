@@ -1,14 +1,22 @@
 // Explains pasted text, with no cluster.
 import { compact } from '../../core/base';
 import { cgroupLines, parseCgroup, parsePath, type CgroupIdentity } from './cgroup';
-import { logFindings, parseExecutorLog, showsSuccess, type ArgoExecutor, type ExecutorLog } from './executor-log';
+import { endingsIn } from './endings';
+import {
+  logFindings,
+  parseExecutorLog,
+  showsSuccess,
+  unseenEnd,
+  type ArgoExecutor,
+  type ExecutorLog,
+} from './executor-log';
 import { worstFirst, type Finding } from './finding';
 import { cgroupFileIn, unwrapped } from './pasted';
 import { firstName, firstToRead, misreadFinding, predictMisreading } from './pns';
 import { mixedDrivers } from './verdicts/identity';
 
 export interface Explanation extends CgroupIdentity {
-  /** False when the text is neither a cgroup file nor an executor's log. */
+  /** False when the text is neither a cgroup file, an executor's log nor a message about an ending. */
   recognised: boolean;
   executor: ArgoExecutor | null;
   executorVersion: string | null;
@@ -25,7 +33,6 @@ export function explainText(pasted: string): Explanation {
   const fileText = cgroupFileIn(text, log.mainId);
   const file = parseCgroup(fileText);
   const identity = identityOf(text, file, log);
-  const recognised = !!(file.version ?? identity.containerId ?? identity.podUid ?? log.executor ?? log.release);
   const name = firstName(fileText);
 
   const logged = logFindings(log);
@@ -33,7 +40,16 @@ export function explainText(pasted: string): Explanation {
     log.executor === 'pns' && log.release && name && file.containerId && !log.mapped.length && !showsSuccess(log)
       ? predictMisreading(log.release, name, file.containerId, 'The first name in the cgroup file is')
       : undefined;
-  const findings = [...(predicted ? [misreadFinding(predicted)] : logged), ...mixedDrivers(identity.driver)];
+  const endings = endingsIn(pasted);
+  const killed = endings.some(({ id }) => id === 'oom-killed' || id === 'process-killed');
+  const findings = [
+    ...(predicted ? [misreadFinding(predicted)] : logged),
+    ...endings,
+    ...unseenEnd(log, killed),
+    ...mixedDrivers(identity.driver),
+  ];
+  const signs = [file.version, identity.containerId, identity.podUid, log.executor, log.release, log.mainEnd];
+  const recognised = signs.some(Boolean) || findings.length > 0;
 
   return {
     ...identity,
@@ -43,7 +59,9 @@ export function explainText(pasted: string): Explanation {
     findings: worstFirst(findings),
     notes: recognised
       ? notesOn(fileText, file, log)
-      : ["This is neither the text of /proc/PID/cgroup nor the log of an Argo pod's `wait` container."],
+      : [
+          "This is not the text of /proc/PID/cgroup, the log of an Argo pod's `wait` container, or a message about a kill or a timeout.",
+        ],
   };
 }
 
@@ -94,7 +112,8 @@ function notesOn(text: string, file: CgroupIdentity, log: ExecutorLog): string[]
       since &&
       since !== '2.3.0' &&
       `Only if this is an Argo pod with the pns executor: releases before ${since} misread this form.`,
-    log.executor && log.executor !== 'pns' && `The ${log.executor} executor does not read cgroups.`,
+    log.mainEnd === 'seen' && log.executor !== 'pns' && 'The executor saw the main container end.',
+    lines.length && log.executor && log.executor !== 'pns' && `The ${log.executor} executor does not read cgroups.`,
     log.executor === 'pns' && showsSuccess(log) && 'The executor read the container id correctly.',
   );
 }
