@@ -1,7 +1,7 @@
 // A container's figures, in words and as plots.
-import { pointsOf, type Inspection, type Point, type Subject } from '../../cluster/inspect';
+import { inherits, pointsOf, type Inspection, type Point, type Resource, type Subject } from '../../cluster/inspect';
 import { oomKills } from '../../cluster/inspect/verdicts/memory';
-import { compact, formatBytes, formatCores, formatElapsed, formatPercent } from '../../core/base';
+import { compact, formatBytes, formatCores, formatElapsed, formatPercent, type Pod } from '../../core/base';
 import type { Gauge, Plot } from './page/messages';
 
 interface Measure {
@@ -21,9 +21,10 @@ interface Measure {
 const SHORTEST_PLOT = 30_000;
 const LONGEST_PLOT = 600_000;
 
-function measuresOf(container: Subject): Measure[] {
+function measuresOf(container: Subject, pod: Pod): Measure[] {
   const { figures, memoryLimit, cpuLimit, state, direct } = container;
   const { memoryPeak, periods, windowMs, cpuPressure, memoryPressure, ioPressure } = figures;
+  const ofPod = (resource: Resource): string | false => inherits(pod, container, resource) && "the pod's limit";
   const awaited = !!state.running && !windowMs && (direct || figures.sources.includes('cadvisor')) && 'measuring…';
   return [
     {
@@ -31,11 +32,23 @@ function measuresOf(container: Subject): Measure[] {
       value: figures.workingSet,
       format: formatBytes,
       limit: memoryLimit,
-      detail: compact(figures.workingSet && 'working set', memoryPeak && `peak ${formatBytes(memoryPeak)}`).join(', '),
+      detail: compact(
+        figures.workingSet && 'working set',
+        memoryPeak && `peak ${formatBytes(memoryPeak)}`,
+        ofPod('memory'),
+      ).join(', '),
       verdict: 'near-memory-limit',
       plotted: 'workingSet',
     },
-    { label: 'CPU', value: figures.cores, format: formatCores, limit: cpuLimit, absent: awaited, plotted: 'cores' },
+    {
+      label: 'CPU',
+      value: figures.cores,
+      format: formatCores,
+      limit: cpuLimit,
+      detail: ofPod('cpu') || '',
+      absent: awaited,
+      plotted: 'cores',
+    },
     {
       label: 'Throttled',
       value: cpuLimit < Infinity ? figures.throttledRatio : undefined,
@@ -76,11 +89,11 @@ function measuresOf(container: Subject): Measure[] {
   ];
 }
 
-export function gaugesOf(container: Subject, { findings, now }: Inspection): Gauge[] {
+export function gaugesOf(container: Subject, { pod, findings, now }: Inspection): Gauge[] {
   const points = pointsOf(container.history);
   // The plots of a container that has died stop where it did.
   const end = container.state.running ? now : (points.at(-1)?.at ?? now);
-  return measuresOf(container).map((measure) => {
+  return measuresOf(container, pod).map((measure) => {
     const { label, value, format, limit, detail, absent, verdict } = measure;
     const limited = limit !== undefined && limit < Infinity;
     const aboutLimit = limit === Infinity ? 'no limit' : limited && value === undefined && `limit ${format(limit)}`;

@@ -1,7 +1,7 @@
 // An inspection or an explanation in words. The panel, the report and the hover all show this one wording.
 import { notesOf, stepName } from '../../cluster/inspect';
 import type { CgroupIdentity, Explanation, Inspection, Source, Subject } from '../../cluster/inspect';
-import { compact, formatElapsed, hasEnded, plural } from '../../core/base';
+import { compact, formatBytes, formatCores, formatElapsed, hasEnded, plural } from '../../core/base';
 import { formatDeadline } from '../../core/run';
 import { gaugesOf } from './gauges';
 import type { ContainerView, Fact, View } from './page/messages';
@@ -25,13 +25,19 @@ const cgroupWords = ({ version, driver }: CgroupIdentity): string =>
     driver && (driver === 'mixed' ? 'systemd and cgroupfs drivers mixed' : `${driver} driver`),
   ).join(', ');
 
+const sharedWords = (used: number | undefined, limit: number, format: (value: number) => string): string | false =>
+  limit < Infinity &&
+  `${used === undefined ? 'limit' : `${format(used)} of`} ${format(limit)}, shared by its containers`;
+
 export function bannerOf({ gone, stale, now }: Inspection): string | undefined {
   if (gone) return `The pod has been deleted. This is how it was last seen, at ${clockTime(now)}.`;
   return stale && `Not current: this is how it was at ${clockTime(now)}. ${stale}`;
 }
 
 export function inspectionView(inspection: Inspection): View {
-  const { pod, executor, context, findings, containers, deadlines, turn, podCgroup, now } = inspection;
+  const { pod, executor, context, findings, containers, deadlines, turn, podCgroup, shared, now } = inspection;
+  // The engine will not wait for these deadlines, or has no more use for them.
+  const doomed = !!executor?.abandoned || containers.some((container) => executor?.givesUpOn?.(container));
   const { tasks, taskLimit = Infinity } = podCgroup ?? {};
   const unmeasured = containers.some(
     ({ state, queued, figures }) => state.running && !queued && !figures.sources.length,
@@ -53,7 +59,9 @@ export function inspectionView(inspection: Inspection): View {
       Executing:
         turn?.since !== undefined &&
         `step \`${stepName(turn.container.name)}\`, for ${formatElapsed((now - turn.since) / 1000)}`,
-      Time: deadlines.map((deadline) => formatDeadline(deadline, now)).join('; '),
+      Time: !doomed && deadlines.map((deadline) => formatDeadline(deadline, now)).join('; '),
+      'Pod memory': sharedWords(shared.figures.workingSet, shared.memoryLimit, formatBytes),
+      'Pod CPU': sharedWords(shared.figures.cores, shared.cpuLimit, formatCores),
       'Pod processes':
         taskLimit < Infinity &&
         !hasEnded(pod) &&
@@ -85,7 +93,7 @@ export function containerView(container: Subject, inspection: Inspection): Conta
     name,
     state: compact(
       role !== 'main' && role,
-      stateWords(container),
+      stateWords(container, inspection),
       status?.restartCount && plural(status.restartCount, 'restart'),
     ).join(', '),
     source: `Source: ${sources}${!figures.memoryAt ? '' : state.running ? (age > 5000 ? `, ${formatElapsed(age / 1000)} ago` : '') : `, last read at ${clockTime(figures.memoryAt)}`}`,
@@ -99,15 +107,17 @@ export function containerView(container: Subject, inspection: Inspection): Conta
   };
 }
 
-function stateWords({ state: { running, terminated, waiting }, queued }: Subject): string {
+function stateWords({ state: { running, terminated, waiting }, queued }: Subject, { executor }: Inspection): string {
   if (terminated) return `exited with code ${terminated.exitCode}${terminated.reason ? ` (${terminated.reason})` : ''}`;
+  if (queued && executor?.strandedBy) return 'will never start';
   if (running) return queued ? 'waiting for its turn' : 'running';
   return waiting?.reason ? `waiting (${waiting.reason})` : 'not started';
 }
 
 export function explanationView(explanation: Explanation): View {
   const { recognised, findings, notes, containerId, runtime, podUid, qos, executor, executorVersion } = explanation;
-  const shown = (value: string | null): string | false => recognised && (value || 'not shown by this text');
+  const aboutCgroup = !!(explanation.version ?? containerId ?? podUid);
+  const shown = (value: string | null): string | false => aboutCgroup && (value || 'not shown by this text');
   return {
     title: 'Cgroup or executor log',
     subtitle: 'Read from the text alone, with no cluster',

@@ -76,6 +76,7 @@ function sampleOf(path: string, { clock, values }: Series): CadvisorSample {
     clock: clock ?? NaN,
     workingSet: values.get('memory_working_set_bytes'),
     activeFile: values.get('memory_total_active_file_bytes'),
+    anonymous: values.get('memory_rss'),
     memoryPeak: values.get('memory_max_usage_bytes') || undefined,
     memoryLimit: limit('spec_memory_limit_bytes'),
     // It counts lines of the kernel's log, and says 0 when it has missed them or cannot read that log.

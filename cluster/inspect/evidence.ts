@@ -7,6 +7,7 @@ import type { CadvisorSample } from './cadvisor';
 import { parseCgroup, parsePath, type CgroupIdentity, type CgroupVersion } from './cgroup';
 import type { ExecutorLog } from './executor-log';
 import type { Hold } from './guard';
+import { sharedOf, type Shared } from './limits';
 import { figuresOf, FRESH, type Figures, type Reading } from './reading';
 import type { Stop } from './stop';
 
@@ -32,6 +33,7 @@ export interface Evidence {
   run?: Run;
   stop?: Required<Stop>;
   podCgroup?: CadvisorSample;
+  podHistory?: Reading[];
   cgroupVersion?: CgroupVersion | null;
   log?: ExecutorLog;
   /** The kubelet's latest warning about a pod that has not started. */
@@ -40,7 +42,7 @@ export interface Evidence {
 
 export interface Subject extends Container, ContainerEvidence {
   role: Role;
-  /** A Tekton step that is running only in that it waits for its turn. */
+  /** A step, or a member of a container set, that is running only in that it waits for its turn. */
   queued: boolean;
   /** When its work began, if it is running. */
   since?: number;
@@ -53,6 +55,7 @@ export interface Situation extends Omit<Evidence, 'containers'> {
   turn?: Executor['turn'];
   deadlines: Deadline[];
   containers: Subject[];
+  shared: Shared;
 }
 
 export function situationOf(evidence: Evidence): Situation {
@@ -66,21 +69,24 @@ export function situationOf(evidence: Evidence): Situation {
     const life = own.history.filter(({ containerId }) => containerId === container.id);
     const figures = figuresOf(life, own.direct ? 'exec' : undefined);
     const { running } = container.state;
-    const hasTurn = turn?.container.name === container.name && turn.since !== undefined;
+    const began = executor && role === 'main' && running ? executor.startOf(container) : 0;
+    // Only exec is as new as a status that gives the limits in force. The kubelet's readings can be from before a resize.
+    const enforced = own.direct || !container.status?.resources ? figures : undefined;
     return {
       ...own,
       ...container,
       // What the kernel enforces, unless only the pod's cgroup has a limit.
-      memoryLimit: finite(figures.memoryLimit) ?? container.memoryLimit,
-      cpuLimit: finite(figures.cpuLimit) ?? container.cpuLimit,
+      memoryLimit: finite(enforced?.memoryLimit) ?? container.memoryLimit,
+      cpuLimit: finite(enforced?.cpuLimit) ?? container.cpuLimit,
       role,
-      queued: !!executor?.takesTurns && role === 'main' && !!running && !hasTurn,
-      since: hasTurn ? turn.since : timeOf(running?.startedAt),
+      queued: began === undefined,
+      since: began || timeOf(running?.startedAt),
       cgroup: cgroupOf(own, evidence.cgroupVersion),
       figures,
     };
   });
-  return { ...evidence, executor, turn, deadlines: deadlinesOfPod(run, pod), containers };
+  const shared = sharedOf(pod, evidence.podHistory ?? [], containers, evidence.now);
+  return { ...evidence, executor, turn, deadlines: deadlinesOfPod(run, pod), containers, shared };
 }
 
 const finite = (limit: number | undefined): number | undefined => (limit === Infinity ? undefined : limit);

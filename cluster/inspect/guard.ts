@@ -44,7 +44,7 @@ export function holdOn({ container, history, since, now, pod, pns }: Circumstanc
     return { kind: 'starting', reason: "the pns executor could still take the new process for the container's own" };
   }
 
-  const limit = Math.min(container.memoryLimit, detailed?.memoryLimit ?? Infinity);
+  const limit = container.memoryLimit;
   const podIsFull = (pod?.workingSet ?? 0) > (pod?.memoryLimit ?? Infinity) * NEAR_LIMIT;
   const shared: Hold | undefined = podIsFull
     ? { kind: 'near-limit', reason: 'the pod is close to its memory limit' }

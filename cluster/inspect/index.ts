@@ -3,6 +3,7 @@ export * from './cgroup';
 export * from './evidence';
 export * from './explain';
 export * from './inspector';
+export * from './limits';
 export * from './reading';
 export * from './result';
 export * from './sampler';

@@ -14,7 +14,7 @@ interface Summary {
     containers?: {
       name: string;
       cpu?: { usageNanoCores?: number };
-      memory?: { time?: string; workingSetBytes?: number };
+      memory?: { time?: string; workingSetBytes?: number; rssBytes?: number };
     }[];
   }[];
 }
@@ -70,7 +70,7 @@ export async function readSummary(connection: Connection, pod: Pod, signal: Abor
       const clock = timeOf(memory?.time);
       // Its times are whole seconds, too coarse for a rate of our own.
       const cores = cpu?.usageNanoCores && cpu.usageNanoCores / 1e9;
-      return clock ? [[name, { clock, workingSet: memory?.workingSetBytes, cores }]] : [];
+      return clock ? [[name, { clock, workingSet: memory?.workingSetBytes, anonymous: memory?.rssBytes, cores }]] : [];
     }),
   );
 }

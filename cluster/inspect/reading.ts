@@ -9,6 +9,8 @@ export interface Measures {
   workingSet?: number;
   /** The part of the working set that is file cache, which the kernel drops before it kills. */
   activeFile?: number;
+  /** The part that is surely not cache. It is all that a kubelet up to 1.31 tells of the make-up. */
+  anonymous?: number;
   memoryPeak?: number;
   memoryLimit?: number;
   oomKills?: number;
@@ -79,9 +81,10 @@ export function record(history: Reading[], reading: Reading): Reading[] {
   return [...history, reading].sort((a, b) => a.at - b.at).slice(-KEPT);
 }
 
-/** A restart makes a new cgroup, whose counters begin again. And a rate across a long pause describes no moment. */
+/** A restart makes a new cgroup, whose counters begin again. And a rate across a long pause or a resize describes no moment. */
 const continues = (from: Reading, to: Reading): boolean =>
   from.containerId === to.containerId &&
+  from.cpuLimit === to.cpuLimit &&
   from.clock < to.clock &&
   to.clock - from.clock <= FRESH &&
   !COUNTERS.some((counter) => (to[counter] ?? Infinity) < (from[counter] ?? 0));
@@ -134,7 +137,10 @@ export function figuresOf(history: Reading[], only?: Source): Figures {
   const cpu =
     rated.find(({ rates }) => rates.periods !== undefined) ?? rated.find(({ rates }) => rates.cores !== undefined);
   const detailed = latest.find(({ source }) => source === 'exec' || source === 'cadvisor');
-  const kills = life.flatMap(({ oomKills }) => oomKills ?? []);
+  const highest = (measure: 'memoryPeak' | 'oomKills'): number | undefined => {
+    const values = life.flatMap((reading) => reading[measure] ?? []);
+    return values.length ? Math.max(...values) : undefined;
+  };
   return {
     ...cpu?.rates,
     sources: SOURCES.filter((source) => [memory, cpu?.last, detailed].some((reading) => reading?.source === source)),
@@ -143,12 +149,13 @@ export function figuresOf(history: Reading[], only?: Source): Figures {
     windowMs: cpu?.windowMs,
     workingSet: memory?.workingSet,
     activeFile: memory?.activeFile,
-    memoryPeak: detailed?.memoryPeak,
+    anonymous: memory?.anonymous,
+    memoryPeak: highest('memoryPeak'),
     memoryLimit: detailed?.memoryLimit,
     cpuLimit: detailed?.cpuLimit,
     tasks: detailed?.tasks,
     taskLimit: detailed?.taskLimit,
-    oomKills: kills.length ? Math.max(...kills) : undefined,
+    oomKills: highest('oomKills'),
   };
 }
 

@@ -17,6 +17,7 @@ export interface ContainerResult {
   cgroupDriver: string | null;
   memoryLimitBytes: number | null;
   workingSetBytes: number | null;
+  memoryPeakBytes: number | null;
   cpuLimitCores: number | null;
   cpuCores: number | null;
   throttledRatio: number | null;
@@ -73,6 +74,7 @@ function containerResult(container: Subject): ContainerResult {
     cgroupDriver: cgroup.driver,
     memoryLimitBytes: figure(memoryLimit),
     workingSetBytes: figure(figures.workingSet),
+    memoryPeakBytes: figure(figures.memoryPeak),
     cpuLimitCores: figure(cpuLimit),
     cpuCores: figure(figures.cores),
     throttledRatio: figure(figures.throttledRatio),

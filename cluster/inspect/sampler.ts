@@ -5,7 +5,7 @@ import { ExecSampler } from './exec-sampler';
 import { holdOn, SETTLING } from './guard';
 import { readCadvisor, readCgroupVersion, readMetrics, readSummary, type Samples } from './kubelet-stats';
 import { readsCgroups } from './pns';
-import { record, type Sample, type Source } from './reading';
+import { record, type Reading, type Sample, type Source } from './reading';
 import type { Request, Schedule } from './schedule';
 
 /** `measured` waits until another source shows that the container has room. `unmeasured` makes do without one. */
@@ -43,6 +43,8 @@ export class Sampler {
       evidence.podCgroup = undefined;
       const found = await readCadvisor(connection, pod, signal);
       evidence.podCgroup = found.pod;
+      if (found.pod)
+        evidence.podHistory = withSample(evidence.podHistory ?? [], pod.metadata.uid, 'cadvisor', found.pod);
       for (const container of this.running()) {
         const sample = found.containers.get(container.id!);
         if (!sample) continue;
@@ -67,7 +69,11 @@ export class Sampler {
   }
 
   async fromExec(policy: ExecPolicy, signal: AbortSignal): Promise<void> {
-    const { executor, containers, podCgroup } = situationOf(this.evidence);
+    const { executor, containers, podCgroup, shared } = situationOf(this.evidence);
+    const pod =
+      shared.memoryLimit < Infinity
+        ? { ...podCgroup, workingSet: shared.figures.workingSet, memoryLimit: shared.memoryLimit }
+        : podCgroup;
     for (const id of this.execSamplers.keys())
       if (!containers.some((container) => container.id === id)) this.execSamplers.delete(id);
     // Up to 2.x, pns files a process under its own container's id, so one in `wait` cannot mislead it.
@@ -84,7 +90,7 @@ export class Sampler {
           history: own.history,
           since: container.since ?? 0,
           now,
-          pod: podCgroup,
+          pod,
           pns: searched(container),
         });
         const wanted = policy !== 'never' && !container.queued;
@@ -148,13 +154,17 @@ export class Sampler {
 
   private add(container: Subject, source: Source, sample: Sample): void {
     const own = this.of(container);
-    const now = Date.now();
-    if (Number.isNaN(sample.clock)) {
-      // With no time from the kubelet, only a changed counter shows that the reading is a new one.
-      const last = own.history.findLast((reading) => reading.source === source);
-      sample = { ...sample, clock: last && last.cpuSeconds === sample.cpuSeconds ? last.clock : now };
-    }
-    const at = source === 'exec' ? now : Math.min(now, Math.max(sample.clock, now - OLDEST));
-    own.history = record(own.history, { ...sample, source, containerId: container.id!, at });
+    own.history = withSample(own.history, container.id!, source, sample);
   }
+}
+
+function withSample(history: Reading[], containerId: string, source: Source, sample: Sample): Reading[] {
+  const now = Date.now();
+  if (Number.isNaN(sample.clock)) {
+    // With no time from the kubelet, only a changed counter shows that the reading is a new one.
+    const last = history.findLast((reading) => reading.source === source);
+    sample = { ...sample, clock: last && last.cpuSeconds === sample.cpuSeconds ? last.clock : now };
+  }
+  const at = source === 'exec' ? now : Math.min(now, Math.max(sample.clock, now - OLDEST));
+  return record(history, { ...sample, source, containerId, at });
 }

@@ -13,13 +13,18 @@ import {
 } from '../../base';
 import { startedAt } from '../../run';
 import type { Engine } from '../engine';
-import { podDeadline, type Executor } from '../executor';
+import { podDeadline, startAfter, type Executor } from '../executor';
 import { labelOf, PREFIX } from './objects';
+
+interface Member {
+  name?: string;
+  dependencies?: string[];
+}
 
 interface PodTemplate {
   name?: string;
   timeout?: string;
-  containerSet?: { containers?: { name?: string }[] };
+  containerSet?: { containers?: Member[] };
 }
 
 const EXECUTORS = ['emissary', 'pns', 'docker', 'kubelet', 'k8sapi'];
@@ -41,22 +46,28 @@ export const executorOf: Engine['pods']['executorOf'] = (pod, logged) => {
     : (EXECUTORS.find((known) => known === configured) ?? logged?.executor ?? usual);
   const template = templateOf(pod);
   const set = template.containerSet?.containers;
+  const memberOf = ({ name }: Container): Member | undefined =>
+    Array.isArray(set) ? set.find((member) => member?.name === name) : undefined;
   return {
     name,
     title: `Argo's ${name ?? 'executor, kind unknown'}`,
     release,
     roleOf(container) {
       if (/^(wait|supervisor|artifact-plugin-.*)$/.test(container.name)) return 'executor';
-      return Array.isArray(set)
-        ? set.some((member) => member?.name === container.name)
-          ? 'main'
-          : 'sidecar'
+      return memberOf(container) ? 'main' : Array.isArray(set) ? 'sidecar' : undefined;
+    },
+    startOf(container) {
+      const names = [memberOf(container)?.dependencies].flat();
+      const awaited = containers.filter(({ name }) => names.includes(name));
+      return awaited.every(({ state }) => state.terminated?.exitCode === 0)
+        ? startAfter(container, awaited)
         : undefined;
     },
     template: template.name,
     logContainer: wait,
     deadlines: deadlinesOn(pod, template),
     resourcesKey: 'resources',
+    podResources: '`podResources` or `podSpecPatch`',
     ifUnstopped: "Read the executor's log, and check that Argo's controller is running and may exec in pods.",
   };
 };
