@@ -9,7 +9,7 @@ import {
   hasEnded,
   quoted,
 } from '../../../core/base';
-import type { Situation } from '../evidence';
+import type { Situation, Subject } from '../evidence';
 import type { Finding } from '../finding';
 import { withoutSecrets } from '../secrets';
 
@@ -18,7 +18,7 @@ const LAG = 10_000;
 /** The executor may well be uploading artifacts. */
 const UPLOAD = 300_000;
 
-export function outlivesMain({ pod, containers, executor, now }: Situation): Finding | undefined {
+export function outlivesMain({ pod, containers, executor, log, now }: Situation): Finding | undefined {
   const mains = containers.filter(({ role }) => role === 'main');
   const restarts = pod.spec.restartPolicy ?? 'Always';
   const over = mains.every(({ state }) => state.terminated && (restarts === 'Never' || !state.terminated.exitCode));
@@ -28,7 +28,8 @@ export function outlivesMain({ pod, containers, executor, now }: Situation): Fin
   const waited = now - (Math.max(...mains.map(({ state }) => Date.parse(state.terminated?.finishedAt ?? ''))) || now);
   const sidecars = left.filter(({ role }) => role === 'sidecar');
   const blamed = sidecars.length ? sidecars : left;
-  const late = waited > (sidecars.length ? graceOf(pod) + LAG : UPLOAD);
+  const unaware = !sidecars.length && log?.mainEnd === 'awaited';
+  const late = waited > (sidecars.length || unaware ? graceOf(pod) + LAG : UPLOAD);
   const work = executor?.takesTurns ? 'The last step' : quoted(mains.map(({ name }) => name));
   return {
     id: sidecars.length ? 'sidecar-still-running' : 'executor-still-running',
@@ -38,10 +39,16 @@ export function outlivesMain({ pod, containers, executor, now }: Situation): Fin
     message: `${work} finished ${formatElapsed(waited / 1000)} ago, but ${quoted(blamed.map(({ name }) => name))} ${
       blamed.length > 1 ? 'are' : 'is'
     } still running, so the pod cannot end.`,
-    evidence: mains.slice(-3).map(({ name, state }) => `\`${name}\` exited with code ${state.terminated?.exitCode}.`),
+    evidence: compact(
+      ...mains.slice(-3).map(({ name, state }) => `\`${name}\` exited with code ${state.terminated?.exitCode}.`),
+      unaware &&
+        "The executor's log shows that it has not seen that end. A container that is killed whole cannot report one.",
+    ),
     remedy: sidecars.length
       ? 'Make the sidecar exit on SIGTERM, turn off its injection for these pods, or run it as a native sidecar: an init container with `restartPolicy: Always`.'
-      : `Read the log of \`${blamed[0]!.name}\`: it may be saving large artifacts, or be unable to reach their store or the API server.`,
+      : unaware
+        ? "Argo's controller should end it. Check that it is running and may exec in pods."
+        : `Read the log of \`${blamed[0]!.name}\`: it may be saving large artifacts, or be unable to reach their store or the API server.`,
   };
 }
 
@@ -49,7 +56,9 @@ export function survivesStop({ pod, containers, stop, executor, now }: Situation
   // What outlives the main containers has its own verdict, unless the whole pod is being deleted.
   const deleted = Date.parse(pod.metadata.deletionTimestamp ?? '');
   const alive = containers.filter(({ role, state }) => state.running && (deleted || role === 'main'));
-  if (!alive.length || hasEnded(pod) || !(stop || deleted)) return undefined;
+  if (!alive.length || hasEnded(pod)) return undefined;
+  if (!deleted && executor?.abandoned) return abandonedAtWork(alive, executor.abandoned);
+  if (!(stop || deleted)) return undefined;
 
   // A deletion's timestamp is the end of its grace period.
   const due = deleted || Math.max(stop!.since, Date.parse(pod.metadata.creationTimestamp)) + graceOf(pod);
@@ -73,6 +82,21 @@ export function survivesStop({ pod, containers, stop, executor, now }: Situation
     ],
     remedy,
   };
+}
+
+/** No controller will end it, so there is no grace period to wait for. */
+function abandonedAtWork(alive: Subject[], why: string): Finding | undefined {
+  const working = alive.find(({ queued }) => !queued);
+  return (
+    working && {
+      id: 'running-after-stop',
+      severity: 'warning',
+      container: working.name,
+      message: `\`${working.name}\` is executing, although an earlier step's OOM kill fails its task.`,
+      evidence: [why],
+      remedy: 'Delete the pod, unless the remaining steps should do their work all the same.',
+    }
+  );
 }
 
 export function endedFromOutside({ pod, containers }: Situation): Finding | undefined {
