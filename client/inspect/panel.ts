@@ -46,6 +46,8 @@ export class InspectPanel {
     let sampling: AbortController | undefined;
     let [allowed, over] = [false, false];
     this.onExec = () => (allowed = true);
+    // A watch costs the container nothing, so it goes on while the panel is hidden.
+    const unfollow = inspector.follow();
 
     const sample = async (signal: AbortSignal): Promise<void> => {
       while (!over) {
@@ -59,6 +61,7 @@ export class InspectPanel {
         over = gone || (hasEnded(pod) && !pod.metadata.deletionTimestamp && !stale);
         await sleep(Math.max(INTERVAL / 4, began + INTERVAL - Date.now()), signal);
       }
+      unfollow();
     };
     const pause = (): void => {
       sampling?.abort();
@@ -76,7 +79,7 @@ export class InspectPanel {
       }
     };
     this.panel.onDidChangeViewState(adjust);
-    this.panel.onDidDispose(pause);
+    this.panel.onDidDispose(() => (pause(), unfollow()));
     adjust();
   }
 }

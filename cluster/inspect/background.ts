@@ -79,22 +79,19 @@ export class RunMonitor {
       const present = new Set(event.items.map(({ metadata }) => metadata.uid));
       for (const [uid, { pod }] of this.pods) if (!present.has(uid)) this.remove(pod);
       for (const pod of event.items) this.put(pod);
-    } else if (event.type === 'deleted') this.remove(event.item);
-    else this.put(event.item);
+    } else {
+      this.put(event.item);
+      if (event.type === 'deleted') this.remove(event.item);
+    }
     this.wake(GATHER);
   }
 
   private put(pod: Pod): void {
     if (!worksFor(pod, this.watched.run.state)) return;
-    const known = this.pods.get(pod.metadata.uid);
-    if (known) Object.assign(known, { pod, due: 0 });
-    else {
-      this.pods.set(pod.metadata.uid, {
-        pod,
-        inspector: new Inspector(this.watched.store.connection, pod, 'never'),
-        due: 0,
-      });
-    }
+    const { store, run } = this.watched;
+    const followed = this.pods.get(pod.metadata.uid) ?? { inspector: new Inspector(store.connection, pod, 'never') };
+    this.pods.set(pod.metadata.uid, Object.assign(followed, { pod, due: 0 }));
+    followed.inspector.see(pod, run);
   }
 
   private remove(pod: Pod): void {

@@ -1,8 +1,8 @@
-// Follows one pod. It does nothing between calls, so whoever stops calling it stops all sampling.
+// Follows one pod. It samples only when called, so whoever stops calling it stops all sampling.
 import { messageOf, statusesOf, type KubeObject, type Pod } from '../../core/base';
 import { executorOf, worksFor } from '../../core/engines';
 import type { RunObject, RunRef } from '../../core/run';
-import { core, find, isProblem, list, podTarget, sleep, targetOf, type Connection } from '../kube';
+import { core, find, isProblem, list, PODS, podTarget, sleep, targetOf, watch, type Connection } from '../kube';
 import { readRunsOfPods, Run } from '../runs';
 import { situationOf, type Evidence, type Situation, type Subject } from './evidence';
 import { loggedMisreading, parseExecutorLog, showsSuccess } from './executor-log';
@@ -12,7 +12,7 @@ import { TIME_LIMIT } from './kubelet-stats';
 import { CADVISOR, Sampler, type ExecPolicy } from './sampler';
 import { Schedule, type Request } from './schedule';
 import { stopOf } from './stop';
-import { carriedOver, judge } from './verdicts';
+import { carriedOver, isOver, judge, outlastingEnd } from './verdicts';
 
 export interface Inspection extends Situation {
   context: string;
@@ -47,7 +47,8 @@ export class Inspector {
   private readonly evidence: Evidence;
   private readonly schedule = new Schedule();
   private readonly sampler: Sampler;
-  private beforeDeletion: Finding[] = [];
+  /** Those of the last state in which the pod was neither ended nor being deleted. */
+  private whileAlive: Finding[] = [];
   private logIsFinal = false;
   private gone = false;
 
@@ -59,6 +60,7 @@ export class Inspector {
   ) {
     this.evidence = { pod, now: Date.now(), containers: new Map() };
     this.sampler = new Sampler(connection, this.evidence, this.schedule);
+    this.see(pod);
   }
 
   /** What is known, without asking anything. */
@@ -67,7 +69,7 @@ export class Inspector {
     const situation = situationOf(this.evidence);
     const findings = judge(situation);
     const blind = schedule.failed(CADVISOR);
-    const earlier = situation.pod.metadata.deletionTimestamp ? carriedOver(this.beforeDeletion, findings) : [];
+    const earlier = isOver(situation.pod) ? carriedOver(this.whileAlive, findings, situation.pod) : [];
     return {
       ...situation,
       context: connection.context,
@@ -93,10 +95,32 @@ export class Inspector {
     return pod && !this.gone ? this.observe(pod, undefined, signal) : this.current();
   }
 
+  /** Judges a state that a watch has delivered. It may be gone before the next sample. */
+  see(pod: Pod, run = this.evidence.run): void {
+    const { evidence } = this;
+    // A watch and a read can overtake each other, but a pod never comes back.
+    if (isOver(pod) || !isOver(evidence.pod)) Object.assign(evidence, { pod, run, now: Date.now() });
+    if (!isOver(pod)) this.whileAlive = judge(situationOf({ ...evidence, pod }));
+    else if (!pod.metadata.deletionTimestamp) this.whileAlive = outlastingEnd(this.whileAlive, pod);
+  }
+
+  /** Sees every state of the pod until the returned function is called. Without the right to watch, the samples have to do. */
+  follow(): () => void {
+    const { namespace, name, uid } = this.evidence.pod.metadata;
+    const stopped = new AbortController();
+    const selection = { resource: PODS, namespace, fieldSelector: `metadata.name=${name}` };
+    void watch<Pod>(this.connection, selection, stopped.signal, (event) => {
+      if (event.type === 'stale') return isProblem(event.error, 'forbidden', 'login') ? stopped.abort() : undefined;
+      for (const pod of event.type === 'listed' ? event.items : [event.item])
+        if (pod.metadata.uid === uid) this.see(pod);
+    });
+    return () => stopped.abort();
+  }
+
   /** For a caller that has the pod already, and perhaps its run. */
   async observe(pod: Pod, run: Run | undefined, signal: AbortSignal): Promise<Inspection> {
     const { evidence, sampler } = this;
-    evidence.pod = pod;
+    this.see(pod, run);
     const sample = async (): Promise<void> => {
       await sampler.fromKubelet(signal);
       await sampler.fromExec(this.exec, signal);
@@ -106,7 +130,7 @@ export class Inspector {
     if (!run) await sampler.cgroupVersion(signal);
     evidence.now = Date.now();
     const inspection = this.current();
-    if (!pod.metadata.deletionTimestamp) this.beforeDeletion = inspection.findings;
+    if (!isOver(inspection.pod)) this.whileAlive = inspection.findings;
     return inspection;
   }
 
@@ -118,13 +142,17 @@ export class Inspector {
 
   /** Samples until there are rates, which take two readings, or until it is clear that none will come. */
   async settle(signal: AbortSignal): Promise<Inspection> {
-    const began = Date.now();
-    for (;;) {
-      const inspection = await this.refresh(signal);
-      if (inspection.stale && !this.evidence.containers.size) throw new Error(inspection.stale);
-      const awaited = inspection.containers.some((container) => awaitsReading(container, inspection));
-      if (!awaited || inspection.gone || Date.now() - began > TWO_READINGS) return inspection;
-      await sleep(1000, signal);
+    const [began, unfollow] = [Date.now(), this.follow()];
+    try {
+      for (;;) {
+        const inspection = await this.refresh(signal);
+        if (inspection.stale && !this.evidence.containers.size) throw new Error(inspection.stale);
+        const awaited = inspection.containers.some((container) => awaitsReading(container, inspection));
+        if (!awaited || inspection.gone || Date.now() - began > TWO_READINGS) return inspection;
+        await sleep(1000, signal);
+      }
+    } finally {
+      unfollow();
     }
   }
 
@@ -146,14 +174,16 @@ export class Inspector {
     evidence.stop = stop && { ...stop, since: stop.since ?? evidence.stop?.since ?? Date.now() };
   }
 
-  /** For a version that the image does not tell, and for what pns made of the cgroups. */
+  /** For a version that the image does not tell, what pns made of the cgroups, and whether a kill was noticed. */
   private async readLog(signal: AbortSignal): Promise<void> {
     const { connection, evidence, schedule } = this;
     const { pod, log } = evidence;
     const executor = executorOf(pod, log);
     const wait = executor?.logContainer;
-    if (!executor || !(wait?.state.running ?? wait?.state.terminated) || this.logIsFinal) return;
-    if (executor.release && executor.name !== 'pns') return;
+    if (!executor || !(wait?.state.running ?? wait?.state.terminated)) return;
+    const outlives = wait.state.running && statusesOf(pod).some(({ state }) => state?.terminated?.exitCode === 137);
+    const unknown = !this.logIsFinal && (!executor.release || executor.name === 'pns');
+    if (!unknown && !(outlives && log?.mainEnd !== 'seen')) return;
 
     await schedule.attempt(LOG, signal, async () => {
       const query = { container: wait.name, limitBytes: LOG_BYTES };
@@ -161,10 +191,11 @@ export class Inspector {
         { ...podTarget(pod), subresource: 'log' },
         { signal, query, timeoutMs: TIME_LIMIT },
       );
-      const read = (evidence.log = parseExecutorLog(text));
+      const cut = Buffer.byteLength(text) >= LOG_BYTES;
+      const read = (evidence.log = { ...parseExecutorLog(text), ...((cut || !outlives) && { mainEnd: undefined }) });
       const decided =
         executorOf(pod, read)?.name === 'pns' ? showsSuccess(read) || (read.lost && loggedMisreading(read)) : text;
-      this.logIsFinal = !!wait.state.terminated || !!decided || Buffer.byteLength(text) >= LOG_BYTES;
+      this.logIsFinal = !!wait.state.terminated || !!decided || cut;
     });
   }
 
