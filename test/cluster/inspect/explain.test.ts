@@ -1,8 +1,11 @@
 import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
+import { stringify } from 'yaml';
 import { explainText } from '../../../cluster/inspect/explain';
+import { recording, type Engine } from '../../support/recordings';
 import { ID, OTHER_ID, SLICE, UID, verdicts, waitLog } from './support';
+import { momentsOf } from './recordings';
 
 const MISREAD = 'executor-misreads-cgroup';
 const COLON = `${SLICE}:cri-containerd:${ID}`;
@@ -129,6 +132,10 @@ describe('cgroup text', () => {
       'containerID a',
       'Starting Workflow Executor ',
       '-',
+      ' ',
+      'TaskRun a',
+      ': 1 ',
+      'Main container completed\n',
     ]) {
       expect(explainText(unit.repeat(2 ** 18 / unit.length)).findings).toEqual([]);
     }
@@ -217,5 +224,93 @@ describe("an executor's log", () => {
       `{"msg":"Starting Workflow Executor","version":"${version}"}\nCreating PNS executor\n5:rdma:/\n4:memory:/${COLON}`;
     expect(explainText(text('v2.11.8')).findings[0]).toMatchObject({ id: MISREAD, readId: COLON, fixedIn: '2.12.0' });
     expect(verdicts(explainText(text('v2.12.0-rc1')))).toEqual(['cgroup-driver-mismatch info']);
+  });
+});
+
+describe('a message or a log about an ending', () => {
+  /** Every message in the recorded run's objects. */
+  const messagesOf = (engine: Engine, name: string): string[] =>
+    [...JSON.stringify(recording(engine, name).final()).matchAll(/"message":("(?:[^"\\]|\\.)*")/g)].map(([, text]) =>
+      JSON.parse(text!),
+    );
+
+  it.each<[Engine, string, string, string, string]>([
+    ['argo', 'oom-killed', 'OOMKilled', 'oom-killed', '`main` was killed for memory'],
+    ['tekton', 'oom-killed', 'OOMKilled', 'oom-killed', '`step-run` was killed for memory'],
+    ['tekton', 'per-attempt-timeout', 'failed to finish', 'task-timeout', 'for each attempt'],
+    ['tekton', 'pending-counts', 'Previous status', 'task-timeout', 'still Pending'],
+    ['tekton', 'step-timeout', 'timeout limit', 'step-timeout', 'its own `timeout`'],
+    ['tekton', 'retries-overrun', 'due to tasks', 'run-timeout', '`timeouts.tasks` ('],
+    ['tekton', 'pipeline-only', 'failed to finish', 'run-timeout', '`timeouts.pipeline` ('],
+    ['tekton', 'pipeline-only', 'belongs to', 'run-timeout', "PipelineRun's `timeouts`"],
+    ['argo', 'workflow-deadline', 'Step exceeded', 'run-timeout', "workflow's `activeDeadlineSeconds`"],
+    ['argo', 'retries-over-deadline', 'retry exceeded', 'run-timeout', 'retries unused'],
+    ['argo', 'template-deadline', 'Pod was active', 'deadline-exceeded', "template's `timeout`"],
+    ['argo', 'max-duration-cuts-retry', 'Max duration', 'task-timeout', 'maxDuration'],
+    ['argo', 'backoff-max-duration', 'Backoff would', 'task-timeout', 'maxDuration'],
+    ['argo', 'timeout-two-seconds', 'its deadline', 'never-started', 'before Argo could start'],
+    ['argo', 'pending-timeout', 'timeout', 'never-started', '`pendingTimeout`'],
+  ])('reads what %s said of %s, with "%s", alone and as kubectl prints it', (engine, name, words, id, meaning) => {
+    const message = messagesOf(engine, name).find((text) => text.includes(words))!;
+    const printed = [message, JSON.stringify({ message }), stringify({ status: { message } }, { lineWidth: 40 })];
+    for (const text of [...printed, `Message:      ${message}\nPhase:  Failed`]) {
+      expect(explainText(text), text).toMatchObject({
+        recognised: true,
+        findings: [{ id, severity: 'error', message: expect.stringContaining(meaning) }],
+      });
+    }
+  });
+
+  it.each<[string, string[]]>([
+    ['OOMKilled (exit code 137)', ['oom-killed error']],
+    ['build-pod   0/2   OOMKilled   0   40s', ['oom-killed error']],
+    ['Reason:       OOMKilled\n  Exit Code:    0', ['oom-killed warning']],
+    ['Memory cgroup out of memory: Killed process 812 (java) total-vm:9kB', ['oom-killed error']],
+    ['compiling\nKilled\n', ['process-killed warning']],
+    ['[build : compile] Killed\r\n', ['process-killed warning']],
+    ['2026-03-01T12:00:00.123Z Killed', ['process-killed warning']],
+    ['/tekton/scripts/script-0-x7k2p: line 4:    17 Killed                  npm ci', ['process-killed warning']],
+    ['/bin/sh: line 1: 17 Killed npm ci', ['process-killed warning']],
+    ['[1]+  Killed                  make', ['process-killed warning']],
+    ['make: *** [Makefile:3: all] Killed', ['process-killed warning']],
+    ['c++: fatal error: Killed signal terminated program cc1plus', ['process-killed warning']],
+    ['level=info msg="sub-process exited" error="signal: killed"', ['process-killed warning']],
+    ['main: Error (exit code 137)', ['process-killed warning']],
+    ['{"OOMKilled": false, "ExitCode": 137}', ['process-killed warning']],
+    ['Step exceeded its deadline\nmain: Error (exit code 137)', ['run-timeout error']],
+    ['The node was low on resource: memory. exitCode: 137', ['evicted error']],
+    ['Killed 3 mutants\n12 Killed, 2 survived\nKilling containers', []],
+    ['main: Error (exit code 1): dial tcp: i/o timeout', []],
+    ['timeout: 10m\nmessage: timeout waiting for the lock', []],
+    ['exit code 1370', []],
+    ['msg="Executor initialized" template="{\\"source\\":\\"echo\\nKilled\\nexit code 137\\"}"', []],
+    ["expression: lastRetry.message matches 'OOMKilled'", []],
+  ])('reads %j', (text, expected) => {
+    const explanation = explainText(text);
+    expect([verdicts(explanation), explanation.recognised]).toEqual([expected, expected.length > 0]);
+  });
+
+  it('names no container that the text does not, and tells a full node from a limit', () => {
+    expect(explainText('message: OOMKilled (exit code 137)').findings[0]!.message).toMatch(/^A container/);
+    expect(explainText('Out of memory: Killed process 9 (cc)').findings[0]!.message).toContain('the node itself');
+  });
+
+  it("tells an emissary's log that saw `main` end from one that did not", () => {
+    const [waiting, stopped] = momentsOf('argo-oom').map(({ log }) => log!);
+    const done = momentsOf('argo-done').at(-1)!.log!;
+    expect(explainText(done)).toMatchObject({
+      executor: 'emissary',
+      findings: [],
+      notes: [expect.stringContaining('saw')],
+    });
+    for (const text of [waiting!, `${done}\n${waiting}`])
+      expect(explainText(text).findings).toMatchObject([
+        { severity: 'info', message: expect.stringContaining('never sees') },
+      ]);
+    expect(explainText(stopped!).findings).toMatchObject([{ message: expect.stringContaining('told to stop') }]);
+    expect(verdicts(explainText(`${waiting}\nmain: OOMKilled (exit code 137)`))).toEqual([
+      'oom-killed error',
+      'executor-missed-end warning',
+    ]);
   });
 });

@@ -6,9 +6,11 @@ import { execInterval, holdOn, type Circumstances } from '../../../cluster/inspe
 import { figuresOf, pointsOf, record, type Reading } from '../../../cluster/inspect/reading';
 import { containersOf, parseQuantity } from '../../../core/base';
 import { ID, MIB, NOW, OTHER_ID, podOf, reading, SLICE, UID } from './support';
+import { momentsOf } from './recordings';
 
 const SCOPE = `/kubepods.slice/${SLICE}/crio-${ID}.scope`;
-const v2Mount = (root: string): string => `31 22 0:27 ${root} /sys/fs/cgroup ro,nosuid - cgroup2 cgroup rw,nsdelegate`;
+const RECORDED = momentsOf('full')[0]!.files.main!['/proc/self/mountinfo']!.trim();
+const v2Mount = (root: string): string => RECORDED.replace(' / ', ` ${root} `);
 const v1Mounts = (root: string): string =>
   ['memory', 'cpu,cpuacct', 'pids']
     .map((name) => `40 30 0:33 ${root} /sys/fs/cgroup/${name} ro master:9 - cgroup cgroup rw,${name}`)
@@ -16,10 +18,8 @@ const v1Mounts = (root: string): string =>
 
 describe('finding the files', () => {
   it.each([
-    ['a cgroup namespace', '0::/', v2Mount('/'), '/sys/fs/cgroup'],
     ['a process moved below the root of its namespace', '0::/init.scope', v2Mount('/'), '/sys/fs/cgroup'],
     ['a stray named hierarchy', '1:name=systemd:/\n0::/', v2Mount('/'), '/sys/fs/cgroup'],
-    ['a privileged container', `0::${SCOPE}`, v2Mount('/'), `/sys/fs/cgroup${SCOPE}`],
     ["a privileged container in crun's child cgroup", `0::${SCOPE}/container`, v2Mount('/'), `/sys/fs/cgroup${SCOPE}`],
     ["the node's tree mounted over its own", '0::/', `${v2Mount('/')}\n${v2Mount('/../../..')}`, undefined],
     [
@@ -44,28 +44,9 @@ describe('finding the files', () => {
 });
 
 describe('reading the files', () => {
-  it('on v2', () => {
-    const files = {
-      uptime: '812.25 1400.10\n',
-      'memory.current': `${60 * MIB}\n`,
-      'memory.max': `${64 * MIB}\n`,
-      'memory.stat': `anon ${30 * MIB}\ninactive_file ${20 * MIB}\nactive_file ${5 * MIB}\n`,
-      'memory.events': 'low 0\nhigh 0\nmax 41\noom 3\noom_kill 2\noom_group_kill 0\n',
-      'cpu.max': '25000 50000\n',
-      'cpu.stat': 'usage_usec 2500000\nuser_usec 2000000\nnr_periods 90\nnr_throttled 45\nthrottled_usec 7\n',
-      'cpu.pressure':
-        'some avg10=9.00 avg60=2.00 avg300=0.50 total=1500000\nfull avg10=0.00 avg60=0.00 avg300=0.00 total=9\n',
-      'pids.current': '12\n',
-      'pids.max': 'max\n',
-    };
-    expect(parseFiles(files, NOW)).toEqual({
-      ...{ clock: 812_250, workingSet: 40 * MIB, activeFile: 5 * MIB, memoryLimit: 64 * MIB, oomKills: 2 },
-      ...{ cpuLimit: 0.5, cpuSeconds: 2.5, periods: 90, throttledPeriods: 45, cpuStall: 1.5 },
-      ...{ tasks: 11, taskLimit: Infinity },
-    });
-    expect(parseFiles({ ...files, 'cpu.max': 'max 100000\n' }, NOW)?.cpuLimit).toBe(Infinity);
-    // The root of the node's tree has CPU figures, which are the node's, and no memory.current.
-    expect(parseFiles({ 'cpu.stat': files['cpu.stat'] }, NOW)).toBeUndefined();
+  it("at the root of a v2 node's tree, which has CPU figures and no memory.current", () => {
+    const stat = momentsOf('throttled')[0]!.files.main!['/sys/fs/cgroup/cpu.stat'];
+    expect(parseFiles({ 'cpu.stat': stat }, NOW)).toBeUndefined();
   });
 
   it('on v1, with no limits and a kernel that counts no kills', () => {

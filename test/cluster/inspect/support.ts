@@ -57,7 +57,11 @@ export const reading = (source: Source, secondsAgo: number, measures: Measures, 
 /** `first` is what was collected about the pod's first container. */
 export function inspect(pod: Pod, first: Partial<ContainerEvidence> = {}, more: Partial<Evidence> = {}): Inspection {
   const containers = new Map([[pod.spec.containers[0]!.name, { id: ID, history: [], ...first }]]);
-  const situation = situationOf({ pod, now: NOW, containers, ...more });
+  return inspectionOf({ pod, now: NOW, containers, ...more });
+}
+
+export function inspectionOf(evidence: Evidence): Inspection {
+  const situation = situationOf(evidence);
   return { ...situation, context: 'test', findings: judge(situation), gaps: [], blind: false, gone: false };
 }
 

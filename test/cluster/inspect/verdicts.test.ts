@@ -80,6 +80,60 @@ describe('the executor', () => {
   });
 });
 
+describe("Tekton's controller", () => {
+  const first = (seconds: number) =>
+    step('test', { args: ['-wait_file', '/tekton/downward/ready'], state: running(seconds) });
+
+  it('is suspected only once it has had time to call the pod ready', () => {
+    expect([5, 90].flatMap((seconds) => verdicts(inspect(podOf([first(seconds)]))))).toEqual([
+      'waiting-for-ready info',
+      'waiting-for-ready warning',
+    ]);
+  });
+
+  it("is not suspected while another step's image is being pulled", () => {
+    const pulling = step('push', { state: { waiting: { reason: 'PodInitializing' } } });
+    expect(verdicts(inspect(podOf([first(90), pulling], { status: { phase: 'Pending' } })))).toEqual([
+      'still-pending info',
+    ]);
+  });
+});
+
+describe('a verdict about a pod that does not start', () => {
+  const pending = { status: { phase: 'Pending' } };
+
+  it.each([
+    ['secret "db" not found', 'Create the Secret `db`'],
+    ["couldn't find key url in ConfigMap ci/settings", 'Add the key `url` to the ConfigMap `settings`'],
+    ['container has runAsNonRoot and image will run as root', '`runAsUser`'],
+    ['something new', 'security context of `main`'],
+  ])('names the cause in: %s', (message, remedy) => {
+    const state = { waiting: { reason: 'CreateContainerConfigError', message } };
+    expect(inspect(podOf([{ name: 'main', state }], pending)).findings).toMatchObject([
+      { message: expect.stringContaining(message), remedy: expect.stringContaining(remedy) },
+    ]);
+  });
+
+  it('names the volume that will not mount', () => {
+    const warning = 'MountVolume.SetUp failed for volume "keys" : configmap "keys" not found';
+    const pod = podOf([{ name: 'main', state: { waiting: { reason: 'ContainerCreating' } } }], pending);
+    expect(inspect(pod, {}, { warning }).findings).toMatchObject([
+      {
+        severity: 'warning',
+        message: expect.stringContaining(warning),
+        remedy: expect.stringContaining('ConfigMap `keys`'),
+      },
+    ]);
+  });
+
+  it('names the request that no node can meet, and not the taints of the others', () => {
+    const message = '0/3 nodes are available: 1 node(s) had untolerated taint {gpu: }, 2 Insufficient memory.';
+    const conditions = [{ type: 'PodScheduled', status: 'False', reason: 'Unschedulable', message }];
+    const { findings } = inspect(podOf([{ name: 'main', state: {} }], { status: { phase: 'Pending', conditions } }));
+    expect(findings[0]!.remedy).toContain('request for `memory`');
+  });
+});
+
 describe('a pns executor, from pod data', () => {
   const colon = `${SLICE}:cri-containerd:${ID}`;
   const cgroupText = `12:rdma:/\n4:memory:/system.slice/containerd.service/${colon}\n`;
@@ -179,6 +233,13 @@ describe('memory', () => {
     const history = [reading('cadvisor', secondsAgo, { workingSet: used * MIB, activeFile: cache * MIB })];
     expect(verdicts(inspect(podOf([{ name: 'main', resources }]), { history }))).toEqual(expected);
   });
+});
+
+it('gives no warning on the word of the metrics API, which cannot tell cache from heap', () => {
+  const history = [reading('metrics', 5, { workingSet: 99 * MIB })];
+  expect(inspect(podOf([{ name: 'main', resources }]), { history }).findings).toMatchObject([
+    { severity: 'info', routine: true, message: expect.stringContaining('does not tell') },
+  ]);
 });
 
 describe('time', () => {
