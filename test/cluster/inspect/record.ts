@@ -88,8 +88,11 @@ async function record(name: string): Promise<void> {
     const since = Date.now() + SETTLING;
     await until(`a new reading of ${name}`, async () => {
       if (name in RUNS) return Date.now() > since + 15_000;
-      const times = (await cadvisorOf((await podOf(name))!)).filter((line) => line.includes('working_set'));
-      return Date.now() > since && times.every((line) => Number(line.split(' ').at(-1)) > since);
+      const pod = (await podOf(name))!;
+      const lines = (await cadvisorOf(pod)).filter((line) => line.includes('working_set'));
+      // One for each container, and one for the pod. cAdvisor can be late in finding a container.
+      const fresh = lines.filter((line) => Number(line.split(' ').at(-1)) > since);
+      return fresh.length > containersOf(pod).filter(({ state }) => state.running).length;
     });
     moments.push(await moment(name, label));
   };
