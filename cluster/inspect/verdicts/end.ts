@@ -57,7 +57,7 @@ export function survivesStop({ pod, containers, stop, executor, now }: Situation
   const deleted = Date.parse(pod.metadata.deletionTimestamp ?? '');
   const alive = containers.filter(({ role, state }) => state.running && (deleted || role === 'main'));
   if (!alive.length || hasEnded(pod)) return undefined;
-  if (!deleted && executor?.abandoned) return abandonedAtWork(alive, executor.abandoned);
+  if (!deleted && executor?.abandoned) return stop && abandonedAtWork(alive, executor.abandoned);
   if (!(stop || deleted)) return undefined;
 
   // A deletion's timestamp is the end of its grace period.

@@ -1,6 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, it } from 'vitest';
+import { momentsOf } from '../../cluster/inspect/recordings';
 import { BUSY, createAll, removeAll, TASK_RUN, taskPod } from '../../support/inspect-pods';
 import { describeEditorOnCluster } from './cluster';
 
@@ -117,5 +118,15 @@ describeEditorOnCluster('the inspection panel', { nodes: 'shared', viewport }, (
     await editor().command('Headroom: Explain Cgroup or Executor Log');
     await text('.verdict.error').toContain('Fixed in 2.5.0');
     await editor().screenshot('inspect-explain');
+  });
+
+  it("explains a run's message and the log of an emissary", async () => {
+    const pasted = `main: OOMKilled (exit code 137)\n${momentsOf('argo-oom')[0]!.log}`;
+    await editor().open('release.yaml');
+    await editor().page.evaluate(`navigator.clipboard.writeText(${JSON.stringify(pasted)})`);
+    await editor().command('Headroom: Explain Cgroup or Executor Log');
+    await text('.verdict').toMatch(/main was killed for memory[^]*never sees main end/);
+    await text('dl').not.toContain('Container id');
+    await editor().screenshot('inspect-explain-kill');
   });
 });
