@@ -17,6 +17,15 @@ export const nameOf = (resource: JsonObject): string | undefined => textOf(objec
 export const named = (list: Json | undefined, name: Json | undefined): JsonObject | undefined =>
   objectsOf(list).find((item) => item.name === name);
 
+/** Null for what is not JSON. */
+export function parseJson(text: string): Json {
+  try {
+    return JSON.parse(text) as Json;
+  } catch {
+    return null;
+  }
+}
+
 /** Leaves out what is undefined or an empty mapping. */
 export function withoutEmpty(fields: Record<string, Json | undefined>): JsonObject {
   const isEmpty = (value?: Json): boolean => value === undefined || (isObject(value) && !Object.keys(value).length);
