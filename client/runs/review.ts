@@ -2,13 +2,13 @@
 import * as vscode from 'vscode';
 import { isSecret, newClaim, parseValue, showBinding, showValue } from '../../cluster/submit';
 import type { Parameter, Workspace } from '../../cluster/submit';
-import { formatList, messageOf, type Json, type JsonObject } from '../../core/base';
+import { messageOf, type Json, type JsonObject } from '../../core/base';
 import { answer, noIcons, plain } from '../shared';
 
 export interface Form {
   title: string;
-  /** The definitions from the workspace that go into the run. */
-  local: string[];
+  /** Where the run's definitions come from. */
+  origins?: string;
   parameters: Parameter[];
   workspaces: Workspace[];
 }
@@ -31,7 +31,7 @@ interface Remembered {
 
 /** Adds to `answers`. Throws a `CancellationError` if the user backs out. */
 export async function review(form: Form, answers: Answers, memory?: Memory): Promise<void> {
-  const { title, local, parameters, workspaces } = form;
+  const { title, origins, parameters, workspaces } = form;
   const recalled = recall(form, answers, memory?.store.get<Remembered>(memory.key));
   const editParameter = async (parameter: Parameter): Promise<void> => {
     const current = answers.parameters.get(parameter.name) ?? parameter.value;
@@ -52,7 +52,7 @@ export async function review(form: Form, answers: Answers, memory?: Memory): Pro
       edit,
     });
     const choices: Choice[] = [
-      { label: '$(play) Run', detail: local.length ? noIcons(`With the workspace's ${formatList(local)}`) : undefined },
+      { label: '$(play) Run', detail: origins && noIcons(origins) },
       { label: 'Parameters', kind: vscode.QuickPickItemKind.Separator },
       ...parameters.map((one) =>
         row(one, display(one, answers.parameters.get(one.name) ?? one.value), () => editParameter(one)),

@@ -3,9 +3,12 @@ import { Run } from '../../cluster/runs';
 import {
   declarationsOf,
   draftRun,
+  formatDifferences,
+  formatOrigins,
   parametersOf,
   parseAnswers,
   parseBindings,
+  planRun,
   setParameters,
   setWorkspaces,
   submit,
@@ -15,7 +18,7 @@ import {
 import { isObject, objectOf, textOf, type JsonObject } from '../../core/base';
 import { engineOf } from '../../core/engines';
 import { refOf } from '../../core/run';
-import { briefly, mayPrompt, tell, type Arguments } from '../shared';
+import { briefly, confirm, mayPrompt, tell, type Arguments } from '../shared';
 import { announceEnd } from './explain';
 import { findRun } from './find';
 import { review } from './review';
@@ -26,6 +29,8 @@ interface Started {
   kind: string;
   name: string;
   namespace: string;
+  /** Only where it may not do what applying the files would. */
+  differences?: string[];
 }
 
 interface Launch {
@@ -34,7 +39,6 @@ interface Launch {
   /** What is being run, such as `Pipeline build`. */
   subject: string;
   uri?: string;
-  local: string[];
   /** Whether to start from the answers given last time, and remember these. */
   remember: boolean;
   draft: (signal: AbortSignal) => Promise<Draft>;
@@ -52,7 +56,6 @@ export function registerRun(services: Services): void {
       connection,
       namespace,
       uri,
-      local: runnable.definitions.map(({ kind, title }) => `${kind} ${title}`),
       remember: true,
       subject: `${runnable.kind} ${runnable.title}`,
       draft: (signal) => draftRun({ connection, namespace, signal }, runnable),
@@ -71,7 +74,6 @@ export function registerRun(services: Services): void {
       connection,
       namespace,
       uri: session.watched.get(uid)?.uri,
-      local: [],
       remember: false,
       subject: `${kind} ${name} again`,
       draft: (signal) => declarationsOf({ connection, namespace, signal }, again),
@@ -88,12 +90,13 @@ function mappingOf(args: Arguments, key: string): JsonObject {
 async function launch(
   services: Services,
   args: Arguments,
-  { connection, namespace, subject, uri, local, remember, draft }: Launch,
+  { connection, namespace, subject, uri, remember, draft }: Launch,
 ): Promise<Started> {
   const { session, tree } = services;
   const place = `${connection.context} / ${namespace}`;
   const [params, bindings] = [mappingOf(args, 'params'), mappingOf(args, 'workspaces')];
-  const { run, definition } = await briefly(`Preparing ${subject}`, draft);
+  const drafted = await briefly(`Preparing ${subject}`, draft);
+  const { run, definition } = drafted;
   const parameters = parametersOf(run, definition);
   const workspaces = unboundWorkspaces(run, definition);
   const answers = {
@@ -103,13 +106,20 @@ async function launch(
   if (mayPrompt(args)) {
     const memory = { store: session.host.context.workspaceState, key: `headroom.answers.${place}/${uri}/${subject}` };
     await review(
-      { title: `Run ${subject} on ${place}`, local, parameters, workspaces },
+      { title: `Run ${subject} on ${place}`, origins: formatOrigins(planRun(drafted)), parameters, workspaces },
       answers,
       remember ? memory : undefined,
     );
   }
   setParameters(run, parameters, answers.parameters);
   setWorkspaces(run, workspaces, answers.workspaces);
+  const differences = formatDifferences(planRun(drafted));
+  if (differences.length && args.allowDifferences !== true) {
+    const summary = `This run of ${subject} would not do what applying the files would.`;
+    if (!mayPrompt(args))
+      throw new Error(`${summary} ${differences.join(' ')} Pass "allowDifferences" to run it anyway.`);
+    await confirm(summary, differences, 'Run Anyway');
+  }
 
   const created = await briefly(`Starting ${subject} on ${place}`, (signal) =>
     submit({ connection, namespace, signal }, run),
@@ -122,5 +132,5 @@ async function launch(
     // The run has started, whatever becomes of showing it.
     void tree.reveal(uid).catch(() => undefined);
   }
-  return { kind, name, namespace };
+  return { kind, name, namespace, ...(differences.length > 0 && { differences }) };
 }

@@ -1,4 +1,5 @@
 export * from './choose';
+export * from './format';
 export * from './parameters';
 export * from './submit';
 export * from './workspaces';

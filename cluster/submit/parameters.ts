@@ -1,5 +1,5 @@
-import { isObject, named, objectOf, textOf, type Json, type JsonObject } from '../../core/base';
-import { engineOf } from '../../core/engines';
+import { isObject, named, objectOf, parseJson, textOf, type Json, type JsonObject } from '../../core/base';
+import { definitionsFrom, engineOf } from '../../core/engines';
 
 export interface Parameter {
   name: string;
@@ -8,6 +8,8 @@ export interface Parameter {
   choices?: string[];
   /** What it is if nobody answers. */
   value?: Json;
+  /** That value is a `default`, and not a `value`. */
+  isDefault?: boolean;
   /** It has no value, and the run cannot do without one. */
   required: boolean;
 }
@@ -28,6 +30,7 @@ export function parametersOf(run: JsonObject, definition: JsonObject = {}): Para
       description: textOf(fields.description),
       choices: Array.isArray(fields.enum) ? fields.enum.map(showValue) : undefined,
       value,
+      isDefault: value !== undefined && value !== fields.value,
       required: value === undefined && !fields.valueFrom,
     };
   });
@@ -53,14 +56,6 @@ export function parseValue({ name, type, choices }: Parameter, answer: Json): Js
   );
 }
 
-function parseJson(text: string): Json {
-  try {
-    return JSON.parse(text) as Json;
-  } catch {
-    return null;
-  }
-}
-
 /** Checks the `params` of a command. `complete` says whether all the declarations are known. */
 export function parseAnswers(
   run: JsonObject,
@@ -75,7 +70,7 @@ export function parseAnswers(
     if (known) return [name, parseValue(known, answer)];
     // Both engines take a parameter that is used but not declared. Like its CLI, Argo takes any.
     const { hasTypes } = engineOf(run.kind).submit;
-    if (complete && hasTypes && !JSON.stringify(run).includes(`params.${name}`)) {
+    if (complete && hasTypes && !JSON.stringify([run, definitionsFrom(run)]).includes(`params.${name}`)) {
       const others = parameters.map((parameter) => parameter.name).join(', ');
       throw new Error(`There is no parameter "${name}".${others && ` There are: ${others}.`}`);
     }
@@ -99,7 +94,10 @@ export function setParameters(run: JsonObject, parameters: Parameter[], answers:
     if (entry) entry.value = value;
     else list.push({ name, value });
   }
-  if (list.length) submit.setParameters(spec, list);
+  const defaults = parameters.flatMap(({ name, value = null, isDefault }) =>
+    isDefault && !answers.has(name) ? { name, value } : [],
+  );
+  submit.setParameters(spec, list, defaults);
 }
 
 const SECRET_NAME = /pass(?!es|ed|ing)|pwd|secret|token|credential|auth(?!or\b)|private|key|cookie|bearer|webhook/i;

@@ -1,50 +1,65 @@
-import { isDeepStrictEqual } from 'node:util';
-import { nameOf, objectOf, textOf, without, type JsonObject, type KubeObject } from '../../core/base';
-import { engineOf, withReferences } from '../../core/engines';
+import { nameOf, objectOf, textOf, without, type JsonObject } from '../../core/base';
+import { definitionsFrom, engineOf, isStored, originLabel, withReferences, type Difference } from '../../core/engines';
 import type { Runnable } from '../../core/protocol';
 import type { RunObject } from '../../core/run';
-import { ClusterError, create, find, hasStatus, ignoring, resourceOf, slim, type Connection } from '../kube';
+import { ClusterError, create, hasStatus, resourceOf, slim } from '../kube';
+import { compareDefinitions, lookUp, restrictionOn, type Destination } from './definitions';
 
-export interface Destination {
-  connection: Connection;
-  namespace: string;
-  signal?: AbortSignal;
-}
+export type { Destination };
 
 export interface Draft {
+  /** As it would be created once the files were applied. Its values are still open to change. */
   run: JsonObject;
   /** The spec that declares the run's parameters and workspaces, if it could be had. */
   definition?: JsonObject;
+  /** Those that the cluster showed, and that no value changes. */
+  differences: Difference[];
 }
 
-/** The cluster's copy of a definition. Someone who may only create runs gets undefined, and is not held up. */
-async function lookUp(
-  { connection, namespace, signal }: Destination,
-  { kind, apiVersion }: JsonObject,
-  name?: string,
-): Promise<JsonObject | undefined> {
-  if (!name) return undefined;
-  const scope = engineOf(kind).clusterKinds.includes(kind as string) ? undefined : namespace;
-  const target = { resource: resourceOf(kind as string, apiVersion), namespace: scope, name };
-  return find<KubeObject & JsonObject>(connection, target, { signal }).catch(ignoring('forbidden', 'not-installed'));
+/** What would be sent for a draft with its present values. */
+export interface Plan {
+  run: JsonObject;
+  /** The workspace's definitions: those inside the run, and those that the cluster has unchanged. */
+  embedded: JsonObject[];
+  referenced: JsonObject[];
+  differences: Difference[];
 }
 
-/** The run to create for a resource and the local definitions that it uses. Only reads from the cluster. */
+/** The run to create for a resource and the local definitions that it uses. It changes nothing on the cluster. */
 export async function draftRun(at: Destination, runnable: Runnable): Promise<Draft> {
-  const { compares, draft } = engineOf(runnable.kind).submit;
-  const local = [runnable, ...runnable.definitions].filter(({ kind }) => compares.includes(kind));
-  const stored = local.map(async ({ kind, object }) => {
-    const { metadata, spec } = (await lookUp(at, object, nameOf(object))) ?? {};
-    return { kind, uid: textOf(objectOf(metadata).uid), isSame: isDeepStrictEqual(spec, object.spec) };
-  });
-  return declarationsOf(at, draft(withReferences(runnable), await Promise.all(stored), new Date()));
+  const { definitionKinds, submit } = engineOf(runnable.kind);
+  const resource = withReferences(runnable);
+  const own = definitionKinds.includes(runnable.kind) ? await lookUp(at, resource, nameOf(resource)) : undefined;
+  const run = submit.draft(resource, textOf(objectOf(own?.metadata).uid), new Date());
+  const differences = await compareDefinitions(at, run, textOf(objectOf(resource.metadata).namespace));
+
+  const { run: sent, embedded } = embed(run);
+  const setting = embedded.length ? await restrictionOn(at, sent) : undefined;
+  if (setting) differences.push({ cause: 'forbidden', definition: embedded[0]!, detail: setting });
+  return { ...(await declarationsOf(at, run)), differences };
 }
 
-/** Finds the definition of a run: in it, or else on the cluster. */
+/** Finds the definition of a run: in it, in the workspace, or else on the cluster. */
 export async function declarationsOf(at: Destination, run: JsonObject): Promise<Draft> {
   const { spec, kind = null, name } = engineOf(run.kind).submit.definitionOf(run);
-  const remote = await lookUp(at, { ...run, kind }, name);
-  return { run, definition: spec ?? (remote && objectOf(remote.spec)) };
+  const remote = spec ? undefined : await lookUp(at, { ...run, kind }, name);
+  return { run, definition: spec ?? (remote && objectOf(remote.spec)), differences: [] };
+}
+
+export function planRun({ run, differences }: Draft): Plan {
+  const plan = embed(run);
+  return { ...plan, differences: [...differences, ...plan.differences] };
+}
+
+function embed(draft: JsonObject): Plan {
+  const { run, embedded, differences } = engineOf(draft.kind).submit.embed(draft);
+  const referenced = definitionsFrom(run).filter((one) => isStored(one) && !embedded.has(one));
+  const marks = (definitions: JsonObject[], value: string): [string, string][] =>
+    definitions.flatMap((definition) => originLabel(definition) ?? []).map((label) => [label, value]);
+  const labels = Object.fromEntries([...marks(referenced, 'referenced'), ...marks([...embedded], 'embedded')]);
+  const metadata = objectOf(run.metadata);
+  if (Object.keys(labels).length) metadata.labels = { ...objectOf(metadata.labels), ...labels };
+  return { run, embedded: [...embedded], referenced, differences };
 }
 
 /** A gateway's 502 or 504 says that the answer was lost, not the request. */
@@ -52,7 +67,8 @@ const mayHaveArrived = ({ problem, status }: ClusterError): boolean =>
   problem === 'timeout' || problem === 'interrupted' || status === 502 || status === 504;
 
 /** Creates the run. If its name is taken, it gets that name with a suffix: an earlier run is never replaced. */
-export async function submit({ connection, namespace, signal }: Destination, run: JsonObject): Promise<RunObject> {
+export async function submit({ connection, namespace, signal }: Destination, draft: JsonObject): Promise<RunObject> {
+  const { run } = embed(draft);
   const target = { resource: resourceOf(run.kind as string, run.apiVersion), namespace };
   const post = (body: JsonObject): Promise<RunObject> =>
     create<RunObject>(connection, target, body, { signal, query: { fieldValidation: 'Strict' } }).then(slim);

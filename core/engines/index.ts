@@ -1,4 +1,5 @@
 /** The engines, and the questions that are put to whichever one an object belongs to. */
+export * from './compare';
 export * from './engine';
 export * from './executor';
 export * from './metadata';

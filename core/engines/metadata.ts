@@ -1,6 +1,7 @@
-import { objectOf, textOf, without, withoutEmpty, type Json, type JsonObject } from '../base';
+import { nameOf, objectOf, parseJson, textOf, without, withoutEmpty, type Json, type JsonObject } from '../base';
 
-const LAST_APPLIED = /^kubectl\.kubernetes\.io\/last-applied-configuration$/;
+const APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
+const LAST_APPLIED = new RegExp(`^${APPLIED}$`);
 
 /** The metadata for a new run of a definition, or of an earlier run. */
 export function freshMetadata(source: JsonObject, carried: { labels?: Json; annotations?: Json } = {}): JsonObject {
@@ -22,6 +23,26 @@ export function mergeMarks(under: Json | undefined, over: Json | undefined): Jso
       annotations: { ...without(below.annotations, LAST_APPLIED), ...objectOf(above.annotations) },
     }),
   };
+}
+
+/** The labels and annotations that `stored` has once `local` is applied: kubectl removes only those that it set. */
+export function appliedMarks(local: JsonObject, stored: JsonObject): JsonObject {
+  const { labels, annotations } = objectOf(stored.metadata);
+  const last = objectOf(objectOf(parseJson(textOf(objectOf(annotations)[APPLIED]) ?? '')).metadata);
+  const kept = (marks?: Json, set?: Json): JsonObject =>
+    Object.fromEntries(Object.entries(objectOf(marks)).filter(([key]) => !(key in objectOf(set))));
+  const others = { labels: kept(labels, last.labels), annotations: kept(annotations, last.annotations) };
+  return mergeMarks(others, mergeMarks(local.metadata, undefined));
+}
+
+/** The label that says that a run came from a definition, such as `task.headroom/build`. */
+export function originLabel(definition: JsonObject): string | undefined {
+  const name = nameOf(definition)
+    ?.slice(0, 63)
+    .replace(/[-.]+$/, '');
+  return name && /^[a-z\d][\w.-]*$/i.test(name)
+    ? `${textOf(definition.kind)?.toLowerCase()}.headroom/${name}`
+    : undefined;
 }
 
 const SERVER_FIELDS =

@@ -1,10 +1,10 @@
 /** A file's resources as the objects that a cluster would be sent. */
 import type { Json, JsonObject } from '../base';
 import { engineOf } from '../engines';
-import type { Resource } from '../model';
+import { historyKey, type Resource } from '../model';
 import type { Link, Project } from '../project';
 import type { Place, Runnable, Source } from '../protocol';
-import { encloses, findMapping, isTrue, itemsAt, readYaml, type Node, type Span } from '../yaml';
+import { encloses, findMapping, get, isTrue, itemsAt, readYaml, type Node, type Span } from '../yaml';
 import type { Locate } from './uses';
 
 export function runnablesOf(project: Project, path: string, locate: Locate<Place>): Runnable[] {
@@ -27,14 +27,15 @@ export function runnablesOf(project: Project, path: string, locate: Locate<Place
   });
 
   const own = project.analysesOf(path).filter(({ subject }) => subject.span.file === path && !subject.isFragment);
-  return own.map(({ subject, links }) => {
-    const definitions = [
-      ...new Set(
-        links.flatMap(({ reference, resolution: { target } }) =>
-          reference.via === 'name' && target && target !== subject ? target : [],
-        ),
-      ),
-    ];
+  return own.map(({ subject, links, budgets }) => {
+    const targetsOf = (some: Link[]): Resource[] =>
+      some.flatMap(({ reference, resolution: { target } }) =>
+        reference.via === 'name' && target && target !== subject ? target : [],
+      );
+    // Argo checks all of the template that a run is made from, even what the run does not reach.
+    const keys = budgets.flatMap(({ plan }) => plan.historyKeys);
+    const bases = targetsOf(links).filter(({ kind, name }) => keys.includes(historyKey(kind, name)[0]!));
+    const definitions = [...new Set(targetsOf([...links, ...bases.flatMap((base) => linksOf(project, base))]))];
     const all = [subject, ...definitions];
     const errors = all.flatMap((resource) =>
       project
@@ -68,13 +69,13 @@ export function runnablesOf(project: Project, path: string, locate: Locate<Place
 const linksOf = (project: Project, resource: Resource): Link[] =>
   project.analysesOf(resource.span.file).find(({ subject }) => subject === resource)?.links ?? [];
 
-/** A reference through a resolver is left to the cluster. */
+/** Whether the cluster resolver would find the workspace's definition depends on where the run goes. */
 function referencesIn(node: Node, path: string[], links: Link[], all: Resource[]): Source['references'] {
   const isHere = (span?: Span): boolean => span?.start === node.span.start && span.file === node.span.file;
-  const link =
-    node.kind === 'mapping'
-      ? links.find(({ reference }) => reference.via === 'name' && isHere(reference.mapping))
-      : undefined;
+  const isMeant = ({ reference }: Link): boolean =>
+    reference.via === 'name' &&
+    (reference.mapping ? isHere(reference.mapping) : !!get(node, 'resolver') && isNameIn(node, reference.span));
+  const link = node.kind === 'mapping' ? links.find(isMeant) : undefined;
   const target = all.findIndex((resource) => resource === link?.resolution.target);
   if (target >= 0) return [{ path, target }];
   const parts =
@@ -83,6 +84,9 @@ function referencesIn(node: Node, path: string[], links: Link[], all: Resource[]
       : itemsAt(node).entries();
   return [...parts].flatMap(([key, part]) => referencesIn(part, [...path, String(key)], links, all));
 }
+
+const isNameIn = (reference: Node, { file, start }: Span): boolean =>
+  itemsAt(reference, 'params').some((param) => param.span.file === file && get(param, 'value')?.span.start === start);
 
 /** To YAML, `{{ x }}` is a mapping whose key is a mapping, and so has no name. */
 function hasUnquotedTag(node: Node): boolean {

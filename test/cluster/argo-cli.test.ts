@@ -30,15 +30,18 @@ const spec = {
 };
 
 /**
- * Less what makes no difference: Go's empty fields, the namespace that the path also gives, labels about the CLI's
- * user, the templates that its validation happened to cache, and the exact time.
+ * Less what makes no difference: Go's empty fields, the namespace that the path also gives, our own marks, labels
+ * about the CLI's user, the templates that its validation happened to cache, and the exact time.
  */
 function essence(value: Json): Json | undefined {
   if (Array.isArray(value)) return value.map((item) => essence(item) ?? {});
   if (typeof value !== 'object')
     return value === '' ? undefined : mapStrings(value, (text) => text.replace(/^20\d\d-.*/, 'TIME'));
   const entries = Object.entries(value ?? {})
-    .filter(([key]) => !/^(namespace$|storedTemplates$|workflows\.argoproj\.io\/(creator|actor|action))/.test(key))
+    .filter(
+      ([key]) =>
+        !/^(namespace$|storedTemplates$|\w+\.headroom\/|workflows\.argoproj\.io\/(creator|actor|action))/.test(key),
+    )
     .map(([key, item]) => [key, essence(item)])
     .filter(([, item]) => item !== undefined);
   return entries.length ? Object.fromEntries(entries) : undefined;
@@ -87,10 +90,14 @@ describe.skipIf(!prefix)('the argo CLI', () => {
       return () => front.close().closeAllConnections();
     });
 
+    function argo(args: string[]): Promise<unknown> {
+      const env = { KUBECONFIG: kubeconfig, HOME: cluster().state };
+      return promisify(execFile)(join(prefix!, 'bin/argo'), [...args, '-n', namespace], { env });
+    }
+
     async function compare(args: string[], ours: () => Promise<unknown>): Promise<void> {
       lastWrite = undefined;
-      const env = { KUBECONFIG: kubeconfig, HOME: cluster().state };
-      await promisify(execFile)(join(prefix!, 'bin/argo'), [...args, '-n', namespace], { env });
+      await argo(args);
       const theirs = lastWrite;
       lastWrite = undefined;
       await ours();
@@ -128,6 +135,14 @@ describe.skipIf(!prefix)('the argo CLI', () => {
       await compare(['submit', '--from', `${kind.toLowerCase()}/${namespace}`, '-p', 'target=prod'], () =>
         run(resource),
       );
+    });
+
+    it('for a template that the CLI has stored, with its empty fields', async () => {
+      const template = { apiVersion, kind: 'WorkflowTemplate', metadata: { name: 'by-cli' }, spec };
+      const file = join(cluster().state, `${namespace}-template.json`);
+      writeFileSync(file, JSON.stringify(template));
+      await argo(['template', 'create', file]);
+      await compare(['submit', '--from', 'workflowtemplate/by-cli', '-p', 'target=prod'], () => run(template));
     });
 
     it.each([

@@ -1,12 +1,16 @@
+import { readFileSync } from 'node:fs';
+import { isDeepStrictEqual } from 'node:util';
 import { beforeAll, describe, expect, it } from 'vitest';
-import { parse } from 'yaml';
-import { create, get, resourceOf } from '../../cluster/kube';
+import { parse, parseAllDocuments } from 'yaml';
+import { core, create, get, list, resourceOf } from '../../cluster/kube';
 import { isSecret, parametersOf, parseAnswers, setParameters } from '../../cluster/submit/parameters';
-import { draftRun, submit, type Destination } from '../../cluster/submit/submit';
+import { formatDifferences, formatOrigins } from '../../cluster/submit/format';
+import { draftRun, planRun, submit, type Destination } from '../../cluster/submit/submit';
 import { newClaim, setWorkspaces, unboundWorkspaces } from '../../cluster/submit/workspaces';
 import { runnablesOf } from '../../core';
 import { objectOf, type JsonObject } from '../../core/base';
-import { engineOf, withReferences } from '../../core/engines';
+import { engineOf, isSameSpec, withReferences } from '../../core/engines';
+import type { Runnable } from '../../core/protocol';
 import { finalObjects } from '../support/cluster-runs';
 import { describeCluster } from '../support/cluster-vitest';
 import { FILE, projectOf, runnableOf, type Files } from '../support/project';
@@ -16,17 +20,21 @@ function resource(kind: string, name: string, spec: string, metadata: JsonObject
   return { apiVersion, kind, metadata: { name, ...metadata }, spec: parse(spec) };
 }
 
-/** The run to send to a cluster that has none of the definitions. */
-function drafted(source: JsonObject, definitions: JsonObject[] = []): JsonObject {
-  const stored = definitions.map(({ kind }) => ({ kind: kind as string, isSame: false }));
-  return engineOf(source.kind).submit.draft(withReferences(runnableOf(source, ...definitions)), stored, new Date());
+/** What is sent to a cluster that has none of the definitions. */
+function embedding(runnable: Runnable) {
+  const { draft, embed } = engineOf(runnable.kind).submit;
+  return embed(draft(withReferences(runnable), undefined, new Date()));
 }
+const drafted = (source: JsonObject, definitions: JsonObject[] = []) =>
+  embedding(runnableOf(source, ...definitions)).run;
+const differencesOf = (...resources: JsonObject[]) =>
+  embedding(runnableOf(...resources)).differences.map(({ cause, detail }) => `${cause} ${detail}`);
 
 describe('a Tekton run', () => {
   const task = resource(
     'Task',
     'build',
-    '{params: [{name: mode, default: fast}], steps: [{script: echo $(context.task.name)}]}',
+    '{params: [{name: mode, default: fast}], steps: [{script: echo $(context.task.name) $(params.mode)}]}',
     {
       labels: { tier: 'a' },
     },
@@ -46,17 +54,137 @@ describe('a Tekton run', () => {
       parse(`
         apiVersion: tekton.dev/v1
         kind: PipelineRun
-        metadata: {name: go, labels: {team: x, stage: mine}}
+        metadata: {name: go, generateName: go-, labels: {team: x, stage: mine, tekton.dev/pipeline: ship}}
         spec:
           pipelineSpec:
             params: [{name: mode}]
             tasks:
               - name: a
-                params: [{name: mode, value: fast}]
                 taskSpec:
-                  metadata: {labels: {tier: a}}
+                  metadata: {labels: {tier: a, tekton.dev/task: build}}
                   params: [{name: mode, default: fast}]
-                  steps: [{script: echo build}]`),
+                  steps: [{script: echo build $(inputs.params.mode)}]`),
+    );
+  });
+
+  const calling = (outer: string, call: string) =>
+    resource('Pipeline', 'ship', `{${outer}, tasks: [{name: a, taskRef: {name: t}, ${call}}]}`);
+  const printing = (declared: string, text: string) =>
+    resource('Task', 't', `{${declared}, steps: [{args: [${JSON.stringify(text)}]}]}`);
+
+  // test/engines/differential.test.ts shows on a controller that each of these does as by reference.
+  it.each([
+    [
+      'params: [{name: p}]',
+      'params: [{name: p, value: $(params.p)}]',
+      'params: [{name: p}]',
+      '$(params.p)',
+      '$(params.p)',
+    ],
+    [
+      'params: [{name: p, default: $(context.pipelineRun.name)}]',
+      'params: [{name: p, value: $(params.p)}]',
+      'params: [{name: p}]',
+      '$(params.p)',
+      '$(inputs.params.p)',
+    ],
+    [
+      'params: [{name: p}]',
+      'matrix: {params: [{name: p, value: [x]}]}',
+      'params: [{name: p}]',
+      "$(params['p'])",
+      '$(inputs.params.p)',
+    ],
+    [
+      'params: [{name: p, default: [x]}]',
+      '',
+      'params: [{name: p, default: x}]',
+      '$(params.p) $(params.pp)',
+      '$(params.p-a) $(params.pp)',
+    ],
+    [
+      'params: [{name: p, default: [x]}]',
+      '',
+      'params: [{name: p, default: [z]}]',
+      '$(params["p"][0])',
+      '$(params["p-a"][0])',
+    ],
+    [
+      'params: [{name: p, default: {k: x}}, {name: p-a}]',
+      '',
+      'params: [{name: p, default: {k: z}}]',
+      '$(params.p.k)',
+      '$(params.p-a-.k)',
+    ],
+    [
+      'workspaces: [{name: w}]',
+      'workspaces: [{name: w}]',
+      'workspaces: [{name: w}]',
+      '$(workspaces.w.bound)',
+      '$(workspaces.w.bound)',
+    ],
+    [
+      'workspaces: [{name: w}]',
+      '',
+      'workspaces: [{name: w, optional: true}]',
+      '$(workspaces.w.bound)',
+      '$(params.headroom-dollar)(workspaces.w.bound)',
+    ],
+    [
+      'params: []',
+      '',
+      'params: []',
+      '$(context.pipelineRun.name)',
+      '$(params.headroom-dollar)(context.pipelineRun.name)',
+    ],
+  ])('keeps {%s} and {%s} out of a Task with {%s}', (outer, call, declared, written, sent) => {
+    expect(drafted(calling(outer, call), [printing(declared, written)]).spec).toMatchObject({
+      pipelineSpec: { tasks: [{ taskSpec: { steps: [{ args: [sent] }] } }] },
+    });
+  });
+
+  it.each([
+    ['params: [{name: p}]', '', 'params: []', '$(params.p)', 'undeclared-parameter p'],
+    [
+      'params: []',
+      'retries: 1',
+      'params: []',
+      '$(context.task.retry-count)',
+      'counted-retries $(context.task.retry-count)',
+    ],
+    ['workspaces: [{name: w}]', 'workspaces: [{name: w}]', 'params: []', 'x', 'undeclared-workspace w'],
+    [
+      'params: [{name: p, default: $(context.task.name)}]',
+      'params: [{name: q, value: $(params.p)}]',
+      'params: [{name: q}]',
+      '$(params.q)',
+      'unfilled-variable $(context.task.name)',
+    ],
+  ])('tells what remains of {%s} and {%s}', (outer, call, declared, written, difference) => {
+    expect(differencesOf(calling(outer, call), printing(declared, written))).toEqual([difference]);
+  });
+
+  it('tells when the run uses a parameter that had to be renamed', () => {
+    const own = '{pipelineRef: {name: ship}, taskRunTemplate: {podTemplate: {nodeSelector: {os: $(params.p)}}}}';
+    const definitions = [
+      calling('params: [{name: p, default: [x]}]', ''),
+      printing('params: [{name: p, default: x}]', 'x'),
+    ];
+    expect(differencesOf(resource('PipelineRun', 'r', own), ...definitions)).toEqual(['unfilled-variable $(params.p)']);
+  });
+
+  it('embeds a child Pipeline under its own name, and tells that its labels are lost', () => {
+    const tasks = (call: string) => `tasks: [{name: a, params: [{name: p, value: $(context.pipeline.name)}], ${call}}]`;
+    const parent = resource('Pipeline', 'parent', tasks('pipelineRef: {name: child}'));
+    const child = resource('Pipeline', 'child', tasks('taskRef: {name: remote}'), { labels: { team: 'x' } });
+    expect(drafted(parent, [child]).spec).toMatchObject({
+      pipelineSpec: {
+        tasks: [{ params: [{ value: 'parent' }], pipelineSpec: { tasks: [{ params: [{ value: 'child' }] }] } }],
+      },
+    });
+    expect(differencesOf(parent, child)).toEqual(['lost-metadata team']);
+    expect(() => drafted(resource('Pipeline', 'child', tasks('pipelineRef: {name: child}')))).toThrow(
+      'refers to itself',
     );
   });
 
@@ -136,6 +264,7 @@ describe('a Workflow whose templates the cluster does not have', () => {
       'base',
       `entrypoint: main
 activeDeadlineSeconds: 60
+suspend: true
 workflowMetadata: {labels: {team: x}}
 arguments: {parameters: [{name: a, value: "1"}, {name: b, valueFrom: {configMapKeyRef: {name: c}}}]}
 templates: [{name: main, suspend: {}}]`,
@@ -143,9 +272,10 @@ templates: [{name: main, suspend: {}}]`,
     const own =
       '{workflowTemplateRef: {name: base}, activeDeadlineSeconds: 9, arguments: {parameters: [{name: b, value: "2"}]}}';
     const run = drafted(resource('Workflow', 'w', own), [template]);
-    expect(run.metadata).toEqual({ name: 'w', labels: { team: 'x' } });
+    expect(run.metadata).toEqual({ name: 'w', labels: { 'workflows.argoproj.io/workflow-template': 'base' } });
     expect(run.spec).toEqual({
       ...objectOf(template.spec),
+      suspend: undefined,
       activeDeadlineSeconds: 9,
       arguments: parse('parameters: [{name: a, value: "1"}, {name: b, value: "2"}]'),
     });
@@ -187,8 +317,7 @@ templates:
     resource('WorkflowTemplate', 'lib', `templates: [{name: t, suspend: {duration: "${seconds}"}}]`);
   const draftedIn = (files: Files) => {
     const [runnable] = runnablesOf(projectOf(files), FILE, () => undefined as never);
-    const stored = [{ kind: 'WorkflowTemplate', isSame: false }];
-    return engineOf('Workflow').submit.draft(withReferences(runnable), stored, new Date()).spec;
+    return embedding(runnable).run.spec;
   };
 
   it('keeps apart two definitions that two files mean by one name', () => {
@@ -219,19 +348,54 @@ templates:
     });
   });
 
-  it('follows a reference that overrides one in its base', () => {
-    const dag = (name: string) =>
-      `templates: [{name: main, dag: {tasks: [{name: a, templateRef: {name: ${name}, template: t}}]}}]`;
-    const own = resource('Workflow', 'w', `{workflowTemplateRef: {name: base}, ${dag('lib')}}`);
-    expect(
-      draftedIn({ 'run.yaml': [own, resource('WorkflowTemplate', 'base', dag('remote')), waiting(1)] }),
-    ).toMatchObject({
-      templates: [{ dag: { tasks: [{ template: 't' }] } }, { name: 't' }],
+  it('refuses templates beside a workflowTemplateRef, as Argo does', () => {
+    const own = resource('Workflow', 'w', '{workflowTemplateRef: {name: lib}, templates: [{name: t}]}');
+    expect(() => drafted(own, [waiting(1)])).toThrow('both "templates" and "workflowTemplateRef"');
+  });
+
+  it("gives a copy its definition's podMetadata", () => {
+    const spec = '{podMetadata: {labels: {a: lib, b: lib}}, templates: [{name: t, metadata: {labels: {a: own}}}]}';
+    const caller = resource('Workflow', 'w', calling('{name: lib, template: t}'));
+    expect(drafted(caller, [resource('WorkflowTemplate', 'lib', spec)]).spec).toMatchObject({
+      templates: [{ name: 'main' }, { metadata: { labels: { a: 'own', b: 'lib' } } }],
     });
+  });
+
+  it('leaves a template that an item names to the cluster, and says so', () => {
+    const caller = resource('Workflow', 'w', calling('{name: lib, template: "{{item}}"}'));
+    expect(drafted(caller, [waiting(1)]).spec).toMatchObject(objectOf(caller.spec));
+    expect(differencesOf(caller, waiting(1))).toEqual(['not-embeddable {{item}}']);
   });
 
   it('refuses when a name worked out at run time would find the wrong template', () => {
     expect(() => drafted(workflow, [library('{{item}}')])).toThrow('Two templates are named "main"');
+  });
+});
+
+describe('a definition on the cluster', () => {
+  const isSame = (one: JsonObject, other: JsonObject) => isSameSpec(one, other, engineOf(one.kind).submit.defaults);
+  const read = (name: string) => readFileSync(`test/fixtures/stored/${name}`, 'utf8');
+
+  it('is the same although the real servers have added their defaults', () => {
+    const stored: JsonObject[] = JSON.parse(read('stored.json')).items;
+    const written = parseAllDocuments(read('input.yaml')).map((document) => document.toJS());
+    expect(
+      written.map((one, index) => [isDeepStrictEqual(one.spec, stored[index]!.spec), isSame(one, stored[index]!)]),
+    ).toEqual(Array(4).fill([false, true]));
+  });
+
+  it.each([
+    ['Task', 'params: [{name: p}]', 'params: [{name: p, default: ""}]'],
+    ['Task', 'params: [{name: p, type: array}]', 'params: [{name: p, type: array, default: []}]'],
+    ['Task', 'params: [{name: p}]', 'params: [{name: p, type: array}]'],
+    ['Task', 'params: [{name: p, default: {k: x}}]', 'params: [{name: p, default: {k: x, name: ""}}]'],
+    ['Task', 'steps: [{securityContext: {}}]', 'steps: [{securityContext: {runAsUser: 0}}]'],
+    ['Task', 'steps: [{name: a}, {name: b}]', 'steps: [{name: b}, {name: a}]'],
+    ['Pipeline', 'tasks: [{name: a}]', 'tasks: [{name: a, timeout: "0"}]'],
+    ['WorkflowTemplate', 'templates: [{name: a}]', 'templates: [{name: a, retryStrategy: {}}]'],
+    ['WorkflowTemplate', 'entrypoint: a', '{entrypoint: a, automountServiceAccountToken: false}'],
+  ])('differs, as a %s, between {%s} and {%s}', (kind, one, other) => {
+    expect(isSame(resource(kind, 'a', one), resource(kind, 'a', other))).toBe(false);
   });
 });
 
@@ -268,6 +432,16 @@ describe('parameters and workspaces', () => {
     [{ target: 'dev', flags: 'x' }, '"flags" is an array'],
     [{ tagret: 'dev' }, 'There is no parameter "tagret". There are: target, flags, repo.'],
   ])('refuses %j', (answers, message) => expect(() => paramsFor(answers)).toThrow(message));
+
+  it("sends Argo a template's default as a value, since it refuses a default alone", () => {
+    const run = resource('Workflow', 'w', 'workflowTemplateRef: {name: t}');
+    const parameters = parametersOf(
+      run,
+      parse('arguments: {parameters: [{name: a, default: x}, {name: b, value: z}]}'),
+    );
+    setParameters(run, parameters, new Map());
+    expect(objectOf(run.spec).arguments).toEqual({ parameters: [{ name: 'a', value: 'x' }] });
+  });
 
   it('gives a volume to a workspace that tasks share, and an empty folder to one that they do not', () => {
     const run = newRun();
@@ -310,6 +484,102 @@ describeCluster('submitting', {}, (cluster) => {
     expect(stored).toMatchObject(await get(admin.connection, { ...target, name: 'ship' }));
   });
 
+  /** A namespace of its own that holds `stored`. */
+  async function having(...stored: JsonObject[]): Promise<Destination> {
+    const at = { ...admin, namespace: await cluster().namespace('submit') };
+    for (const one of stored)
+      await create(at.connection, { resource: resourceOf(one.kind as string), namespace: at.namespace }, one);
+    return at;
+  }
+  const planned = async (at: Destination, ...resources: JsonObject[]) =>
+    planRun(await draftRun(at, runnableOf(...resources)));
+  const taskOf = (name: string, script = 'old', metadata: JsonObject = {}) =>
+    resource('Task', name, `steps: [{script: ${script}}]`, metadata);
+  const ship = resource(
+    'Pipeline',
+    'ship',
+    'tasks: [{name: a, taskRef: {name: one}}, {name: b, taskRef: {name: two}}]',
+  );
+
+  it('embeds only what has changed and what leads to it, marks the run, and leaves nothing else', async () => {
+    const at = await having(ship, taskOf('one'), taskOf('two'));
+    expect((await planned(at, ship, taskOf('one'), taskOf('two'))).run.spec).toEqual({ pipelineRef: { name: 'ship' } });
+
+    const draft = await draftRun(at, runnableOf(ship, taskOf('one'), taskOf('two', 'new')));
+    expect(formatOrigins(planRun(draft))).toBe(
+      "With the workspace's Pipeline ship and Task two. Same on the cluster: Task one",
+    );
+    const run = await submit(at, draft.run);
+    expect(run.spec).toMatchObject({
+      pipelineSpec: { tasks: [{ taskRef: { name: 'one' } }, { taskSpec: taskOf('two', 'new').spec }] },
+    });
+    const names = async (kind: string, labelSelector?: string) =>
+      (await list(at.connection, { resource: resourceOf(kind), namespace: at.namespace, labelSelector })).items.map(
+        ({ metadata }) => metadata.name,
+      );
+    const marks =
+      'tekton.dev/pipeline=ship,pipeline.headroom/ship,task.headroom/one=referenced,task.headroom/two=embedded';
+    expect([await names('PipelineRun', marks), await names('Pipeline'), await names('Task')]).toEqual([
+      [run.metadata.name],
+      ['ship'],
+      ['one', 'two'],
+    ]);
+  });
+
+  it('compares labels as kubectl would apply them', async () => {
+    const at = await having();
+    await cluster().kubectl(['apply', '-n', at.namespace, '-f', '-'], taskOf('one', 'old', { labels: { mine: 'a' } }));
+    await cluster().kubectl(['label', '-n', at.namespace, 'tasks.tekton.dev', 'one', 'theirs=b']);
+    expect((await planned(at, taskOf('one', 'old', { labels: { mine: 'a' } }))).embedded).toEqual([]);
+    expect(objectOf((await planned(at, taskOf('one'))).run.metadata).labels).toEqual({
+      theirs: 'b',
+      'tekton.dev/task': 'one',
+      'task.headroom/one': 'embedded',
+    });
+  });
+
+  it("takes a definition for the workspace's only in the namespace that the reference reads", async () => {
+    const at = await having(taskOf('two'));
+    const fetching = (namespace: string) =>
+      resource(
+        'TaskRun',
+        'r',
+        `taskRef: {resolver: cluster, params: [{name: name, value: one}, {name: namespace, value: ${namespace}}]}`,
+      );
+    const origins = async (...resources: JsonObject[]) => formatOrigins(await planned(at, ...resources));
+    const elsewhere = { namespace: admin.namespace };
+    expect(await origins(fetching(admin.namespace), taskOf('one'))).toBeUndefined();
+    expect(await origins(fetching(admin.namespace), taskOf('one', 'new', elsewhere))).toBe(
+      "With the workspace's Task one",
+    );
+    expect(await origins(fetching(at.namespace), taskOf('one'))).toBe("With the workspace's Task one");
+
+    const plan = await planned(at, ship, taskOf('one', 'new', elsewhere), taskOf('two', 'new', elsewhere));
+    expect(formatOrigins(plan)).toBe("With the workspace's Pipeline ship and Task one");
+    expect(formatDifferences(plan)).toEqual([
+      expect.stringContaining(`Task one is written for namespace "${admin.namespace}"`),
+    ]);
+  });
+
+  it.each([
+    ['feature-flags', { 'disable-inline-spec': 'taskrun' }, [ship, taskOf('one')], 'disable-inline-spec: taskrun'],
+    [
+      'workflow-controller-configmap',
+      { workflowRestrictions: 'templateReferencing: Strict' },
+      [resource('WorkflowTemplate', 't', 'templates: [{name: a}]')],
+      'templateReferencing: Strict',
+    ],
+  ])('says beforehand that %s forbids embedding', async (name, data, resources, setting) => {
+    const at = await having();
+    expect((await planned(at, ...resources)).differences).toEqual([]);
+    await create(
+      at.connection,
+      { resource: core('configmaps'), namespace: at.namespace },
+      { metadata: { name }, data },
+    );
+    expect(formatDifferences(await planned(at, ...resources))).toEqual([expect.stringContaining(setting)]);
+  });
+
   it('finds the parameters of a Pipeline that only the cluster has', async () => {
     const target = { resource: resourceOf('Pipeline'), namespace: admin.namespace };
     await create(admin.connection, target, resource('Pipeline', 'remote', 'params: [{name: target}]'));
@@ -342,6 +612,8 @@ describeCluster('submitting', {}, (cluster) => {
     const limited = { ...admin, connection: cluster().connect(await cluster().user(admin.namespace, rules)) };
     const run = await start(resource('CronWorkflow', 'nightly', 'workflowSpec: {entrypoint: main}'), limited);
     expect([run.kind, run.spec, run.metadata.ownerReferences]).toEqual(['Workflow', { entrypoint: 'main' }, undefined]);
+    const template = resource('WorkflowTemplate', 'ship', 'templates: [{name: edited}]');
+    expect((await start(template, limited)).spec).toEqual(template.spec);
     await expect(start(resource('Task', 't', 'steps: []'), limited)).rejects.toThrow(
       'You may not create taskruns.tekton.dev',
     );

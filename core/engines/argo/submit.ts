@@ -1,4 +1,4 @@
-// Makes a Workflow from a buffer. Local templates are copied into it, so none on the cluster is written to.
+// Makes a Workflow from a buffer. It refers to its templates, and `embed` then puts in those that have changed.
 import {
   copyOf,
   named,
@@ -13,26 +13,11 @@ import {
 } from '../../base';
 import { asWritten, freshMetadata, mergeMarks, unmarkedMetadata } from '../metadata';
 import { definitionAt, resolveTo } from '../resolved';
-import type { Stored, Submitter } from '../submitter';
-import { callsIn, PREFIX, templateKind } from './objects';
+import type { Submitter } from '../submitter';
+import { embed } from './embed';
+import { PREFIX, templateKind } from './objects';
 
 const INSTANCE = `${PREFIX}/controller-instanceid`;
-
-function draft(source: JsonObject, stored: Stored[], now: Date): JsonObject {
-  const cron = stored.find(({ kind }) => kind === 'CronWorkflow');
-  const run = startingPoint(source, cron?.uid, now);
-  // If the cluster has every local template as it stands, references can stay references.
-  if (stored.every((one) => one === cron || one.isSame)) return run;
-
-  const { workflowTemplateRef, ...own } = objectOf(run.spec);
-  const base = definitionAt(workflowTemplateRef);
-  if (base) {
-    run.spec = mergeSpecs(objectOf(copyOf(base).spec), own);
-    run.metadata = mergeMarks(objectOf(base.spec).workflowMetadata, run.metadata);
-  }
-  importTemplates(objectOf(run.spec), base);
-  return run;
-}
 
 const MARKS = /^workflows\.argoproj\.io\/(creator|actor|action$|phase$|completed$|workflow-archiving-status$)/;
 
@@ -53,7 +38,7 @@ function again(earlier: JsonObject): JsonObject {
 }
 
 /** What `argo submit` sends for a Workflow, and `argo submit --from` for the other kinds. */
-function startingPoint(source: JsonObject, cronUid: string | undefined, now: Date): JsonObject {
+function draft(source: JsonObject, cronUid: string | undefined, now: Date): JsonObject {
   const resource = copyOf(source);
   if (resource.kind === 'Workflow') return asWritten(resource, again);
   const { apiVersion = null, kind = null } = resource;
@@ -81,111 +66,43 @@ function startingPoint(source: JsonObject, cronUid: string | undefined, now: Dat
   return workflow;
 }
 
-/** The lists that Argo's strategic merge joins by a key. Every other list is replaced. */
-const BY_NAME = 'templates tasks parameters artifacts volumes imagePullSecrets env initContainers sidecars'.split(' ');
-const MERGE_KEYS = new Map([
-  ...BY_NAME.map((list) => [list, 'name'] as const),
-  ['tolerations', 'key'],
-  ['hostAliases', 'ip'],
-]);
+/** From 4.0 the cluster may return each group of steps as `{steps: […]}`. */
+const defaults = (mapping: JsonObject): JsonObject =>
+  Array.isArray(mapping.steps)
+    ? { ...mapping, steps: mapping.steps.map((group) => objectOf(group).steps ?? group) }
+    : mapping;
 
-function mergeSpecs(base: JsonObject, own: JsonObject): JsonObject {
-  const hooks = { ...objectOf(base.hooks), ...objectOf(own.hooks) };
-  return { ...objectOf(merge(base, own)), ...withoutEmpty({ hooks }) };
-}
-
-function merge(base: Json | undefined, own: Json, field = ''): Json {
-  const key = MERGE_KEYS.get(field);
-  if (key && Array.isArray(base) && Array.isArray(own)) {
-    const twin = (list: Json, item: JsonObject): JsonObject | undefined =>
-      objectsOf(list).find((other) => other[key] === item[key]);
-    const added = objectsOf(own).filter((item) => !twin(base, item));
-    return [...objectsOf(base).map((item) => merge(item, twin(own, item) ?? {})), ...added];
-  }
-  if (own !== objectOf(own)) return own;
-  const merged = { ...objectOf(base) };
-  if ('name' in own) resolveTo(merged, definitionAt(own));
-  // A parameter has its value from one place only.
-  if ('value' in own) delete merged.valueFrom;
-  if ('valueFrom' in own) delete merged.value;
-  for (const [name, value] of Object.entries(own)) merged[name] = merge(merged[name], value, name);
-  return merged;
-}
-
-/** Everything in a template or spec that can call a template. */
-function callersIn(holder: JsonObject): JsonObject[] {
-  const calls = callsIn(holder) as JsonObject[];
-  const hooks = [holder, ...calls].flatMap(({ hooks }) => objectsOf(Object.values(objectOf(hooks))));
-  return [...calls, ...hooks, ...calls.flatMap(({ inline }) => (inline ? callersIn(objectOf(inline)) : []))];
-}
-
-/** Turns each `templateRef` to a local definition into a call of a copy. `base` is the one already merged in. */
-function importTemplates(spec: JsonObject, base?: JsonObject): void {
-  const templates = objectsOf(spec.templates);
-  // Two files may each mean another definition by the same name.
-  const definitions = new Map<JsonObject, number>();
-  const idOf = (definition: JsonObject, template?: Json): string => {
-    if (!definitions.has(definition)) definitions.set(definition, definitions.size);
-    return JSON.stringify([definitions.get(definition), template]);
-  };
-  const names = new Map<string, string>();
-  if (base)
-    for (const { name } of objectsOf(objectOf(base.spec).templates)) names.set(idOf(base, name), name as string);
-
-  const bring = (definition: JsonObject, name: string): string => {
-    const known = names.get(idOf(definition, name));
-    if (known) return known;
-    const template = named(objectOf(definition.spec).templates, name);
-    if (!template) throw new Error(`${definition.kind as string} "${nameOf(definition)}" has no template "${name}".`);
-    let free = name;
-    for (let n = 2; named(templates, free); n++) free = `${name}-${n}`;
-    names.set(idOf(definition, name), free);
-    const copy = { ...copyOf(template), name: free };
-    templates.push(copy);
-    spec.templates = templates;
-    link(copy, definition);
-    return free;
-  };
-
-  // A name that is worked out at run time could be any of the definition's, so all must come, and keep their names.
-  const bringCalled = (definition: JsonObject, name: string): string => {
-    if (!name.includes('{{')) return bring(definition, name);
-    for (const one of objectsOf(objectOf(definition.spec).templates).flatMap(({ name }) => textOf(name) ?? [])) {
-      if (bring(definition, one) === one) continue;
-      const advice = `Rename one of them, or apply "${nameOf(definition)}" to the cluster first.`;
-      throw new Error(`Two templates are named "${one}", and ${name} could mean either. ${advice}`);
-    }
-    return name;
-  };
-
-  const link = (holder: JsonObject, home?: JsonObject): void => {
-    for (const caller of callersIn(holder)) {
-      for (const field of ['template', 'onExit']) {
-        const name = textOf(caller[field]);
-        if (home && name) caller[field] = bringCalled(home, name);
-      }
-      const [definition, name] = [definitionAt(caller.templateRef), textOf(objectOf(caller.templateRef).template)];
-      if (!definition || !name) continue;
-      caller.template = bringCalled(definition, name);
-      delete caller.templateRef;
-    }
-  };
-  for (const holder of [spec, ...templates]) link(holder);
+/** The settings are one YAML text under `config`, or one for each key. */
+function forbids(data: Record<string, string>, run: JsonObject): string | undefined {
+  const mode = /^[^#\n]*\btemplateReferencing\W+(Strict|Secure)/m.exec(data.workflowRestrictions ?? data.config ?? '');
+  return mode && !objectOf(run.spec).workflowTemplateRef ? `templateReferencing: ${mode[1]}` : undefined;
 }
 
 export const submit: Submitter = {
-  compares: ['WorkflowTemplate', 'ClusterWorkflowTemplate', 'CronWorkflow'],
   draft,
+  embed,
+  namespaceOf: (_, own) => own,
+  defaults,
+  passesMetadata: false,
+  restriction: { configMap: 'workflow-controller-configmap', namespaces: ['argo', 'argo-workflows'], forbids },
   again,
   definitionOf({ spec }) {
-    const { name, clusterScope } = objectOf(objectOf(spec).workflowTemplateRef);
-    return { kind: templateKind(clusterScope), name: textOf(name) };
+    const reference = objectOf(objectOf(spec).workflowTemplateRef);
+    const local = definitionAt(reference);
+    return {
+      spec: local && objectOf(local.spec),
+      kind: templateKind(reference.clusterScope),
+      name: textOf(reference.name),
+    };
   },
   parametersIn: (spec) => objectsOf(objectOf(spec.arguments).parameters),
-  setParameters(spec, parameters) {
+  setParameters(spec, given, defaults) {
     // Argo refuses an argument that has only a default.
-    for (const entry of parameters) if (!entry.valueFrom && entry.default !== undefined) entry.value ??= entry.default;
-    spec.arguments = { ...objectOf(spec.arguments), parameters };
+    const parameters = [
+      ...given.map((entry) => ({ ...entry, ...named(defaults, entry.name) })),
+      ...defaults.filter(({ name }) => !named(given, name)),
+    ];
+    if (parameters.length) spec.arguments = { ...objectOf(spec.arguments), parameters };
   },
   hasTypes: false,
 };

@@ -1,41 +1,34 @@
-// Makes a self-contained Tekton run: local definitions are embedded, so none on the cluster is written to.
+// Makes a Tekton run from a buffer. It refers to its definitions, and `embed` then puts in those that have changed.
 import {
   copyOf,
-  mapStrings,
+  isObject,
   named,
   nameOf,
   objectOf,
   objectsOf,
+  secondsOf,
   textOf,
   without,
   withoutEmpty,
-  type Json,
   type JsonObject,
 } from '../../base';
-import type { Engine } from '../engine';
-import { asWritten, freshMetadata, mergeMarks, unmarkedMetadata } from '../metadata';
-import { definitionAt } from '../resolved';
+import { asWritten, freshMetadata, unmarkedMetadata } from '../metadata';
+import { definitionAt, resolveTo } from '../resolved';
 import type { Submitter } from '../submitter';
+import { embed } from './embed';
+import { tasksOf, typeOf } from './isolate';
 
 function draft(source: JsonObject): JsonObject {
-  const resource = copyOf(source);
-  const isRun = resource.kind === 'PipelineRun' || resource.kind === 'TaskRun';
-  const kind = (isRun ? textOf(resource.kind)!.replace(/Run$/, '') : resource.kind) as 'Pipeline' | 'Task';
-  const run = isRun
-    ? asWritten(resource, again)
-    : { apiVersion: resource.apiVersion!, kind: `${kind}Run`, metadata: freshMetadata(resource) };
-  const spec = (run.spec = objectOf(run.spec));
-  const beta = resource.apiVersion === 'tekton.dev/v1beta1';
-
-  const definition = isRun ? referredBy(spec, kind) : resource;
-  if (definition) {
-    embed(spec, kind, definition);
-    // Tekton copies these from a definition that it fetches itself.
-    run.metadata = mergeMarks(definition.metadata, run.metadata);
+  const { apiVersion = null, kind } = source;
+  if (kind === 'PipelineRun' || kind === 'TaskRun') {
+    const run = asWritten(copyOf(source), again);
+    return { ...run, spec: objectOf(run.spec) };
   }
-  if (kind === 'Task') completeTask(objectOf(spec.taskSpec), beta);
-  else completePipeline(objectOf(spec.pipelineSpec), objectsOf(spec.params), beta);
-  return run;
+  const reference = resolveTo(withoutEmpty({ name: nameOf(source) }), source);
+  const [runKind, spec] =
+    kind === 'Pipeline' ? ['PipelineRun', { pipelineRef: reference }] : ['TaskRun', { taskRef: reference }];
+  if (kind === 'ClusterTask') reference.kind = kind;
+  return { apiVersion, kind: runKind, metadata: freshMetadata(source), spec };
 }
 
 const MARKS =
@@ -46,113 +39,53 @@ function again(earlier: JsonObject): JsonObject {
   return { apiVersion, kind, metadata: unmarkedMetadata(earlier, MARKS), spec: without(spec, /^status(Message)?$/) };
 }
 
-function definitionOf(run: JsonObject): ReturnType<Engine['submit']['definitionOf']> {
+function definitionOf(run: JsonObject): ReturnType<Submitter['definitionOf']> {
   const { pipelineSpec, taskSpec, pipelineRef, taskRef } = objectOf(run.spec);
-  if (pipelineSpec ?? taskSpec) return { spec: objectOf(pipelineSpec ?? taskSpec) };
   const [ref, kind] = [objectOf(pipelineRef ?? taskRef), pipelineRef ? 'Pipeline' : 'Task'];
+  const spec = pipelineSpec ?? taskSpec ?? definitionAt(ref)?.spec;
+  if (spec) return { spec: objectOf(spec) };
   return ref.resolver || (ref.kind ?? kind) !== kind ? {} : { kind, name: textOf(ref.name) };
 }
 
-/** A ClusterTask stays a reference. */
-function referredBy(holder: JsonObject, kind: 'Pipeline' | 'Task'): JsonObject | undefined {
-  const definition = definitionAt(holder[`${kind.toLowerCase()}Ref`]);
-  return definition?.kind === kind ? definition : undefined;
+/** The cluster resolver reads the namespace that it is given, or else one from its own settings. */
+function namespaceOf({ resolver, params }: JsonObject, own: string): string | undefined {
+  if (!resolver) return own;
+  const namespace = textOf(named(params, 'namespace')?.value);
+  return namespace?.replace(/^\$\(context\.(pipeline|task)Run\.namespace\)$/, own);
 }
 
-function embed(holder: JsonObject, kind: 'Pipeline' | 'Task', definition: JsonObject): JsonObject {
-  const key = kind.toLowerCase();
-  const name = nameOf(definition);
-  // In an embedded spec this variable would give the run's name instead.
-  const variable = `$(context.${key}.name)`;
-  const spec = mapStrings(objectOf(definition.spec), (text) => (name ? text.replaceAll(variable, name) : text));
-  delete holder[`${key}Ref`];
-  return (holder[`${key}Spec`] = objectOf(spec));
+function defaults(mapping: JsonObject, key: string): JsonObject {
+  const fields = { ...mapping };
+  if (key === 'taskRef' && fields.kind === 'Task') delete fields.kind;
+  if (typeof fields.timeout === 'string') fields.timeout = secondsOf(fields.timeout) ?? fields.timeout;
+  if (key !== 'params' && key !== 'results') return fields;
+  if (isObject(fields.properties)) fields.properties = Object.keys(fields.properties).sort();
+  return { ...fields, type: typeOf(fields) };
 }
 
-function completePipeline(pipeline: JsonObject, given: JsonObject[], beta: boolean, depth = 0): void {
-  if (depth > 20) throw new Error('The pipeline refers to itself through pipelineRef, so it cannot be run.');
-  const outer = [...objectsOf(pipeline.params), ...given];
-  for (const task of [...objectsOf(pipeline.tasks), ...objectsOf(pipeline.finally)]) {
-    const inner = referredBy(task, 'Pipeline');
-    if (inner) embed(task, 'Pipeline', inner);
-    if (task.pipelineSpec) completePipeline(objectOf(task.pipelineSpec), objectsOf(task.params), beta, depth + 1);
-
-    const definition = referredBy(task, 'Task');
-    if (definition) {
-      const spec = embed(task, 'Task', definition);
-      Object.assign(spec, withoutEmpty({ metadata: mergeMarks(definition.metadata, undefined) }));
-      pinDefaults(task, spec, outer);
-    }
-    completeTask(objectOf(task.taskSpec), beta);
-  }
-}
-
-/** A pipeline's parameter reaches into an embedded task and beats its default, as it would not in a referenced one. */
-function pinDefaults(task: JsonObject, spec: JsonObject, outer: JsonObject[]): void {
-  const matrix = objectOf(task.matrix);
-  const passed = [task, matrix, ...objectsOf(matrix.include)].flatMap(({ params }) => objectsOf(params));
-  for (const { name = null, default: value } of objectsOf(spec.params)) {
-    if (value === undefined || !named(outer, name) || named(passed, name)) continue;
-    task.params = [...objectsOf(task.params), { name, value }];
-  }
-}
-
-function completeTask(task: JsonObject, beta: boolean): void {
-  for (const step of objectsOf(task.steps)) {
-    const action = definitionAt(step.ref);
-    if (action) embedAction(step, action);
-  }
-  // The one field of a Task that was renamed between the API versions, which a workspace may mix.
-  const [from, to] = beta ? ['computeResources', 'resources'] : ['resources', 'computeResources'];
-  for (const container of [...objectsOf(task.steps), ...objectsOf(task.sidecars), objectOf(task.stepTemplate)]) {
-    if (container[from] === undefined || container[to] !== undefined) continue;
-    container[to] = container[from];
-    delete container[from];
-  }
-}
-
-const PARAMETER = /\$\(params(?:\.([\w-]+)|\[["']([^"']+)["']\])(?:\[(\*|\d+)\]|\.([\w-]+))?\)/g;
-
-/** A step cannot hold a StepAction's spec, so the action's fields become the step's own, with its parameters filled in. */
-function embedAction(step: JsonObject, action: JsonObject): void {
-  const { params: declared, ...fields } = objectOf(action.spec);
-  delete fields.description;
-
-  const valueOf = ([whole, dotted, quoted, index, key]: string[], depth: number): Json => {
-    const name = dotted ?? quoted;
-    const declaration = named(declared, name);
-    if (!declaration) return whole!;
-    const passed = named(step.params, name)?.value;
-    // A default may refer to the action's other parameters.
-    const fallback = depth < 10 && declaration.default !== undefined ? fill(declaration.default, depth + 1) : undefined;
-    const value = passed ?? fallback;
-    if (value === undefined) throw new Error(`StepAction "${nameOf(action)}" needs a value for parameter "${name}".`);
-    if (key === undefined && (index === undefined || index === '*')) return value;
-    // The whole of a Task's own array or object was passed, and Tekton picks the part.
-    if (typeof value === 'string') return value.replace(/\[\*\]\)$/, key ? `.${key})` : `[${index}])`);
-    const part = key ? (objectOf(value)[key] ?? objectOf(fallback)[key]) : (value as Json[])[Number(index)];
-    if (part === undefined) throw new Error(`StepAction "${nameOf(action)}" has no value for ${whole}.`);
-    return part;
+/** `disable-inline-spec` names the kinds that may not hold a spec. A pipeline task's spec ends up in a TaskRun. */
+function forbids(data: Record<string, string>, run: JsonObject): string | undefined {
+  const { pipelineSpec, taskSpec } = objectOf(run.spec);
+  const tasks = tasksOf(objectOf(pipelineSpec));
+  const holds: Record<string, unknown> = {
+    pipelinerun: pipelineSpec,
+    pipeline: tasks.some((task) => task.taskSpec ?? task.pipelineSpec),
+    taskrun: taskSpec ?? tasks.some((task) => task.taskSpec),
   };
-  const fill = (value: Json, depth: number): Json =>
-    mapStrings(value, (text) => {
-      const [only] = text.matchAll(PARAMETER);
-      const whole = only?.[0] === text ? valueOf(only, depth) : undefined;
-      if (Array.isArray(whole)) return whole;
-      return text.replace(PARAMETER, (...match: string[]) => `${valueOf(match, depth) as string}`);
-    });
-
-  Object.assign(step, fill(fields, 0));
-  delete step.ref;
-  delete step.params;
+  const setting = data['disable-inline-spec'] ?? '';
+  return setting.split(',').some((kind) => holds[kind.trim()]) ? `disable-inline-spec: ${setting}` : undefined;
 }
 
 export const submit: Submitter = {
-  compares: [],
   draft,
+  embed,
+  namespaceOf,
+  defaults,
+  passesMetadata: true,
+  restriction: { configMap: 'feature-flags', namespaces: ['tekton-pipelines', 'openshift-pipelines'], forbids },
   again,
   definitionOf,
   parametersIn: (spec) => objectsOf(spec.params),
-  setParameters: (spec, params) => Object.assign(spec, { params }),
+  setParameters: (spec, params) => Object.assign(spec, params.length ? { params } : {}),
   hasTypes: true,
 };
