@@ -1,6 +1,7 @@
 import { groupBy } from '../../base';
 import { historyKey } from '../../model';
 import { selectorFor, stemOf, type Engine } from '../engine';
+import { withoutCopies } from './embed';
 import { executorOf } from './executor';
 import { labelOf, PREFIX, templateKind, WORKFLOW, type Workflow } from './objects';
 import { planArgo } from './plan';
@@ -34,7 +35,10 @@ export const argo: Engine = {
   runs: {
     isFinished: ({ status }: Workflow) => ['Succeeded', 'Failed', 'Error'].includes(status?.phase ?? ''),
     readStatus: readWorkflow,
-    asResolved({ spec, status: { storedWorkflowTemplateSpec: merged, storedTemplates = {} } = {} }: Workflow) {
+    asResolved(run: Workflow) {
+      const { spec, copies } = withoutCopies(run);
+      const merged = run.status?.storedWorkflowTemplateSpec;
+      const storedTemplates = { ...run.status?.storedTemplates, ...copies };
       const borrowed = groupBy(Object.keys(storedTemplates), (key) => key.slice(0, key.lastIndexOf('/')));
       return [
         { spec: merged ? { ...merged, workflowTemplateRef: undefined } : spec },

@@ -5,6 +5,7 @@ import { allTasks, failedBy, finalTasks, waitIn } from '../../run';
 import type { Attempt, Cause, Period, Phase, RunStatus, SharedBudget, Step, StopMode, Task, Wait } from '../../run';
 import { stopOfKind } from '../engine';
 import { readHandlers } from './handlers';
+import { originsOf, type Origin } from './embed';
 import { nodesOf, podNameOf } from './nodes';
 import { callsIn, scopeOf, templateKind, templateNameOf, templateOf, WORKFLOW } from './objects';
 import type { Workflow, WorkflowNode, WorkflowSpec } from './objects';
@@ -41,6 +42,7 @@ interface Reading {
   workflow: Workflow;
   spec: WorkflowSpec;
   byId: Map<string, WorkflowNode>;
+  origins: Map<unknown, Origin>;
   /** `children` means "runs next". What a node contains is given by the others' `boundaryID`. */
   byBoundary: Map<string, WorkflowNode[]>;
   budget: SharedBudget;
@@ -57,6 +59,7 @@ export function readWorkflow(workflow: Workflow): RunStatus {
   const start = timeOf(status.startedAt);
   const reading: Reading = {
     workflow,
+    origins: originsOf(workflow),
     spec,
     byId: new Map(nodes.map((node) => [node.id, node])),
     byBoundary: groupBy(nodes, ({ boundaryID }) => boundaryID ?? ''),
@@ -140,11 +143,13 @@ const attemptsOf = ({ byId }: Reading, retry: WorkflowNode): WorkflowNode[] =>
     .filter(({ name }) => name.startsWith(retry.name) && /^\(\d+\)$/.test(name.slice(retry.name.length)));
 
 function readTask(reading: Reading, node: WorkflowNode, parent: Task | undefined, isTolerated: IsTolerated): Task {
-  const template = templateNameOf(node);
+  // A template that Run copied in still counts as its definition's.
+  const origin = scopeOf(node).startsWith('local/') ? reading.origins.get(node.templateName) : undefined;
+  const template = origin?.template ?? templateNameOf(node);
   const label = (!parent && template) || (node.displayName ?? node.name);
   const call = label.replace(/\((\d+):.*\)/s, '($1)');
   const cleanup = parent?.cleanup || /\.(onExit|hooks\.exit)$/.test(node.name);
-  const [, scope, name] = /^(namespaced|cluster)\/(.*)/.exec(scopeOf(node)) ?? [];
+  const [, scope, name] = /^(namespaced|cluster)\/(.*)/.exec(origin?.scope ?? scopeOf(node)) ?? [];
   const [lender] = historyKey(templateKind(scope === 'cluster'), name);
   const { clusterScope, name: base } = reading.spec.workflowTemplateRef ?? {};
   const owner = lender === historyKey(templateKind(clusterScope), base)[0] ? undefined : lender;
