@@ -4,10 +4,10 @@ import { historyKey } from '../../model';
 import { allTasks, failedBy, finalTasks, waitIn } from '../../run';
 import type { Attempt, Cause, Period, Phase, RunStatus, SharedBudget, Step, StopMode, Task, Wait } from '../../run';
 import { stopOfKind } from '../engine';
-import { readHandlers } from './handlers';
 import { originsOf, type Origin } from './embed';
+import { readHandlers } from './handlers';
 import { nodesOf, podNameOf } from './nodes';
-import { callsIn, scopeOf, templateKind, templateNameOf, templateOf, WORKFLOW } from './objects';
+import { callsIn, labelOf, scopeOf, templateKind, templateNameOf, templateOf, WORKFLOW } from './objects';
 import type { Workflow, WorkflowNode, WorkflowSpec } from './objects';
 
 const PHASES = new Map<string | undefined, Phase>([
@@ -152,7 +152,11 @@ function readTask(reading: Reading, node: WorkflowNode, parent: Task | undefined
   const [, scope, name] = /^(namespaced|cluster)\/(.*)/.exec(origin?.scope ?? scopeOf(node)) ?? [];
   const [lender] = historyKey(templateKind(scope === 'cluster'), name);
   const { clusterScope, name: base } = reading.spec.workflowTemplateRef ?? {};
-  const owner = lender === historyKey(templateKind(clusterScope), base)[0] ? undefined : lender;
+  const isOwn = origin
+    ? name === labelOf(reading.workflow, `${scope === 'cluster' ? 'cluster-' : ''}workflow-template`)
+    : lender === historyKey(templateKind(clusterScope), base)[0];
+  // An inline template belongs to whatever holds it.
+  const owner = !template && !lender ? parent?.work.owner : isOwn ? undefined : lender;
   const task: Task = {
     work: { path: [...(parent?.work.path ?? [cleanup ? 'exit handler' : 'workflow']), call], template, owner },
     historyKey: owner,
