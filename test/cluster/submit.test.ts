@@ -4,6 +4,7 @@ import { beforeAll, describe, expect, it } from 'vitest';
 import { parse, parseAllDocuments } from 'yaml';
 import { core, create, get, list, resourceOf } from '../../cluster/kube';
 import { isSecret, parametersOf, parseAnswers, setParameters } from '../../cluster/submit/parameters';
+import { Run } from '../../cluster/runs/run';
 import { formatDifferences, formatOrigins } from '../../cluster/submit/format';
 import { draftRun, planRun, submit, type Destination } from '../../cluster/submit/submit';
 import { newClaim, setWorkspaces, unboundWorkspaces } from '../../cluster/submit/workspaces';
@@ -11,6 +12,7 @@ import { runnablesOf } from '../../core';
 import { objectOf, type JsonObject } from '../../core/base';
 import { engineOf, isSameSpec, withReferences } from '../../core/engines';
 import type { Runnable } from '../../core/protocol';
+import { allTasks } from '../../core/run';
 import { finalObjects } from '../support/cluster-runs';
 import { describeCluster } from '../support/cluster-vitest';
 import { FILE, projectOf, runnableOf, type Files } from '../support/project';
@@ -162,6 +164,13 @@ describe('a Tekton run', () => {
     ],
   ])('tells what remains of {%s} and {%s}', (outer, call, declared, written, difference) => {
     expect(differencesOf(calling(outer, call), printing(declared, written))).toEqual([difference]);
+  });
+
+  it("keeps the pipeline's parameter out of a sidecar that mentions it undeclared", () => {
+    const noisy = resource('Task', 't', 'sidecars: [{args: [$(params.p)]}]');
+    expect(drafted(calling('params: [{name: p}]', ''), [noisy]).spec).toMatchObject({
+      pipelineSpec: { tasks: [{ taskSpec: { sidecars: [{ args: ['$(inputs.params.p)'] }] } }] },
+    });
   });
 
   it('tells when the run uses a parameter that had to be renamed', () => {
@@ -361,6 +370,19 @@ templates:
     });
   });
 
+  it('is read as the same work as its twin that ran by reference', () => {
+    const [copied, referenced] = JSON.parse(readFileSync('test/fixtures/stored/twins.json', 'utf8')).map((object) => {
+      const run = new Run(object);
+      return allTasks(run.state.tasks).map(({ work, historyKey }) => [work, historyKey, run.find(work)?.path]);
+    });
+    expect(copied).toEqual(referenced);
+    expect(copied).toContainEqual([
+      expect.objectContaining({ template: 'leaf', owner: expect.stringMatching(/-lib$/) }),
+      expect.stringMatching(/^WorkflowTemplate .*-lib$/),
+      expect.arrayContaining(['call', 'in']),
+    ]);
+  });
+
   it('leaves a template that an item names to the cluster, and says so', () => {
     const caller = resource('Workflow', 'w', calling('{name: lib, template: "{{item}}"}'));
     expect(drafted(caller, [waiting(1)]).spec).toMatchObject(objectOf(caller.spec));
@@ -503,7 +525,9 @@ describeCluster('submitting', {}, (cluster) => {
 
   it('embeds only what has changed and what leads to it, marks the run, and leaves nothing else', async () => {
     const at = await having(ship, taskOf('one'), taskOf('two'));
-    expect((await planned(at, ship, taskOf('one'), taskOf('two'))).run.spec).toEqual({ pipelineRef: { name: 'ship' } });
+    expect((await planned(at, ship, taskOf('one'), taskOf('two'))).run.spec).toMatchObject({
+      pipelineRef: { name: 'ship' },
+    });
 
     const draft = await draftRun(at, runnableOf(ship, taskOf('one'), taskOf('two', 'new')));
     expect(formatOrigins(planRun(draft))).toBe(
@@ -524,6 +548,14 @@ describeCluster('submitting', {}, (cluster) => {
       ['ship'],
       ['one', 'two'],
     ]);
+  });
+
+  it("embeds an unchanged template when the Workflow's own hook calls a changed one", async () => {
+    const base = resource('WorkflowTemplate', 'base', 'templates: [{name: main}]');
+    const lib = resource('WorkflowTemplate', 'lib', 'templates: [{name: bye}]');
+    const own = '{workflowTemplateRef: {name: base}, hooks: {exit: {templateRef: {name: lib, template: bye}}}}';
+    const { run } = await planned(await having(base), resource('Workflow', 'w', own), base, lib);
+    expect(run.spec).toEqual(parse('{hooks: {exit: {template: bye}}, templates: [{name: main}, {name: bye}]}'));
   });
 
   it('compares labels as kubectl would apply them', async () => {

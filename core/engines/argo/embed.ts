@@ -12,7 +12,7 @@ import {
   type JsonObject,
 } from '../../base';
 import { mergeMarks } from '../metadata';
-import { changedAt } from '../resolved';
+import { changedAt, definitionAt, referencesIn } from '../resolved';
 import type { Embedding } from '../submitter';
 import { joinSpecs } from './merge';
 import { callsIn, PREFIX, templateKind, type Workflow } from './objects';
@@ -26,7 +26,8 @@ export function embed(draft: JsonObject): Embedding {
   const run = copyOf(draft);
   const result: Embedding = { run, embedded: new Set(), differences: [] };
   const { workflowTemplateRef, ...own } = objectOf(run.spec);
-  const base = changedAt(workflowTemplateRef);
+  // A hook that calls a changed template needs room for the copy, which a Workflow with this reference does not have.
+  const base = referencesIn(own).some(changedAt) ? definitionAt(workflowTemplateRef) : changedAt(workflowTemplateRef);
   if (base) {
     if (own.templates) throw new Error('Argo refuses a Workflow that has both "templates" and "workflowTemplateRef".');
     result.embedded.add(base);
@@ -56,7 +57,6 @@ const isLate = (name: string): boolean => /\{\{(?!\s*workflow\.parameters\.)/.te
 /** Turns each `templateRef` to a changed definition into a call of a copy. `base` is the one already merged in. */
 function importTemplates({ run, embedded, differences }: Embedding, base?: JsonObject): JsonObject {
   const spec = objectOf(run.spec);
-  // A Workflow that still refers to its template may have none of its own, so only a hook can call a changed one.
   const hasRoom = !spec.workflowTemplateRef;
   const templates = objectsOf(spec.templates);
   const origins: JsonObject = {};

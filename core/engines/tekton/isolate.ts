@@ -72,7 +72,9 @@ export function isolate(task: JsonObject, around: Surroundings): string[] {
   const used = parametersUsedIn(FILLED.map((part) => spec[part] ?? null));
   // Tekton admits `onError` only with the usual spelling of a parameter.
   const inOnError = parametersUsedIn(objectsOf(spec.steps).map(({ onError }) => onError ?? null));
-  const renamed = objectsOf(spec.params).flatMap((own) => {
+  // Outside its steps, a Task may mention a parameter that it does not declare.
+  const loose = used.filter((name) => !named(spec.params, name) && !parametersUsedIn(spec.steps).includes(name));
+  const renamed = [...objectsOf(spec.params), ...loose.map((name): JsonObject => ({ name }))].flatMap((own) => {
     const name = own.name as string;
     const isReached = used.includes(name) && wouldReach(named(around.params, name), task);
     if (isContested(own, task, around) || (isReached && (typeOf(own) !== 'string' || inOnError.includes(name))))
@@ -121,10 +123,11 @@ function rename(task: JsonObject, name: string, around: Surroundings): void {
   const taken = [around.params, ...around.tasks.flatMap((one) => [passedBy(one), objectOf(one.taskSpec).params])];
   let free = `${name}-${task.name as string}`;
   while (taken.some((list) => named(list, free))) free += '-';
-  const respell = (whole: string, dotted?: string, quoted?: string): string =>
-    (dotted ?? quoted) === name
-      ? whole.replace(/(params(?:\.|\[["']))[^"'.[)]+(?:[^"']*(?=["']\]))?/, `$1${free}`)
-      : whole;
+  const respell = (whole: string, dotted?: string, quoted?: string): string => {
+    if ((dotted ?? quoted) !== name) return whole;
+    const at = whole.indexOf(name, whole.indexOf('params') + 'params.'.length);
+    return whole.slice(0, at) + free + whole.slice(at + name.length);
+  };
 
   for (const entry of [...objectsOf(spec.params), ...passedBy(task)]) if (entry.name === name) entry.name = free;
   task.taskSpec = replaceIn(spec, PARAMETER, respell);
