@@ -16,7 +16,7 @@ export interface Submitter {
     configMap: string;
     namespaces: string[];
     /** The setting that forbids `run`, if one does. */
-    forbids(data: Record<string, string>, run: JsonObject): string | undefined;
+    forbids: (data: Record<string, string>, run: JsonObject) => string | undefined;
   };
   /** A new run with the spec of an earlier one, less the stop. */
   again(run: JsonObject): JsonObject;
