@@ -1,9 +1,11 @@
 /** All that the rest of Headroom may ask of Tekton or of Argo. Each method is given only its own engine's objects. */
 import type { JsonObject, Pod, Release } from '../base';
 import type { Plan, Planner, Reader, Resource } from '../model';
-import { STOP_MODES, type RunObject, type RunRef, type RunState, type RunStatus, type StopMode } from '../run';
+import { STOP_MODES } from '../run';
+import type { RunObject, RunRef, RunState, RunStatus, StopMode, Task } from '../run';
 import type { Mapping, Node } from '../yaml';
 import type { Executor, TimeoutMessage } from './executor';
+import type { Placement } from './placement';
 import type { Submitter } from './submitter';
 
 export interface Engine {
@@ -57,7 +59,26 @@ export interface Engine {
     timeouts: TimeoutMessage[];
     /** Selects the pods that hold deadlines which their run's status does not. */
     deadlineSelector?: string;
+    /** One for each task or template that makes pods. */
+    placementsOf(run: RunObject): Placement[];
+    /** By kind: leaves out runs that have finished or are one task of another, where a label tells. */
+    runSelectors: Record<string, string>;
+    /** For a pod that does no work, but keeps the pods of a run on its own node. */
+    anchoredRun?(pod: Pod): RunRef | undefined;
+    /** For a pod of the engine itself that runs cannot go on without: which part it is, such as `controller`. */
+    serviceOf(pod: Pod): string | undefined;
+    /** A working pod that vanishes is made again, whatever its retries, unless the controller saw it end. */
+    remakesMissing?: boolean;
+    /** For a task that the run's plan leaves out. */
+    taskAlone?(run: RunObject, task: Task): TaskAlone | undefined;
   };
+}
+
+export interface TaskAlone {
+  /** A run whose plan has it. */
+  run: RunObject;
+  /** If it failed now, what is around it would go on. */
+  tolerated?: boolean;
 }
 
 export interface RunKind extends Pick<RunState, 'terms'> {

@@ -32,6 +32,15 @@ export const purposeOf: Engine['pods']['purposeOf'] = (pod) => ask((pods) => pod
 
 export const executorOf: Engine['pods']['executorOf'] = (pod, logged) => ask((pods) => pods.executorOf(pod, logged));
 
+export const anchoredRun = (pod: Pod): RunRef | undefined => ask((pods) => pods.anchoredRun?.(pod));
+
+/** For a pod of an engine itself. `name` is such as "the webhook of Tekton Pipelines". */
+export function serviceOf(pod: Pod): { engine: Engine; name: string } | undefined {
+  // A run's pods inherit its labels, whatever they are.
+  const engine = runOfPod(pod) ? undefined : ENGINES.find(({ pods }) => pods.serviceOf(pod));
+  return engine && { engine, name: `the ${engine.pods.serviceOf(pod)} of ${engine.api.product}` };
+}
+
 export function roleOf(pod: Pod, container: Container, executor: Executor | undefined): Role {
   const main = pod.metadata.annotations?.['kubectl.kubernetes.io/default-container'] ?? 'main';
   const isMain = container.name === main || !pod.spec.containers.some(({ name }) => name === main);

@@ -1,9 +1,11 @@
 import { groupBy } from '../../base';
 import { historyKey } from '../../model';
 import { selectorFor, stemOf, type Engine } from '../engine';
+import { taskAlone } from './alone';
 import { withoutCopies } from './embed';
 import { executorOf } from './executor';
 import { labelOf, PREFIX, templateKind, WORKFLOW, type Workflow } from './objects';
+import { placementsOf, serviceOf } from './placement';
 import { planArgo } from './plan';
 import { readArgo } from './read';
 import { readWorkflow } from './status';
@@ -77,5 +79,9 @@ export const argo: Engine = {
       labelOf(pod, 'component') === 'artifact-gc' ? 'housekeeping' : labelOf(pod, 'on-exit') ? 'cleanup' : undefined,
     isUnrecorded: (pod) => labelOf(pod, 'completed') === 'false',
     deadlineSelector: `${PREFIX}/completed=false`,
+    placementsOf,
+    runSelectors: { [WORKFLOW.kind]: `${PREFIX}/completed!=true` },
+    serviceOf,
+    taskAlone,
   },
 };

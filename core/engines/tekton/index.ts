@@ -4,6 +4,7 @@ import { itemsAt, textAt } from '../../yaml';
 import { selectorFor, stemOf, type Engine } from '../engine';
 import { executorOf } from './executor';
 import { labelOf, PIPELINE_RUN, TASK_RUN, type TektonRun } from './objects';
+import { anchoredRun, placementsOf, serviceOf } from './placement';
 import { planTekton } from './plan';
 import { readTekton } from './read';
 import { readPipelineRun, readTaskRun, verdictOf } from './status';
@@ -73,5 +74,10 @@ export const tekton: Engine = {
     timeouts: TIMEOUTS,
     attemptOf: (pod) => controllerOf(pod)?.name ?? labelOf(pod, 'taskRun'),
     purposeOf: (pod) => (labelOf(pod, 'memberOf') === 'finally' ? 'cleanup' : undefined),
+    placementsOf,
+    runSelectors: { [TASK_RUN.kind]: '!tekton.dev/pipelineTask' },
+    anchoredRun,
+    serviceOf,
+    remakesMissing: true,
   },
 };
