@@ -1,19 +1,19 @@
 import * as vscode from 'vscode';
 import {
-  ASSISTANT,
   cordon,
-  isAffinityAssistant,
+  formatTies,
   isOpenControlPlane,
   nodeTarget,
-  podsOn,
+  runName,
+  snapshotNodes,
   uncordon,
-  type Node,
 } from '../../cluster/drain';
-import { fullName, get, ignoring, list, type Connection } from '../../cluster/kube';
-import { formatList, messageOf, type Pod } from '../../core/base';
+import type { Node } from '../../cluster/drain';
+import { get, ignoring, type Connection } from '../../cluster/kube';
+import { formatList, messageOf, plural } from '../../core/base';
 import { briefly, confirm, mayPrompt, tell } from '../shared';
 import type { Session } from '../shared/session';
-import { chooseNodes, type NodeChoice } from './prompts';
+import { askOnce, chooseNodes, type NodeChoice } from './prompts';
 
 export const CORDONED: NodeChoice['only'] = [({ spec }) => !!spec.unschedulable, 'No node is cordoned'];
 const OPEN: NodeChoice['only'] = [({ spec }) => !spec.unschedulable, 'Every node is cordoned'];
@@ -23,10 +23,8 @@ export function registerCordon(session: Session): void {
     const { connection, nodes } = await chooseNodes(session, args, { verb: 'Cordon', several: true, only: OPEN });
     if (mayPrompt(args)) {
       const effect = 'No new pods will be scheduled there. The pods that are there keep running.';
-      await confirm(
-        question('Cordon', connection, nodes),
-        [effect, ...(await assistantsOn(connection, nodes))],
-        'Cordon',
+      await askOnce(connection, nodes, async () =>
+        confirm(question('Cordon', connection, nodes), [effect, ...(await runsTiedTo(connection, nodes))], 'Cordon'),
       );
     }
     await changeEach('Cordoning', 'Cordoned', connection, nodes, cordon);
@@ -36,18 +34,11 @@ export function registerCordon(session: Session): void {
 
   session.command('headroom.uncordon', async (args) => {
     const { connection, nodes } = await chooseNodes(session, args, { verb: 'Uncordon', several: true, only: CORDONED });
-    if (mayPrompt(args)) {
-      const open = await openControlPlanes(connection, nodes);
-      const warning = `No taint keeps ordinary pods off the control plane on ${formatList(open)}.`;
-      const effects = ['New pods can be scheduled there again.', ...(open.length ? [warning] : [])];
-      const buttons = ['Uncordon', ...(open.length && nodes.length === 1 ? ['Taint First…'] : [])];
-      if ((await confirm(question('Uncordon', connection, nodes), effects, ...buttons)) !== 'Uncordon') {
-        return vscode.commands.executeCommand('headroom.taintAndUncordon', {
-          context: connection.context,
-          node: nodes[0],
-        });
-      }
-    }
+    if (mayPrompt(args) && (await askOnce(connection, nodes, () => confirmUncordon(connection, nodes))) !== 'Uncordon')
+      return vscode.commands.executeCommand('headroom.taintAndUncordon', {
+        context: connection.context,
+        node: nodes[0],
+      });
     await changeEach('Uncordoning', 'Uncordoned', connection, nodes, uncordon);
     if (mayPrompt(args)) void tell(`Uncordoned ${formatList(nodes)}.`);
     return { nodes, cordoned: false };
@@ -74,12 +65,28 @@ const changeEach = (
     }
   });
 
-async function assistantsOn(connection: Connection, nodes: string[]): Promise<string[]> {
-  const lists = await briefly(`Looking at ${formatList(nodes)}`, (signal) =>
-    Promise.all(nodes.map((node) => list<Pod>(connection, podsOn(node), { signal }))),
-  ).catch(ignoring('forbidden'));
-  const assistants = (lists ?? []).flatMap(({ items }) => items.filter(isAffinityAssistant));
-  return assistants.length ? [`${formatList(assistants.map(({ metadata }) => fullName(metadata)))}: ${ASSISTANT}`] : [];
+const MOST_RUNS = 4;
+
+async function runsTiedTo(connection: Connection, nodes: string[]): Promise<string[]> {
+  const snapshots = await briefly(`Looking at ${formatList(nodes)}`, (signal) =>
+    snapshotNodes({ connection, signal }, nodes),
+  ).catch(ignoring('forbidden', 'not-found'));
+  const runs = snapshots?.[0]?.tied?.runs ?? [];
+  if (!runs.length) return [];
+  return [
+    `A cordon can stall or fail ${plural(runs.length, 'run')}. Drain Node waits for such runs first.`,
+    ...runs
+      .slice(0, MOST_RUNS)
+      .map(({ ref, ties }) => `${runName(ref)} in ${ref.namespace}: ${formatTies(ties).join(' ')}`),
+  ];
+}
+
+async function confirmUncordon(connection: Connection, nodes: string[]): Promise<string> {
+  const open = await openControlPlanes(connection, nodes);
+  const warning = `No taint keeps ordinary pods off the control plane on ${formatList(open)}.`;
+  const effects = ['New pods can be scheduled there again.', ...(open.length ? [warning] : [])];
+  const buttons = ['Uncordon', ...(open.length && nodes.length === 1 ? ['Taint First…'] : [])];
+  return confirm(question('Uncordon', connection, nodes), effects, ...buttons);
 }
 
 async function openControlPlanes(connection: Connection, names: string[]): Promise<string[]> {

@@ -1,9 +1,10 @@
 // The questions between a plan and its drain. Nothing has been changed if one is dismissed.
 import * as vscode from 'vscode';
-import { planDrains, runName } from '../../cluster/drain';
-import type { Consent, DrainOptions, NodeSnapshot, PipelineChoice, Plan, PlannedPod } from '../../cluster/drain';
+import { isAwaited, losesNoWork, planDrains, runName, runsIn, shownIn } from '../../cluster/drain';
+import type { Consent, DrainOptions, NodeSnapshot, Plan, PlannedPod } from '../../cluster/drain';
 import { fullName } from '../../cluster/kube';
-import { formatElapsed, formatList, plural } from '../../core/base';
+import { compact, formatElapsed, formatList, plural } from '../../core/base';
+import type { RunRef } from '../../core/run';
 import { answer, confirm, noIcons, type Arguments } from '../shared';
 import { warningsOf, type Subject } from './drain-view';
 
@@ -20,19 +21,14 @@ const CONSENTS: Record<Consent, { question: (pods: string) => string; loss: stri
   },
 };
 
-const PIPELINE_ITEMS: Record<PipelineChoice, vscode.QuickPickItem> = {
-  wait: { label: 'Wait for them', detail: 'The other pods leave meanwhile. No work is lost.' },
-  stop: { label: 'Stop their runs', detail: 'The whole of each run ends, and its finally tasks or exit handlers run.' },
-  evict: { label: 'Evict them', detail: 'Their work so far is lost. Expect each task to fail unless it is retried.' },
-};
+type Choice = Pick<DrainOptions, 'pipelinePods' | 'waitForRuns'>;
 
 /** Time for a pipeline pod to end and be removed, once its own limit has passed. */
 const WINDING_UP = 120;
 
 const podsOf = (plans: Plan[]): PlannedPod[] => plans.flatMap(({ pods }) => pods);
-const runsOf = (pods: PlannedPod[]): string[] => [
-  ...new Set(pods.flatMap(({ run }) => (run ? `${runName(run)} in ${run.namespace}` : []))),
-];
+const namesOf = (runs: RunRef[]): string[] => [...new Set(runs.map((run) => `${runName(run)} in ${run.namespace}`))];
+const runsOf = (pods: PlannedPod[]): RunRef[] => pods.flatMap(({ run }) => run ?? []);
 const listed = (heading: string, names: string[]): string[] =>
   names.length ? [`${heading}: ${formatList(names, 8)}.`] : [];
 
@@ -51,8 +47,8 @@ export async function agreeOnDrain(
     return plans;
   };
 
-  const working = podsOf(replan()).filter(({ run }) => run);
-  if (working.length && !args.pipelinePods) options.pipelinePods = await pickPipelineChoice(working);
+  replan();
+  if (!args.pipelinePods) Object.assign(options, await pickPipelineChoice(snapshots, options));
   for (const consent of ['force', 'deleteEmptyDirData'] as const) {
     const pods = podsOf(replan()).filter(({ needs }) => needs.includes(consent));
     if (!pods.length || options[consent]) continue;
@@ -70,7 +66,10 @@ export async function agreeOnDrain(
   const blocker = pods.find(({ action }) => action === 'block');
   if (blocker) throw new Error(`${fullName(blocker)} blocks the drain. ${blocker.reasons.join(' ')}`);
 
-  const longest = Math.max(0, ...pods.map(({ action, secondsLeft = 0 }) => (action === 'wait' ? secondsLeft : 0)));
+  const longest = Math.max(
+    0,
+    ...[...pods, ...runsIn(plans)].map(({ action, secondsLeft = 0 }) => (action === 'wait' ? secondsLeft : 0)),
+  );
   const patient = Math.ceil((longest + WINDING_UP) / 60) * 60;
   const buttons = [
     'Drain',
@@ -79,44 +78,103 @@ export async function agreeOnDrain(
   const question = `Drain ${formatList(nodes)} on context "${context}"?`;
   const pressed = await confirm(
     question,
-    [outline(pods, options), ...lossesOf(pods), ...warningsOf(plans)],
+    [outline(plans, options), ...lossesOf(plans), ...warningsOf(plans)],
     ...buttons,
   );
   return {
     ...options,
     ...(pressed !== 'Drain' && { timeoutSeconds: patient }),
-    shown: new Set(pods.map(({ uid }) => uid)),
+    shown: shownIn(plans),
   };
 }
 
-async function pickPipelineChoice(pods: PlannedPod[]): Promise<PipelineChoice> {
-  const items = Object.entries(PIPELINE_ITEMS).map(([choice, item]) => ({ ...item, choice: choice as PipelineChoice }));
-  const title = `${plural(pods.length, 'pipeline pod')} still working`;
+/** Asks only if there is pipeline work on the nodes, or tied to them. */
+async function pickPipelineChoice(snapshots: NodeSnapshot[], given: DrainOptions): Promise<Choice | undefined> {
+  const plans = planDrains(snapshots, given);
+  const [working, tied] = [podsOf(plans).filter(({ run }) => run), runsIn(plans)];
+  if (!working.length && !tied.length) return undefined;
+
+  const isFirst = tied.some(isAwaited);
+  const atRisk = tied.filter((run) => !isAwaited(run));
+  const item = (
+    label: string,
+    choice: Choice,
+    ...detail: (string | false | 0)[]
+  ): vscode.QuickPickItem & { choice: Choice } => ({ label, choice, detail: noIcons(compact(...detail).join(' ')) });
+  const mayFail = (runs: RunRef[]): string | 0 =>
+    runs.length && `${formatList(runs.map(runName), 2)} may stall or fail.`;
+  const items = [
+    item(
+      'Wait for them',
+      { pipelinePods: 'wait' },
+      isFirst ? 'The cordon waits for the runs that need the node.' : 'The other pods leave meanwhile.',
+      mayFail(atRisk),
+      losesNoWork(plans) && 'No work is lost.',
+    ),
+    ...(tied.length && given.waitForRuns
+      ? [
+          item(
+            'Wait only for pods',
+            { pipelinePods: 'wait', waitForRuns: false },
+            'The drain starts now.',
+            mayFail(tied),
+          ),
+        ]
+      : []),
+    item(
+      'Stop their runs',
+      { pipelinePods: 'stop' },
+      'The whole of each run ends.',
+      atRisk.length ? 'Cleanup that needs the node may not run.' : 'Its finally tasks or exit handlers are started.',
+    ),
+    item(
+      'Evict them',
+      { pipelinePods: 'evict' },
+      'Their work so far is lost. Expect each task to fail unless it is retried.',
+    ),
+  ];
+  const title = compact(
+    working.length && `${plural(working.length, 'pipeline pod')} still working`,
+    tied.length && `${plural(tied.length, 'run')} tied to the node`,
+  ).join(', ');
   // The plan is open behind this, and the user may want to scroll it.
-  const options = { title, placeHolder: noIcons(formatList(runsOf(pods))), ignoreFocusOut: true };
-  return (await answer(vscode.window.showQuickPick(items, options))).choice;
+  const placeHolder = noIcons(formatList(namesOf([...tied, ...runsOf(working)])));
+  return (await answer(vscode.window.showQuickPick(items, { title, placeHolder, ignoreFocusOut: true }))).choice;
 }
 
-function outline(pods: PlannedPod[], { timeoutSeconds, gracePeriodSeconds }: DrainOptions): string {
+function outline(plans: Plan[], { timeoutSeconds, gracePeriodSeconds }: DrainOptions): string {
+  const [pods, awaited] = [podsOf(plans), runsIn(plans).filter(isAwaited)];
   const leaving = pods.filter(({ action }) => action !== 'skip');
   const namespaces = [...new Set(leaving.map(({ namespace }) => namespace))];
   const from = namespaces.length
     ? ` in ${namespaces.length > 1 ? 'namespaces' : 'namespace'} ${formatList(namespaces, 6)}`
     : '';
   const grace = gracePeriodSeconds === undefined ? '' : ` Each gets ${formatElapsed(gracePeriodSeconds)} to end.`;
-  return `This cordons first, then removes ${plural(leaving.length, 'pod')}${from}.${grace} The time limit is ${formatElapsed(timeoutSeconds)} for each node.`;
+  const [count, limit] = [`${plural(leaving.length, 'pod')}${from}`, formatElapsed(timeoutSeconds)];
+  return awaited.length
+    ? `This waits for ${plural(awaited.length, 'run')}, while a PreferNoSchedule taint may steer new pods away. Then it cordons, and removes what is there by then, which now is ${count}.${grace} The time limit is ${limit} for that wait, and again for each node.`
+    : `This cordons first, then removes ${count}.${grace} The time limit is ${limit} for each node.`;
 }
 
 /** What cannot be undone, and what is waited for so that it need not be. */
-export function lossesOf(pods: PlannedPod[]): string[] {
+export function lossesOf(plans: Plan[]): string[] {
+  const [pods, tied] = [podsOf(plans), runsIn(plans)];
   const needing = (consent: Consent): string[] => pods.filter(({ needs }) => needs.includes(consent)).map(fullName);
-  const runs = (action: PlannedPod['action']): string[] =>
-    runsOf(pods.filter((pod) => pod.action === action && !(pod.leftOver && action === 'evict')));
+  const runs = (action: string): string[] =>
+    namesOf([
+      ...tied.filter((run) => run.action === action),
+      ...runsOf(pods.filter((pod) => pod.action === action && !(pod.leftOver && action === 'evict'))),
+    ]);
   return [
     ...listed(CONSENTS.force.loss, needing('force')),
     ...listed(CONSENTS.deleteEmptyDirData.loss, needing('deleteEmptyDirData')),
     ...listed('Pipeline work lost', runs('evict')),
+    ...listed('May stall or fail without the node', runs('risk')),
     ...listed('Stopped', runs('stop')),
-    ...listed('Waited for', runs('wait')),
+    ...listed(
+      'Waited for',
+      runs('wait').filter((name) => !runs('risk').includes(name)),
+    ),
+    ...listed('Evicted last', pods.filter(({ last }) => last).map(fullName)),
   ];
 }

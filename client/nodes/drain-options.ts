@@ -8,6 +8,7 @@ const MISTAKEN: [written: RegExp, meant: string][] = [
   [/selector/i, 'podSelector'],
   [/^grace/i, 'gracePeriodSeconds'],
   [/^timeout/i, 'timeoutSeconds'],
+  [/^wait.?for.?runs?$/i, 'waitForRuns'],
   [/^dry.?run$/i, 'headroom.planDrain'],
 ];
 
@@ -25,6 +26,7 @@ export function drainOptionsOf(args: Arguments): DrainOptions {
     force: flag(args, 'force'),
     deleteEmptyDirData: flag(args, 'deleteEmptyDirData'),
     pipelinePods: optionalChoice(args, 'pipelinePods', PIPELINE_CHOICES) ?? 'wait',
+    waitForRuns: flag(args, 'waitForRuns', true),
     timeoutSeconds,
     gracePeriodSeconds,
     podSelector: optionalText(args, 'podSelector'),
@@ -33,8 +35,8 @@ export function drainOptionsOf(args: Arguments): DrainOptions {
 }
 
 // The text "false" must not count as a yes.
-function flag(args: Arguments, key: string): boolean {
-  const value = args[key] ?? false;
+function flag(args: Arguments, key: string, otherwise = false): boolean {
+  const value = args[key] ?? otherwise;
   if (typeof value === 'boolean') return value;
   throw new Error(`"${key}" must be true or false.`);
 }

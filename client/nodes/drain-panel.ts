@@ -8,7 +8,7 @@ import type { Button, DrainPage } from './page/messages';
 
 export type Buttons = Partial<Record<Button, () => unknown>>;
 
-type Tab = Page<DrainPage> & { buttons?: Buttons };
+type Tab = Page<DrainPage> & { buttons?: Buttons; page?: DrainPage };
 
 const keyOf = ({ context, nodes, verb = 'Drain' }: Subject): string => JSON.stringify([context, nodes, verb]);
 
@@ -27,7 +27,14 @@ export class DrainPanels {
     const tab = this.tabs.get(keyOf(subject));
     if (!tab) return;
     tab.buttons = Object.fromEntries(page.buttons.map(({ id }) => [id, buttons[id]]));
+    tab.page = page;
     tab.show(page);
+  }
+
+  /** Undefined once the tab has been closed, or has been given another page. */
+  isVisible(subject: Subject, page: DrainPage): boolean | undefined {
+    const tab = this.tabs.get(keyOf(subject));
+    return tab?.page === page ? tab.panel.visible : undefined;
   }
 
   close(subject: Subject): void {

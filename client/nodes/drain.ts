@@ -1,16 +1,20 @@
 // Plan and drain: prompts, progress and the page around cluster/drain.
 import * as vscode from 'vscode';
-import { drain, planDrains, snapshotNodes } from '../../cluster/drain';
-import type { DrainOptions, DrainResult, NodeSnapshot } from '../../cluster/drain';
-import type { Connection } from '../../cluster/kube';
+import { drain, nodeTarget, planDrains, runsIn, snapshotNodes } from '../../cluster/drain';
+import type { DrainOptions, DrainResult, Node, NodeSnapshot } from '../../cluster/drain';
+import { find, isProblem, sleep, type Connection } from '../../cluster/kube';
 import { formatList, messageOf } from '../../core/base';
 import { briefly, mayPrompt, tell, warn, withCancel, type Arguments } from '../shared';
 import type { Session } from '../shared/session';
 import { agreeOnDrain } from './drain-consent';
 import { drainOptionsOf } from './drain-options';
 import type { Buttons, DrainPanels } from './drain-panel';
-import { failurePage, planPage, progressLine, progressPage, resultPage, warningsOf, type Subject } from './drain-view';
-import { chooseNodes } from './prompts';
+import { failurePage, planPage, progressLine, progressPage, resultPage, warningsOf } from './drain-view';
+import type { Cordons, Subject } from './drain-view';
+import { askOnce, chooseNodes } from './prompts';
+import { RunningDrains, type RunningDrain } from './running-drains';
+
+const CORDON_POLL = 1500;
 
 export const takeSnapshots = (connection: Connection, nodes: string[], podSelector?: string): Promise<NodeSnapshot[]> =>
   briefly(`Looking at ${formatList(nodes)}`, (signal) => snapshotNodes({ connection, signal }, nodes, podSelector));
@@ -22,12 +26,8 @@ const again =
     vscode.commands.executeCommand(command, { ...args, context, node: nodes, confirm: true });
 
 export function registerDrain(session: Session, panels: DrainPanels): void {
-  const running = new Set<Subject>();
-  const refuseIfRunning = ({ context, nodes }: Subject): void => {
-    const busy = [...running].flatMap((other) => (other.context === context ? other.nodes : []));
-    const node = nodes.find((name) => busy.includes(name));
-    if (node) throw new Error(`${node} is already being drained. Wait for that drain, or cancel it.`);
-  };
+  const running = session.own(new RunningDrains(panels));
+  session.command('headroom.showDrain', () => running.choose());
 
   session.command('headroom.planDrain', async (args) => {
     const options = drainOptionsOf(args);
@@ -36,51 +36,52 @@ export function registerDrain(session: Session, panels: DrainPanels): void {
     const plans = planDrains(await takeSnapshots(connection, nodes, options.podSelector), options);
     if (mayPrompt(args)) {
       // The plan would take the place of that drain's page.
-      refuseIfRunning(subject);
+      running.refuse(subject, true);
       panels.show(subject, planPage(subject, plans), {
         drain: again('headroom.drain', args, subject),
         replan: again('headroom.planDrain', args, subject),
       });
     }
-    return { pods: plans.flatMap(({ pods }) => pods), warnings: warningsOf(plans) };
+    return { pods: plans.flatMap(({ pods }) => pods), runs: runsIn(plans), warnings: warningsOf(plans) };
   });
 
   session.command('headroom.drain', async (args): Promise<DrainResult> => {
-    let options = drainOptionsOf(args);
+    const given = drainOptionsOf(args);
     const { connection, nodes } = await chooseNodes(session, args, { verb: 'Drain', several: true });
     const subject = { context: connection.context, nodes };
     const retry = again('headroom.drain', args, subject);
-    refuseIfRunning(subject);
-    if (mayPrompt(args)) {
-      const snapshots = await takeSnapshots(connection, nodes, options.podSelector);
+    const agree = async (): Promise<DrainOptions> => {
+      const snapshots = await takeSnapshots(connection, nodes, given.podSelector);
       const buttons = { drain: retry, replan: again('headroom.planDrain', args, subject) };
-      options = await agreeOnDrain(subject, snapshots, args, options, (plans) =>
+      return agreeOnDrain(subject, snapshots, args, given, (plans) =>
         panels.show(subject, planPage(subject, plans), buttons),
       );
-      refuseIfRunning(subject);
-    }
+    };
+    running.refuse(subject, mayPrompt(args));
+    const options = mayPrompt(args) ? await askOnce(connection, nodes, agree) : given;
+    running.refuse(subject, mayPrompt(args));
 
-    running.add(subject);
     let result: DrainResult;
     try {
-      result = await drainInView(panels, connection, subject, options);
+      result = await running.during(subject, (view) => drainInView(view, connection, subject, options));
     } catch (error) {
       panels.update(subject, failurePage(subject, messageOf(error)), { drain: retry });
       throw error;
-    } finally {
-      running.delete(subject);
     }
 
-    const buttons = { drain: retry, uncordon: again('headroom.uncordon', {}, { ...subject, nodes: result.cordoned }) };
-    panels.update(subject, resultPage(subject, result), buttons);
-    if (mayPrompt(args)) void announce(result, buttons);
+    const buttonsFor = (cordoned: string[]): Buttons => ({
+      drain: retry,
+      uncordon: again('headroom.uncordon', {}, { ...subject, nodes: cordoned }),
+    });
+    void showResult(panels, connection, subject, result, buttonsFor);
+    if (mayPrompt(args)) void announce(result, buttonsFor(result.cordoned));
     else if (result.ending === 'failed') throw new Error(result.summary);
     return result;
   });
 }
 
 function drainInView(
-  panels: DrainPanels,
+  view: RunningDrain,
   connection: Connection,
   subject: Subject,
   options: DrainOptions,
@@ -90,14 +91,49 @@ function drainInView(
     const stop = new AbortController();
     const cancel = (): void => stop.abort(new vscode.CancellationError());
     cancelled.addEventListener('abort', cancel);
+    view.update(progressPage(subject, { pods: [], runs: [] }), { cancel });
     return drain(connection, subject.nodes, options, {
       signal: stop.signal,
       onProgress: (state) => {
         report(progressLine(state));
-        panels.update(subject, progressPage(subject, state), { cancel });
+        view.update(progressPage(subject, state), { cancel });
       },
     });
   });
+}
+
+/** Follows the cordons for as long as the page is on screen, because anyone may lift them. */
+async function showResult(
+  panels: DrainPanels,
+  connection: Connection,
+  subject: Subject,
+  result: DrainResult,
+  buttonsFor: (cordoned: string[]) => Buttons,
+): Promise<void> {
+  const endedAt = new Date();
+  let page = resultPage(subject, result, endedAt);
+  panels.update(subject, page, buttonsFor(result.cordoned));
+  for (let { cordoned } = result; cordoned.length;) {
+    await sleep(CORDON_POLL);
+    const isVisible = panels.isVisible(subject, page);
+    if (isVisible === undefined) return;
+    if (!isVisible) continue;
+
+    let [now, isLast]: [Cordons | undefined, boolean] = [undefined, false];
+    try {
+      const nodes = await Promise.all(cordoned.map((name) => find<Node>(connection, nodeTarget(name))));
+      cordoned = cordoned.filter((_, index) => nodes[index]?.spec.unschedulable);
+      now = { cordoned };
+    } catch (error) {
+      now = { fault: messageOf(error) };
+      // Another try at a login could open the user's browser again.
+      isLast = isProblem(error, 'forbidden', 'login', 'config');
+    }
+    if (panels.isVisible(subject, page) === undefined) return;
+    page = resultPage(subject, result, endedAt, now);
+    panels.update(subject, page, buttonsFor(cordoned));
+    if (isLast) return;
+  }
 }
 
 async function announce({ drained, summary, cordoned }: DrainResult, buttons: Buttons): Promise<void> {

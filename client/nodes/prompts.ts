@@ -25,6 +25,21 @@ export async function chooseNodes(
   return { connection, nodes: given ?? (mayPrompt(args) ? await pickNodes(connection, choice) : missing('node')) };
 }
 
+/** `context/node`, for each node that a command is asking about. */
+const inQuestion = new Set<string>();
+
+/** Ends the command quietly if another is already asking about one of its nodes, as after a double click. */
+export async function askOnce<T>({ context }: Connection, nodes: string[], ask: () => Promise<T>): Promise<T> {
+  const keys = nodes.map((node) => `${context}/${node}`);
+  if (keys.some((key) => inQuestion.has(key))) throw new vscode.CancellationError();
+  for (const key of keys) inQuestion.add(key);
+  try {
+    return await ask();
+  } finally {
+    for (const key of keys) inQuestion.delete(key);
+  }
+}
+
 function givenNodes(args: Arguments, { several }: NodeChoice): string[] | undefined {
   if (!several || !Array.isArray(args.node)) {
     const node = optionalText(args, 'node');

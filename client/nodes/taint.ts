@@ -138,7 +138,7 @@ async function deletions(
     if (!plan.pods.length) return ['Every pod that is there now tolerates it.'];
     panels.show(subject, taintPage(subject, formatList(evicting.map(taintText)), plan));
     const deleted = `${plural(plan.pods.length, 'pod')} will be deleted: ${formatList(plan.pods.map(fullName), 8)}.`;
-    return [deleted, ...lossesOf(plan.pods), ...plan.warnings];
+    return [deleted, ...lossesOf([plan]), ...plan.warnings];
   } catch (error) {
     if (isProblem(error, 'forbidden')) return [`Which pods will be deleted is not known. ${error.message}`];
     throw error;

@@ -1,16 +1,25 @@
-// Drains nodes in turn: plan them all, cordon them all, then empty each.
-import { compact, formatElapsed, formatList, messageOf, plural } from '../../core/base';
-import { ClusterError, deadline, fullName, type Connection } from '../kube';
+// Drains nodes in turn: plan them all, wait for the runs that are tied to them, cordon them all, then empty each.
+import { formatList, messageOf, type Pod } from '../../core/base';
+import { engineOf, runOfPod, serviceOf } from '../../core/engines';
+import { ClusterError, deadline, isProblem, type Connection, type Deadline } from '../kube';
 import { NodeDrain, untouched, type Ending } from './node-drain';
-import { planDrains, type DrainOptions, type Plan } from './plan';
+import { runName } from './pipeline';
+import { planDrains, runsIn, type DrainOptions, type Plan } from './plan';
 import type { PodReport } from './pod-eviction';
-import { snapshotNodes } from './snapshot';
-import { cordon } from './update';
+import { awaitResults } from './results';
+import { isAwaited } from './run-plan';
+import { pauseAfter, RunWait, type RunReport } from './run-wait';
+import { snapshotNodes, type NodeSnapshot, type Operation } from './snapshot';
+import { summarise } from './summary';
+import { cordon, uncordon } from './update';
 
 export interface DrainState {
   /** The node whose turn it is. */
   node?: string;
+  /** The cordon is waiting for `runs`. */
+  beforeCordon?: boolean;
   pods: PodReport[];
+  runs: RunReport[];
   /** Why this may be out of date. */
   stale?: string;
 }
@@ -19,12 +28,16 @@ export interface DrainResult {
   drained: boolean;
   ending: Ending | 'timeout' | 'cancelled' | 'failed';
   pods: PodReport[];
+  /** The runs that were tied to the nodes. */
+  runs: RunReport[];
   /** The nodes that are, or after a failed request may be, cordoned now. */
   cordoned: string[];
   /** The nodes that were emptied. */
   emptied: string[];
   /** What happened, what remains and what is still cordoned. */
   summary: string;
+  /** The summary without what is still cordoned, which can change afterwards. */
+  account: string;
 }
 
 export interface DrainHooks {
@@ -44,95 +57,219 @@ export async function drain(
   options: DrainOptions,
   { signal, onProgress }: DrainHooks = {},
 ): Promise<DrainResult> {
-  const cordoned = new Set<string>();
-  const emptied: string[] = [];
-  const turns: NodeDrain[] = [];
-  let plans: Plan[] = [];
-  let doubtful: string | undefined;
-  let limit = deadline(options.timeoutSeconds * 1000, signal);
-
-  const state = (): DrainState => ({
-    node: nodes[turns.length - 1],
-    pods: plans.flatMap((plan, index) => turns[index]?.reports() ?? untouched(plan)),
-    stale: turns.at(-1)?.stale,
-  });
-  const result = (ending: DrainResult['ending'], cause = state().stale): DrainResult => {
-    const facts = { drained: ending === 'drained', ending, pods: state().pods, cordoned: [...cordoned], emptied };
-    const summary = summarise(facts, nodes, options, cause);
-    if (!doubtful) return { ...facts, summary };
-    return { ...facts, cordoned: [...cordoned, doubtful], summary: `${summary} ${doubtful} may be cordoned.` };
-  };
-  const ticker = onProgress && setInterval(() => onProgress(state()), PROGRESS_INTERVAL);
-
+  const job = new Drain(connection, nodes, options, signal);
+  const ticker = onProgress && setInterval(() => onProgress(job.state()), PROGRESS_INTERVAL);
   try {
-    const snapshots = await snapshotNodes({ connection, signal: limit.signal }, nodes, options.podSelector);
-    plans = planDrains(snapshots, options);
-    for (const { node } of snapshots) if (node.spec.unschedulable) cordoned.add(node.metadata.name);
-    if (plans.some(({ pods }) => pods.some(({ action }) => action === 'block'))) return result('blocked');
-
-    // All of them first, so that no pod is moved to a node that it must leave again.
-    for (const node of nodes) {
-      await cordon(connection, node, limit.signal).catch((error: unknown) => {
-        // Only a refusal shows that nothing was written. A server's error may come after the write.
-        const refused = error instanceof ClusterError && (error.status ?? 500) < 500;
-        if (!cordoned.has(node) && !refused) doubtful = node;
-        throw new Error(`Could not cordon ${node}, so nothing was evicted. ${messageOf(error)}`, { cause: error });
-      });
-      cordoned.add(node);
-    }
-    for (const [index, node] of nodes.entries()) {
-      if (index) {
-        limit.end();
-        limit = deadline(options.timeoutSeconds * 1000, signal);
-      }
-      const turn = new NodeDrain({ connection, signal: limit.signal }, snapshots[index]!, plans[index]!, options);
-      turns.push(turn);
-      const ending = await turn.run();
-      if (ending === 'uncordoned') cordoned.delete(node);
-      // Going on would take more capacity from a cluster that could not absorb this node.
-      if (ending !== 'drained') return result(ending);
-      emptied.push(node);
-    }
-    const unselected = snapshots.flatMap((snapshot) => snapshot.unselected).length;
-    // "Drained" alone would pass for "safe to switch off", even after a selector that matched nothing.
-    return result('drained', unselected ? `The selector left ${plural(unselected, 'other pod')} in place.` : undefined);
-  } catch (error) {
-    if (limit.signal.aborted) return result(limit.expired() ? 'timeout' : 'cancelled');
-    if (!cordoned.size && !doubtful) throw error;
-    return result('failed', messageOf(error));
+    return await job.run();
   } finally {
     clearInterval(ticker);
-    limit.end();
   }
 }
 
-function summarise(
-  { ending, pods, cordoned, emptied }: Omit<DrainResult, 'summary'>,
-  nodes: string[],
-  { timeoutSeconds }: DrainOptions,
-  cause?: string,
-): string {
-  const named = (wanted: (pod: PodReport) => boolean): string[] => pods.filter(wanted).map(fullName);
-  const evicted = named(({ outcome }) => outcome === 'evicted');
-  const remaining = named(({ outcome }) => outcome === 'remaining');
-  const unfinished = formatList(nodes.filter((node) => !emptied.includes(node)));
-  const headline = {
-    drained: `Drained ${formatList(nodes)}: ${plural(evicted.length, 'pod')} evicted, ${pods.length - evicted.length} skipped.`,
-    blocked: `The drain of ${unfinished} did not start: it is blocked by ${formatList(named(({ stuck }) => stuck))}.`,
-    held: `The drain of ${unfinished} could not finish.`,
-    uncordoned: `The drain of ${unfinished} stopped, because ${nodes[emptied.length]} was uncordoned.`,
-    timeout: `The drain of ${unfinished} reached its time limit of ${formatElapsed(timeoutSeconds)}.`,
-    cancelled: `The drain of ${unfinished} was cancelled.`,
-    failed: `The drain of ${unfinished} failed.`,
-  }[ending];
-  const lists = remaining.length > 0 && ending !== 'blocked';
-  return compact(
-    headline,
-    cause,
-    lists &&
-      `${plural(remaining.length, 'pod')} ${remaining.length > 1 ? 'remain' : 'remains'}: ${formatList(remaining)}.`,
-    cordoned.length
-      ? `${formatList(cordoned)} ${cordoned.length > 1 ? 'are' : 'is'} still cordoned.`
-      : ending === 'blocked' && 'Nothing was changed.',
-  ).join(' ');
+class Drain {
+  private readonly cordoned = new Set<string>();
+  private readonly emptied: string[] = [];
+  private readonly turns: NodeDrain[] = [];
+  private readonly wait: RunWait;
+  private snapshots: NodeSnapshot[] = [];
+  private plans: Plan[] = [];
+  private current?: number;
+  private beforeCordon = false;
+  /** Why the last look before the cordon failed. */
+  private fault?: string;
+  /** A node whose cordon may or may not have been written. */
+  private doubtful?: string;
+  private limit: Deadline;
+
+  constructor(
+    private readonly connection: Connection,
+    private readonly nodes: string[],
+    private readonly options: DrainOptions,
+    private readonly signal?: AbortSignal,
+  ) {
+    this.wait = new RunWait(connection);
+    this.limit = deadline(options.timeoutSeconds * 1000, signal);
+  }
+
+  state(): DrainState {
+    const { nodes, plans, turns, beforeCordon, current = -1 } = this;
+    const pods = plans.flatMap((plan, index) => turns[index]?.reports() ?? untouched(plan));
+    const stale = this.fault ?? turns[current]?.stale;
+    return { node: nodes[current], beforeCordon, pods, runs: this.wait.reports(), stale };
+  }
+
+  async run(): Promise<DrainResult> {
+    try {
+      const ending = (await this.cordonWhenSafe()) ?? (await this.emptyAll());
+      return await this.result(ending);
+    } catch (error) {
+      if (this.limit.signal.aborted) return await this.result(this.limit.expired() ? 'timeout' : 'cancelled');
+      const tainted = await this.wait.tidy();
+      if (!this.cordoned.size && !this.doubtful && !this.wait.hasStopped && !tainted.length) throw error;
+      return await this.result('failed', messageOf(error));
+    } finally {
+      this.limit.end();
+    }
+  }
+
+  private get operation(): Operation {
+    return { connection: this.connection, signal: this.limit.signal };
+  }
+
+  private restartClock(): void {
+    this.limit.end();
+    this.limit = deadline(this.options.timeoutSeconds * 1000, this.signal);
+  }
+
+  /** `asBefore` judges the nodes as they were at the last look, before this drain cordoned them. */
+  private async look(asBefore = false): Promise<void> {
+    const fresh = await snapshotNodes(this.operation, this.nodes, this.options.podSelector);
+    for (const { node } of fresh) this.cordoned[node.spec.unschedulable ? 'add' : 'delete'](node.metadata.name);
+    this.snapshots = asBefore ? fresh.map((one, index) => ({ ...one, node: this.snapshots[index]!.node })) : fresh;
+    this.plans = planDrains(this.snapshots, this.options);
+    await this.wait.note(runsIn(this.plans), fresh, this.limit.signal);
+  }
+
+  /** Goes on trying while the cluster cannot be reached. */
+  private async patiently<T>(step: () => Promise<T>): Promise<T> {
+    for (;;) {
+      try {
+        const answer = await step();
+        this.fault = undefined;
+        return answer;
+      } catch (error) {
+        if (!(error instanceof ClusterError) || isProblem(error, 'forbidden', 'not-found', 'login', 'config'))
+          throw error;
+        this.fault = error.message;
+        await pauseAfter(0, this.limit.signal);
+      }
+    }
+  }
+
+  private get isBlocked(): boolean {
+    return this.plans.some(({ pods }) => pods.some(({ action }) => action === 'block'));
+  }
+
+  private get hasRunsToAwait(): boolean {
+    return runsIn(this.plans).some(isAwaited);
+  }
+
+  /** Undefined once every node is cordoned. */
+  private async cordonWhenSafe(): Promise<Ending | undefined> {
+    await this.look();
+    if (this.isBlocked) return 'blocked';
+    for (;;) {
+      if (!(await this.awaitRuns())) return 'held';
+      if (this.isBlocked) return 'blocked';
+      const open = this.nodes.filter((node) => !this.cordoned.has(node));
+      // All of them first, so that no pod is moved to a node that it must leave again.
+      for (const node of this.nodes) await this.cordon(node);
+      if (!open.length || this.options.pipelinePods === 'evict' || this.options.waitForRuns === false) break;
+      // A run may have come to a node since the last look, and now none can.
+      await this.patiently(() => this.look(true));
+      if (!this.hasRunsToAwait) break;
+      for (const node of open) {
+        await uncordon(this.connection, node, this.limit.signal);
+        this.cordoned.delete(node);
+      }
+    }
+    await this.wait.tidy();
+    if (this.beforeCordon) this.restartClock();
+    this.beforeCordon = false;
+    return undefined;
+  }
+
+  /** False if one of them had to be stopped and could not be. */
+  private async awaitRuns(): Promise<boolean> {
+    for (let took = 0; this.hasRunsToAwait;) {
+      this.beforeCordon = true;
+      if (!(await this.patiently(() => this.wait.act(runsIn(this.plans), this.limit.signal)))) return false;
+      await pauseAfter(took, this.limit.signal);
+      const began = Date.now();
+      await this.patiently(() => this.look());
+      took = Date.now() - began;
+    }
+    return true;
+  }
+
+  private async cordon(node: string): Promise<void> {
+    await cordon(this.connection, node, this.limit.signal).catch((error: unknown) => {
+      // Only a refusal shows that nothing was written. A server's error may come after the write.
+      const refused = error instanceof ClusterError && (error.status ?? 500) < 500;
+      if (!this.cordoned.has(node) && !refused) this.doubtful = node;
+      throw new Error(`Could not cordon ${node}, so nothing was evicted. ${messageOf(error)}`, { cause: error });
+    });
+    this.cordoned.add(node);
+  }
+
+  private async emptyAll(): Promise<Ending> {
+    for (const [index, snapshot] of this.snapshots.entries()) {
+      if (index) this.restartClock();
+      const turn = new NodeDrain(this.operation, snapshot, this.plans[index]!, this.options);
+      this.turns.push(turn);
+      const ending = await this.take(index, turn.run());
+      // Going on would take more capacity from a cluster that could not absorb this node.
+      if (ending !== 'drained') return ending;
+    }
+    // After every node, because a controller on one records the results of pods on the others.
+    if (!(await this.awaitResults())) return 'held';
+    for (const [index, turn] of this.turns.entries()) {
+      if (this.emptied.includes(this.nodes[index]!)) continue;
+      const ending = await this.take(index, turn.finish(this.operation));
+      if (ending !== 'drained') return ending;
+    }
+    return 'drained';
+  }
+
+  private async take(index: number, turn: Promise<Ending>): Promise<Ending> {
+    this.current = index;
+    const [node, ending] = [this.nodes[index]!, await turn];
+    if (ending === 'uncordoned') this.cordoned.delete(node);
+    if (ending === 'drained' && !this.turns[index]!.queued.length) this.emptied.push(node);
+    return ending;
+  }
+
+  /** A controller that starts afresh and finds a pod missing runs its task again, or fails it. */
+  private async awaitResults(): Promise<boolean> {
+    const engines = new Set(this.turns.flatMap(({ queued }) => queued.map((pod) => serviceOf(pod)?.engine)));
+    const gone = this.turns
+      .flatMap(({ unrecorded }) => unrecorded)
+      .filter(({ pod }) => engines.has(engineOf(runOfPod(pod)!.kind)));
+    const explain = (stage: 'queued' | 'held', pods: Pod[], say: (what: string) => string): void => {
+      const runs = formatList([...new Set(pods.map((pod) => runName(runOfPod(pod)!)))]);
+      const what = `the end of ${formatList(pods.map(({ metadata }) => metadata.name))} in ${runs}`;
+      for (const turn of this.turns) turn.explainQueued(stage, say(what));
+    };
+    const open = await awaitResults(this.operation, gone, (pods) =>
+      explain('queued', pods, (what) => `It stays until ${what} has been recorded.`),
+    );
+    if (open.length)
+      explain(
+        'held',
+        open,
+        (what) => `It was left in place, because ${what} has not been recorded. Drain again to evict it regardless.`,
+      );
+    return !open.length;
+  }
+
+  private async result(ending: DrainResult['ending'], cause = this.state().stale): Promise<DrainResult> {
+    const tainted = await this.wait.tidy();
+    const { nodes, options, emptied, doubtful, beforeCordon } = this;
+    const { pods, runs, node } = this.state();
+    const facts = { drained: ending === 'drained', ending, pods, runs, cordoned: [...this.cordoned], emptied };
+    const unselected = this.snapshots.flatMap((snapshot) => snapshot.unselected).length;
+    const stopped = [...runs.filter((run) => run.stopped), ...this.turns.flatMap((turn) => [...turn.stopped.values()])];
+    const words = summarise(facts, {
+      nodes,
+      options,
+      node,
+      cause,
+      beforeCordon,
+      stopped,
+      unselected,
+      doubtful,
+      tainted,
+    });
+    return { ...facts, cordoned: [...facts.cordoned, ...(doubtful ? [doubtful] : [])], ...words };
+  }
 }

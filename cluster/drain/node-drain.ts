@@ -1,13 +1,16 @@
 // Empties one cordoned node: follows its pods, starts an eviction for each, and decides when it is over.
 import { controllerOf, hasEnded, type Pod } from '../../core/base';
+import { runOfPod } from '../../core/engines';
 import type { RunRef } from '../../core/run';
 import { ClusterError, deadline, find, fullName, isProblem, list, watch } from '../kube';
-import type { Deadline, WatchEvent } from '../kube';
+import type { WatchEvent } from '../kube';
 import { requestStop } from '../runs';
 import { followBudgets } from './follow-disruption-budgets';
 import { nodeTarget, podsOn, type Node } from './objects';
+import { runKey } from './pipeline';
 import { planDrain, type DrainOptions, type Plan } from './plan';
 import { PodEviction, reportOf, type EvictionContext, type PodReport } from './pod-eviction';
+import type { GonePod } from './results';
 import { listNodePods, readFacts, type NodeSnapshot, type Operation } from './snapshot';
 import { pacer, Wakeup } from './waiting';
 
@@ -28,6 +31,8 @@ export const untouched = ({ pods }: Plan): PodReport[] =>
   pods.map((pod) => reportOf(pod, pod.action === 'skip' ? 'skipped' : pod.action === 'block' ? 'held' : 'queued'));
 
 export class NodeDrain {
+  /** The runs that it has asked to stop, by `runKey`. */
+  readonly stopped = new Map<string, RunRef>();
   private node: Node;
   private readonly name: string;
   private readonly evictions = new Map<string, PodEviction>();
@@ -39,9 +44,9 @@ export class NodeDrain {
   private readonly waves = new Map<string, number>();
   private readonly stops = new Map<string, Promise<unknown>>();
   private readonly wakeup = new Wakeup();
-  private readonly life: Deadline;
-  private readonly operation: Operation;
-  private readonly context: EvictionContext;
+  private readonly pace = pacer(24, 1000);
+  /** Whether the pods that leave last have their turn. */
+  private isFinal = false;
   private watching = false;
   private reviewDue = false;
   private reviewedAt = 0;
@@ -50,22 +55,13 @@ export class NodeDrain {
   private fault?: { error: unknown };
 
   constructor(
-    operation: Operation,
+    private operation: Operation,
     private readonly snapshot: NodeSnapshot,
     private plan: Plan,
     private readonly options: DrainOptions,
   ) {
     this.node = snapshot.node;
     this.name = snapshot.node.metadata.name;
-    this.life = deadline(Infinity, operation.signal);
-    this.operation = { ...operation, signal: this.life.signal };
-    this.context = {
-      operation: this.operation,
-      options,
-      pace: pacer(24, 1000),
-      node: () => this.node,
-      stop: (run) => this.stop(run),
-    };
   }
 
   /** Why the reports may be out of date. */
@@ -81,9 +77,31 @@ export class NodeDrain {
     return this.reviewedAt ? [...this.evictions.values()].map((one) => one.report(now)) : untouched(this.plan);
   }
 
+  /** The pods that `run` has left for `finish`. */
+  get queued(): Pod[] {
+    return [...this.evictions.values()].flatMap(({ stage, pod }) => (stage === 'queued' ? pod : []));
+  }
+
+  /** The pipeline pods that went before their results were seen to be recorded. */
+  get unrecorded(): GonePod[] {
+    return [...this.evictions.values()].flatMap(({ pod, goneAt }) => (goneAt && runOfPod(pod) ? { pod, goneAt } : []));
+  }
+
+  /** Says what the queued pods are waiting for, or with `held` why they stay. */
+  explainQueued(stage: 'queued' | 'held', note: string): void {
+    for (const { metadata } of this.queued) this.evictions.get(metadata.uid)!.settle(stage, note);
+  }
+
+  /** Like `run`, for the pods that leave last. */
+  finish(operation: Operation): Promise<Ending> {
+    [this.operation, this.isFinal, this.contact] = [operation, true, { at: Date.now() }];
+    return this.run();
+  }
+
   /** Rejects with the signal's reason. Nothing is left running either way. */
   async run(): Promise<Ending> {
-    const { connection, signal } = this.operation;
+    const life = deadline(Infinity, this.operation.signal);
+    const { connection, signal } = (this.operation = { ...this.operation, signal: life.signal });
     try {
       this.background(watch<Pod>(connection, podsOn(this.name), signal, (event) => this.hear(event)));
       this.background(followBudgets(this.operation, () => [...this.evictions.values()]));
@@ -94,15 +112,16 @@ export class NodeDrain {
         await this.wakeup.wait(TICK, signal);
       }
     } finally {
-      this.life.end();
+      life.end();
     }
   }
 
   private background(work: Promise<void>): void {
+    const { signal } = this.operation;
     work.then(
       () => this.settled && this.wakeup.wake(),
       (error: unknown) => {
-        if (!this.life.signal.aborted) this.fault ??= { error };
+        if (!signal.aborted) this.fault ??= { error };
         this.wakeup.wake();
       },
     );
@@ -140,7 +159,10 @@ export class NodeDrain {
     const selected = await listNodePods(this.operation, this.name, this.options.podSelector);
     const all = [...selected.pods, ...selected.unselected];
     this.observe(all);
-    const pods = selected.pods.filter(({ metadata }) => !this.evictions.has(metadata.uid));
+    const pods = selected.pods.filter(({ metadata }) => {
+      const stage = this.evictions.get(metadata.uid)?.stage;
+      return !stage || (this.isFinal && stage === 'queued');
+    });
     const facts = await readFacts(this.operation, pods);
     const plan = planDrain({ ...this.snapshot, node: this.node, pods, facts, now: Date.now() }, this.options);
     if (first && plan.pods.some(({ action }) => action === 'block')) {
@@ -150,8 +172,11 @@ export class NodeDrain {
 
     this.reviewedAt = Date.now();
     for (const { metadata } of all) this.known.add(metadata.uid);
-    for (const lineage of new Set(pods.map(lineageOf))) this.waves.set(lineage, (this.waves.get(lineage) ?? 0) + 1);
-    pods.forEach((pod, index) => this.admit(new PodEviction(pod, plan.pods[index]!, this.context)));
+    const arrivals = pods.filter(({ metadata }) => !this.evictions.has(metadata.uid));
+    for (const lineage of new Set(arrivals.map(lineageOf))) this.waves.set(lineage, (this.waves.get(lineage) ?? 0) + 1);
+    const { operation, options, pace } = this;
+    const context: EvictionContext = { operation, options, pace, node: () => this.node, stop: (run) => this.stop(run) };
+    pods.forEach((pod, index) => this.admit(new PodEviction(pod, plan.pods[index]!, context)));
 
     if (!wasSettled || !this.settled) return undefined;
     return [...this.evictions.values()].some(({ stage }) => stage === 'held') ? 'held' : 'drained';
@@ -165,6 +190,7 @@ export class NodeDrain {
       const cause = 'Remove the nodeName, or the toleration of the cordon, from its template.';
       eviction.settle('held', `It replaces an evicted pod, and was put on the node despite the cordon. ${cause}`);
     }
+    if (planned.last && planned.action === 'evict' && !this.isFinal) eviction.settle('queued');
     this.tell(planned.uid);
     this.background(eviction.run());
   }
@@ -201,11 +227,12 @@ export class NodeDrain {
 
   /** One request serves all the pods of a run. */
   private async stop(run: RunRef): Promise<void> {
-    const key = JSON.stringify(run);
+    const key = runKey(run);
     const request =
       this.stops.get(key) ??
       requestStop(this.operation.connection, run, { mode: 'cleanup', signal: this.operation.signal });
     this.stops.set(key, request);
     await request.finally(() => this.stops.delete(key));
+    this.stopped.set(key, run);
   }
 }

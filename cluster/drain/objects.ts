@@ -1,16 +1,20 @@
-// The parts of nodes, pods and disruption budgets that matter to a drain.
+// The parts of nodes, pods, volumes and disruption budgets that matter to a drain.
 import type {
   V1NodeStatus,
   V1OwnerReference,
+  V1PersistentVolumeClaimSpec,
+  V1PersistentVolumeSpec,
   V1PodDisruptionBudgetSpec,
   V1PodDisruptionBudgetStatus,
 } from '@kubernetes/client-node';
 import { conditionOf, controllerOf, statusesOf } from '../../core/base';
 import type { KubeObject, Pod, TaintEffect, Wire } from '../../core/base';
-import { NODES, PODS, type Resource, type Selection, type Target } from '../kube';
+import { core, NODES, PODS, type Resource, type Selection, type Target } from '../kube';
 
 export const DISRUPTION_BUDGETS: Resource = { group: 'policy', version: 'v1', plural: 'poddisruptionbudgets' };
 export const DAEMON_SETS: Resource = { group: 'apps', version: 'v1', plural: 'daemonsets' };
+export const CLAIMS = core('persistentvolumeclaims');
+export const VOLUMES = core('persistentvolumes');
 
 export interface Taint {
   key: string;
@@ -27,6 +31,14 @@ export interface Node extends KubeObject {
 export interface DisruptionBudget extends KubeObject {
   spec: Wire<V1PodDisruptionBudgetSpec>;
   status?: Wire<V1PodDisruptionBudgetStatus>;
+}
+
+export interface Claim extends KubeObject {
+  spec: Wire<V1PersistentVolumeClaimSpec>;
+}
+
+export interface PersistentVolume extends KubeObject {
+  spec: Wire<V1PersistentVolumeSpec>;
 }
 
 export const nodeTarget = (name: string): Target => ({ resource: NODES, name });

@@ -1,13 +1,14 @@
 // What a pod's run has to do with a drain.
 import type { Pod } from '../../core/base';
 import { attemptOfPod, deadlinesOfPod, engineOf, isFinished } from '../../core/engines';
-import { formatRetryOutlook, isActive, retryOutlook, secondsLeft, type RunRef } from '../../core/run';
-import type { PodRun } from '../runs';
+import { formatRetryOutlook, isActive, retryOutlook, secondsLeft } from '../../core/run';
+import type { RunModel, RunRef, Task } from '../../core/run';
+import { Run, type PodRun } from '../runs';
 
 export const runName = ({ kind, name }: Pick<RunRef, 'kind' | 'name'>): string => `${kind} "${name}"`;
 
-export const isAffinityAssistant = ({ metadata }: Pod): boolean =>
-  metadata.labels?.['app.kubernetes.io/component'] === 'affinity-assistant';
+/** Tells runs apart where a uid may be missing. */
+export const runKey = ({ kind, namespace, name }: RunRef): string => `${kind}/${namespace}/${name}`;
 
 /** With a limit that is not known, the others still bound it. */
 export function timeLeft(pod: Pod, { run, unavailable }: PodRun, now: number): number | 'unlimited' | 'unknown' {
@@ -18,8 +19,22 @@ export function timeLeft(pod: Pod, { run, unavailable }: PodRun, now: number): n
 
 /** Ends the sentence "If evicted, it …". */
 export function ifEvicted(pod: Pod, { run }: PodRun, now: number): string {
-  const task = attemptOfPod(run, pod)?.task;
-  return formatRetryOutlook(run && task ? retryOutlook(run, task, now) : { verdict: 'unknown' }, task);
+  const found = attemptOfPod(run, pod)?.task;
+  if (!run || !found) return formatRetryOutlook({ verdict: 'unknown' });
+  const { model, task } = covering(run, found);
+  return formatRetryOutlook(retryOutlook(model, task, now), task);
+}
+
+/** The run and the task, made to know each other even where the run's plan leaves out the task or one around it. */
+function covering(run: Run, given: Task): { model: RunModel; task: Task } {
+  const outer = given.parent && covering(run, given.parent);
+  const model = outer?.model ?? run;
+  const alone = run.find(given.work) ? undefined : engineOf(run.object.kind).pods.taskAlone?.(run.object, given);
+  const work = alone && new Run(alone.run).find({ ...given.work, path: [] });
+  return {
+    model: { state: run.state, find: (id) => (work && id === given.work ? work : model.find(id)) },
+    task: { ...given, parent: outer?.task, tolerated: alone?.tolerated ?? given.tolerated },
+  };
 }
 
 /** Whether the engine is done with the pod's work. The pod may still run: a sidecar, or a step that ignored a stop. */

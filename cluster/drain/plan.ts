@@ -1,12 +1,22 @@
 // What a drain will do with each pod, and why. A pure function of a snapshot and the user's choices.
-import { capitalise, compact, controllerOf, formatElapsed, formatList, hasEnded, plural } from '../../core/base';
+import {
+  capitalise,
+  compact,
+  controllerOf,
+  formatElapsed,
+  formatList,
+  graceOf,
+  hasEnded,
+  plural,
+} from '../../core/base';
 import type { Pod } from '../../core/base';
-import { purposeOf, runKindOf, runOfPod } from '../../core/engines';
+import { anchoredRun, engineOf, purposeOf, runKindOf, runOfPod, serviceOf } from '../../core/engines';
 import type { RunRef } from '../../core/run';
 import { fullName } from '../kube';
 import { foresee, type Refusal } from './disruption-budgets';
 import { daemonSetOf, isMirror, isReady, isTerminating, type Node } from './objects';
-import { ifEvicted, isAffinityAssistant, isLeftOver, runName, timeLeft } from './pipeline';
+import { ifEvicted, isLeftOver, runKey, runName, timeLeft } from './pipeline';
+import { hasDataThere, isAwaited, mayStray, planRuns, type PlannedRun } from './run-plan';
 import type { NodeSnapshot } from './snapshot';
 import { takes, toleratesCordon } from './taints';
 
@@ -17,14 +27,16 @@ export type Consent = 'force' | 'deleteEmptyDirData';
 
 export interface DrainOptions extends Record<Consent, boolean> {
   pipelinePods: PipelineChoice;
-  /** For each node. */
+  /** Whether the cordon waits for the runs that it would harm. It does unless this is false. */
+  waitForRuns?: boolean;
+  /** For each node, and for the wait before the cordon. */
   timeoutSeconds: number;
   /** In place of each pod's own. */
   gracePeriodSeconds?: number;
   podSelector?: string;
   /** A pod that should have been gone for longer than this is left behind. */
   skipWaitForDeleteSeconds?: number;
-  /** The uids of the pods that the user saw. If given, the first three choices hold for these pods alone. */
+  /** What the user saw: see `shownIn`. If given, `pipelinePods` and the two consents hold for nothing else. */
   shown?: ReadonlySet<string>;
 }
 
@@ -46,11 +58,19 @@ export interface PlannedPod {
   secondsLeft?: number;
   /** It has outlived its work for that run. */
   leftOver?: boolean;
+  /** For a pod of an engine: why it leaves after all the others. Also among `reasons`. */
+  last?: string;
+  /** It is one, and no other node takes its replacement. */
+  stranded?: boolean;
 }
 
 export interface Plan {
   node: string;
   pods: PlannedPod[];
+  /** The runs that are tied to it. */
+  runs: PlannedRun[];
+  /** Whether a tie may have been missed, for lack of a right. */
+  unsure: boolean;
   /** What holds for the node as a whole. */
   warnings: string[];
 }
@@ -66,10 +86,11 @@ const hasRoomIn =
 
 /** A plan for each node. They are made together, because one budget can cover pods on several. */
 export function planDrains(snapshots: NodeSnapshot[], options: DrainOptions): Plan[] {
+  const tied = planRuns(snapshots, options);
   const judged = snapshots.map((snapshot) =>
     snapshot.pods.map((pod) => {
       const unseen = options.shown?.has(pod.metadata.uid) === false;
-      return { pod, verdict: judge(pod, snapshot, unseen ? { ...options, ...CAUTIOUS } : options) };
+      return { pod, verdict: judge(pod, snapshot, tied, unseen ? { ...options, ...CAUTIOUS } : options) };
     }),
   );
   const leaving = judged.flat().flatMap(({ pod, verdict }) => (/evict|block/.test(verdict.action) ? pod : []));
@@ -91,14 +112,31 @@ export function planDrains(snapshots: NodeSnapshot[], options: DrainOptions): Pl
       }
       return { node, namespace, name, uid, needs: [], ...verdict, reasons, ...(refusal && { refusal }) };
     });
-    return { node, pods, warnings: warningsFor(snapshot, pods, options) };
+    const runs = tied.filter(({ ties }) => ties.some((tie) => tie.node === node));
+    const unsure = !snapshot.elsewhere || !!snapshot.tied?.unlisted.length;
+    return { node, pods, runs, unsure, warnings: warningsFor(snapshot, pods, runs, options) };
   });
 }
 
 export const planDrain = (snapshot: NodeSnapshot, options: DrainOptions): Plan => planDrains([snapshot], options)[0]!;
 
+/** Each once, though it be tied to several nodes. */
+export const runsIn = (plans: Plan[]): PlannedRun[] => [...new Set(plans.flatMap(({ runs }) => runs))];
+
+export const shownIn = (plans: Plan[]): Set<string> =>
+  new Set([...plans.flatMap(({ pods }) => pods.map(({ uid }) => uid)), ...runsIn(plans).map(runKey)]);
+
+/** Whether these plans are known to cost no run any of its work. */
+export const losesNoWork = (plans: Plan[]): boolean =>
+  plans.every(
+    ({ pods, runs, unsure }) =>
+      !unsure &&
+      runs.every(({ action, ties }) => action === 'wait' && !mayStray(ties)) &&
+      pods.every(({ action, run, leftOver, stranded }) => !stranded && (!run || leftOver || action === 'wait')),
+  );
+
 /** Follows kubectl's filters in their order, but goes on past one that blocks, so as to give every reason. */
-function judge(pod: Pod, snapshot: NodeSnapshot, options: DrainOptions): Verdict {
+function judge(pod: Pod, snapshot: NodeSnapshot, tied: PlannedRun[], options: DrainOptions): Verdict {
   if (isOverdue(pod, options, snapshot.now)) return { action: 'skip', reasons: [overdueReason(options)] };
 
   const daemonSet = hasEnded(pod) ? undefined : daemonSetOf(pod);
@@ -114,7 +152,41 @@ function judge(pod: Pod, snapshot: NodeSnapshot, options: DrainOptions): Verdict
   if (hasEnded(pod)) return { action: 'evict', reasons: ['It has finished. Evicting it deletes its logs.'] };
 
   const run = runOfPod(pod);
-  return run ? judgePipelinePod(pod, run, snapshot, options) : judgeOrdinaryPod(pod, snapshot, options);
+  const plannedFor = (ref: RunRef): PlannedRun | undefined => tied.find((one) => runKey(one) === runKey(ref));
+  if (run) return judgePipelinePod(pod, run, plannedFor(run)?.action === 'risk', snapshot, options);
+  const verdict = judgeOrdinaryPod(pod, snapshot, options);
+  const anchored = anchoredRun(pod);
+  return anchored
+    ? judgeAssistant(anchored, plannedFor(anchored), verdict, options)
+    : withService(pod, snapshot, verdict);
+}
+
+function judgeAssistant(
+  run: RunRef,
+  planned: PlannedRun | undefined,
+  ordinary: Verdict,
+  options: DrainOptions,
+): Verdict {
+  const about = `It keeps the tasks of ${runName(run)} on its node`;
+  if (planned && isAwaited(planned)) return { action: 'wait', reasons: [`${about}, and goes when that run ends.`] };
+  // A run that is Pending can still be saved by an uncordon, and one that has moved without its data cannot.
+  if (planned && hasDataThere(planned.ties) && options.pipelinePods !== 'evict' && options.waitForRuns !== false) {
+    const remedy = 'Uncordon the node to let the run finish, or choose to wait only for pods.';
+    return {
+      action: 'wait',
+      reasons: [`${about}, and stays so that the run does not move without its data. ${remedy}`],
+    };
+  }
+  return { ...ordinary, reasons: [`${about}, so they move with it.`, ...ordinary.reasons] };
+}
+
+/** One that is not Ready records nothing by staying. */
+function withService(pod: Pod, { elsewhere }: NodeSnapshot, ordinary: Verdict): Verdict {
+  const service = serviceOf(pod);
+  if (!service || !isReady(pod) || isTerminating(pod)) return ordinary;
+  const last = `It is ${service.name}. It leaves last, once the runs have recorded the results of their pods here.`;
+  const stranded = !controllerOf(pod) || !hasRoomIn(elsewhere)(pod);
+  return { ...ordinary, last, ...(stranded && { stranded }), reasons: [last, ...ordinary.reasons] };
 }
 
 export function isOverdue({ metadata }: Pod, { skipWaitForDeleteSeconds }: DrainOptions, now: number): boolean {
@@ -134,11 +206,11 @@ function judgeOrdinaryPod(pod: Pod, snapshot: NodeSnapshot, options: DrainOption
   if (!owner) losses.set('force', UNMANAGED);
 
   const verdict = withConsent(losses, options);
-  if (isAffinityAssistant(pod)) verdict.reasons.push(ASSISTANT);
   const hasRoom = hasRoomIn(snapshot.elsewhere);
   if (!losses.has('force')) {
     // With no room for any pod, the node's warning says so once.
-    const fate = hasRoom(pod) || !hasRoom() ? '' : ', but no other node suits its nodeSelector and tolerations';
+    const fate =
+      hasRoom(pod) || !hasRoom() ? '' : ', but no other node suits its nodeSelector, node affinity and tolerations';
     verdict.reasons.push(`It is managed by ${owner?.kind} "${owner?.name}"${fate}.`);
     if (toleratesCordon(pod)) verdict.reasons.push('It tolerates the cordon, so its replacement may come back here.');
   }
@@ -146,8 +218,6 @@ function judgeOrdinaryPod(pod: Pod, snapshot: NodeSnapshot, options: DrainOption
 }
 
 const UNMANAGED = 'it has no controller, so nothing will replace it';
-export const ASSISTANT =
-  "It ties a PipelineRun's tasks to this node. A cordon alone makes Tekton move it, and later tasks stay Pending if their volume cannot follow.";
 
 function withConsent(losses: Map<Consent, string>, options: DrainOptions): Verdict {
   const needs = [...losses.keys()];
@@ -169,7 +239,13 @@ function lingering(pod: Pod): string[] {
 }
 
 // The choice for pipeline pods covers their emptyDirs, which every one of them has.
-function judgePipelinePod(pod: Pod, run: RunRef, { facts, now }: NodeSnapshot, options: DrainOptions): Verdict {
+function judgePipelinePod(
+  pod: Pod,
+  run: RunRef,
+  isAtRisk: boolean,
+  { facts, now }: NodeSnapshot,
+  options: DrainOptions,
+): Verdict {
   const known = facts.runs.get(pod.metadata.uid) ?? {};
   if (isLeftOver(pod, known)) return judgeLeftOver(pod, run, options);
   const left = timeLeft(pod, known, now);
@@ -186,10 +262,15 @@ function judgePipelinePod(pod: Pod, run: RunRef, { facts, now }: NodeSnapshot, o
   if (options.pipelinePods === 'evict') {
     const { action, reasons, needs } = withOwnerOrConsent(pod, options);
     const loss = 'Evicting it loses its work so far and its emptyDir data.';
-    return { ...verdict, action, needs, reasons: [...about, loss, ...reasons, ...lingering(pod)] };
+    const vanishes = (options.gracePeriodSeconds ?? graceOf(pod)) === 0 && engineOf(run.kind).pods.remakesMissing;
+    const rerun =
+      vanishes &&
+      'With no grace period its controller may miss its end, and then starts it again even with no retries.';
+    return { ...verdict, action, needs, reasons: compact(...about, rerun, loss, ...reasons, ...lingering(pod)) };
   }
   if (options.pipelinePods === 'stop' && !isCleanup && !isTerminating(pod)) {
-    const loss = `The whole run is stopped, on every node${runKindOf(run.kind).terms ? ', and its cleanup runs' : ''}.`;
+    const cleanup = isAtRisk ? ', but cleanup that needs this node may not run' : ', and its cleanup runs';
+    const loss = `The whole run is stopped, on every node${runKindOf(run.kind).terms ? cleanup : ''}.`;
     return { ...verdict, action: 'stop', reasons: [...about, loss] };
   }
   const fate = isTerminating(pod) ? lingering(pod) : ['It is left to finish, then removed with its logs.'];
@@ -211,24 +292,31 @@ function judgeLeftOver(pod: Pod, run: RunRef, options: DrainOptions): Verdict {
 }
 
 function warningsFor(
-  { node, elsewhere, unselected, facts }: NodeSnapshot,
+  { node, elsewhere, unselected, facts, tied, pods: objects }: NodeSnapshot,
   pods: PlannedPod[],
+  runs: PlannedRun[],
   options: DrainOptions,
 ): string[] {
   const stuck = pods.filter(({ refusal }) => refusal?.outlook === 'stuck').map(fullName);
-  const slow = pods.filter(
-    ({ action, secondsLeft = Infinity }) => action === 'wait' && secondsLeft > options.timeoutSeconds,
-  );
+  const isSlow = ({ action, secondsLeft = Infinity }: PlannedPod | PlannedRun): boolean =>
+    action === 'wait' && secondsLeft > options.timeoutSeconds;
+  const [slow, slowRuns] = [pods.filter((pod) => pod.run && isSlow(pod)), runs.filter(isSlow)];
+  const limit = (): string => `the time limit of ${formatElapsed(options.timeoutSeconds)}`;
+  const stranded = objects.flatMap((pod, index) => (pods[index]!.stranded ? serviceOf(pod)!.name : []));
   const denied = pods.filter(({ action, namespace }) => action !== 'skip' && facts.denied.has(namespace)).length;
   return compact(
     !hasRoomIn(elsewhere)() && 'No other node is schedulable, so replacement pods will stay Pending.',
     !isReady(node) && 'The node is not Ready. Evicted pods stay Terminating until its kubelet returns.',
     denied && `You may not evict ${plural(denied, 'pod')}, so the drain cannot finish.`,
     stuck.length && `Disruption budgets will hold ${formatList(stuck)} until something changes.`,
-    slow.length &&
-      `${plural(slow.length, 'pipeline pod')} may outlast the time limit of ${formatElapsed(options.timeoutSeconds)}.`,
+    stranded.length &&
+      `Nothing can replace ${formatList([...new Set(stranded)])} elsewhere, so runs on every node will stall.`,
+    slowRuns.length && `${plural(slowRuns.length, 'run')} may outlast ${limit()}, and then nothing is cordoned.`,
+    slow.length && `${plural(slow.length, 'pipeline pod')} may outlast ${limit()}.`,
     unselected.length && `The selector leaves ${plural(unselected.length, 'other pod')} on the node.`,
     !elsewhere && 'Whether another node is schedulable is not known: you may not list nodes.',
+    tied?.unlisted.length &&
+      `A run that is tied to the node may have been missed: ${formatList(tied.unlisted.toSorted(), 5)} could not be listed.`,
     facts.budgets.unreadable.length &&
       `Disruption budgets are not known in ${formatList(facts.budgets.unreadable)}: they could not be listed.`,
   );

@@ -16,7 +16,7 @@ export type Stage =
 
 export interface PodReport extends Pick<PlannedPod, 'node' | 'namespace' | 'name' | 'uid' | 'reasons'> {
   outcome: 'evicted' | 'skipped' | 'remaining';
-  /** `held` is a pod that this drain will do no more about. */
+  /** `held` is a pod that this drain will do no more about. `queued` has not had its turn. */
   stage: Stage;
   /** What keeps it there now. It is also the first of `reasons`. */
   blocker?: string;
@@ -35,7 +35,7 @@ export interface EvictionContext {
 
 const LONGEST_PAUSE = 5000;
 /** Argo's controller looks at a workflow every ten seconds. */
-const RESULT_LIMIT = 15_000;
+export const RESULT_LIMIT = 15_000;
 /** The default grace period, and as long again for the controller. */
 const SLOW_STOP = 60_000;
 
@@ -54,6 +54,9 @@ export class PodEviction {
   stage: Stage = 'evicting';
   /** Why its budget refuses, from the budget itself. The server's own words can mislead. */
   diagnosis?: Refusal;
+  /** When it was found gone, unless its run had recorded its result by then. */
+  goneAt?: number;
+  private recorded = false;
   private failure?: EvictionError;
   private note?: string;
   private stoppedAt = Infinity;
@@ -73,7 +76,7 @@ export class PodEviction {
   }
 
   get settled(): boolean {
-    return this.stage === 'gone' || this.stage === 'skipped' || this.stage === 'held';
+    return ['gone', 'skipped', 'held', 'queued'].includes(this.stage);
   }
 
   get refusedByBudget(): boolean {
@@ -112,9 +115,10 @@ export class PodEviction {
   }
 
   /** Ends whatever is under way for this pod. */
-  settle(stage: 'gone' | 'skipped' | 'held', note?: string): void {
+  settle(stage: 'gone' | 'skipped' | 'held' | 'queued', note?: string): void {
     if (this.stage === 'skipped' || this.stage === 'gone') return;
     [this.stage, this.note] = [stage, note];
+    if (stage === 'gone' && !this.recorded) this.goneAt = Date.now();
     this.life.end();
   }
 
@@ -124,6 +128,9 @@ export class PodEviction {
     if (this.refusedByBudget && diagnosis)
       return reportOf(planned, stage, diagnosis.reason, diagnosis.outlook === 'stuck');
     if (stage === 'refused') return reportOf(planned, stage, failure?.reason);
+    // An affinity assistant, which is waited for only where its run cannot go on.
+    if (stage === 'waiting' && !planned.run && !this.note)
+      return reportOf({ ...planned, reasons: [] }, stage, planned.reasons[0], true);
     if (!planned.run || this.note || this.settled || stage === 'evicting') return reportOf(planned, stage, this.note);
 
     // The plan's first reason holds the time that was left then.
@@ -196,7 +203,8 @@ export class PodEviction {
     const run = runName(runOfPod(this.pod)!);
     for (let tries = 0; !isTerminating(this.pod); tries++) {
       const result = await this.context.pace(() => this.readResult());
-      if (result === 'recorded' || (result === 'hidden' && Date.now() > blindEnd)) return;
+      this.recorded = result === 'recorded' || (result === 'hidden' && Date.now() > blindEnd);
+      if (this.recorded) return;
       const note = `It has finished, but is left in place because ${run} has not recorded its result.`;
       if (Date.now() > end) this.settle('skipped', note);
       this.enter('waiting', `It has finished, and ${run} has yet to record its result.`);

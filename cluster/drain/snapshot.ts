@@ -7,6 +7,7 @@ import { budgetsOf, lacksHealthyPods, type BudgetFacts } from './disruption-budg
 import { DAEMON_SETS, daemonSetOf, DISRUPTION_BUDGETS, nodeTarget, podsOn } from './objects';
 import type { DisruptionBudget, Node } from './objects';
 import { selectorText } from './selector';
+import { readTiedRuns, type TiedRuns } from './tied-runs';
 
 /** One operation's way to its cluster. */
 export interface Operation {
@@ -18,6 +19,8 @@ export interface SelectedPods {
   /** The pods that the selector matches. */
   pods: Pod[];
   unselected: Pod[];
+  /** Whether there is a selector. */
+  narrowed?: boolean;
 }
 
 export interface PodFacts {
@@ -34,6 +37,8 @@ export interface NodeSnapshot extends SelectedPods {
   node: Node;
   /** The nodes that are not being drained. Undefined if they may not be listed. */
   elsewhere?: Node[];
+  /** For all the nodes of the drain together. */
+  tied?: TiedRuns;
   facts: PodFacts;
   now: number;
 }
@@ -53,7 +58,8 @@ export async function snapshotNodes(
     }),
   ]);
   const elsewhere = all instanceof ClusterError ? undefined : all.items.filter((n) => !names.includes(n.metadata.name));
-  return snapshots.map((snapshot) => ({ ...snapshot, elsewhere, now: Date.now() }));
+  const tied = await readTiedRuns(operation, snapshots, elsewhere);
+  return snapshots.map((snapshot) => ({ ...snapshot, elsewhere, tied, now: Date.now() }));
 }
 
 export async function listNodePods(
@@ -69,7 +75,7 @@ export async function listNodePods(
     throw new Error(`"podSelector" is not a label selector: ${error.body?.message ?? podSelector}`, { cause: error });
   });
   const selected = new Set(pods.map(({ metadata }) => metadata.uid));
-  return { pods, unselected: all.filter(({ metadata }) => !selected.has(metadata.uid)) };
+  return { pods, unselected: all.filter(({ metadata }) => !selected.has(metadata.uid)), narrowed: true };
 }
 
 export async function readFacts(operation: Operation, pods: Pod[]): Promise<PodFacts> {

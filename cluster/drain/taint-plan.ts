@@ -17,19 +17,21 @@ export function planTaint(snapshot: NodeSnapshot, changes: readonly TaintChange[
     budgets: { budgets: [], members: new Map(), unreadable: [] },
     denied: new Set<string>(),
   };
-  const plan = planDrain({ ...snapshot, facts, pods: doomed.map(({ pod }) => pod) }, REGARDLESS);
+  const plan = planDrain({ ...snapshot, tied: undefined, facts, pods: doomed.map(({ pod }) => pod) }, REGARDLESS);
 
   const pods = doomed.map(({ pod, afterSeconds }, index): PlannedPod => {
     const planned = plan.pods[index]!;
     const daemonSet = !hasEnded(pod) && daemonSetOf(pod);
     const reasons = [
       ...(afterSeconds ? [`It tolerates the taint for ${formatElapsed(afterSeconds)}, and is deleted then.`] : []),
-      ...(daemonSet ? [`DaemonSet "${daemonSet.name}" will not put it back while the taint stays.`] : planned.reasons),
+      ...(daemonSet
+        ? [`DaemonSet "${daemonSet.name}" will not put it back while the taint stays.`]
+        : planned.reasons.filter((reason) => reason !== planned.last)),
       ...budgetsOf(pod, snapshot.facts.budgets.budgets).map(
         ({ metadata }) => `PodDisruptionBudget "${metadata.name}" does not protect it from a taint.`,
       ),
     ];
-    return { ...planned, action: 'evict', reasons };
+    return { ...planned, action: 'evict', reasons, last: undefined };
   });
   return { ...plan, pods };
 }

@@ -1,8 +1,9 @@
 // What taints mean, and how a list of them is edited. Nothing here touches a cluster.
 import type { V1Toleration as Toleration } from '@kubernetes/client-node';
 import { hasEnded, parseTaint, type Pod, type TaintChange } from '../../core/base';
+import type { PodPlacement } from '../../core/engines';
 import { isMirror, isReady, isTerminating, type Node, type Taint } from './objects';
-import { selects } from './selector';
+import { selects, selectsNode } from './selector';
 
 export const taintText = ({ key, value, effect }: Taint): string => `${key}${value ? `=${value}` : ''}:${effect}`;
 
@@ -67,18 +68,18 @@ function stayUnder(pod: Pod, taints: readonly Taint[]): number {
   return Math.min(...stays);
 }
 
-/** Whether a node takes a pod like this one, or with none an ordinary pod. Affinity and free capacity are not judged. */
-export function takes(node: Node, pod?: Pod): boolean {
-  const { tolerations = [], nodeSelector: matchLabels } = pod?.spec ?? {};
+/** Whether a node takes a pod like this one, or with none an ordinary pod. Other pods and free capacity are not judged. */
+export function takes(node: Node, pod?: { spec: PodPlacement }): boolean {
+  const { tolerations = [] } = pod?.spec ?? {};
   const repels = (taint: Taint): boolean =>
     taint.effect !== 'PreferNoSchedule' && !tolerations.some((toleration) => tolerates(toleration, taint));
-  return (
-    isReady(node) &&
-    !node.spec.unschedulable &&
-    !node.spec.taints?.some(repels) &&
-    selects({ matchLabels }, node.metadata.labels)
-  );
+  return isReady(node) && !node.spec.unschedulable && !node.spec.taints?.some(repels) && asksFor(pod?.spec ?? {}, node);
 }
+
+/** Whether the node has what a pod's `nodeSelector` and required node affinity ask for. */
+export const asksFor = ({ nodeSelector: matchLabels, affinity }: PodPlacement, node: Node): boolean =>
+  selects({ matchLabels }, node.metadata.labels) &&
+  selectsNode(affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution, node);
 
 export interface TaintEviction {
   pod: Pod;

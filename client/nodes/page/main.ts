@@ -37,10 +37,11 @@ window.addEventListener('message', ({ data: page }: MessageEvent<DrainPage>) => 
     ...page.groups.map(drawGroup),
   ]);
 });
-root.addEventListener('click', ({ target }) => {
+root.addEventListener('click', ({ target, detail: clicks }) => {
   const clicked = (target as Element).closest<HTMLElement>('button, summary');
   const group = clicked?.closest('details');
   if (group) closed[group.open ? 'add' : 'delete'](group.id);
-  else if (clicked) editor.postMessage(clicked.dataset.key as FromPage);
+  // By the second click of a double click, another button may have taken this one's place.
+  else if (clicked && clicks < 2) editor.postMessage(clicked.dataset.key as FromPage);
 });
 editor.postMessage('ready');

@@ -14,7 +14,7 @@ export interface Group {
   title: string;
   tone: Tone;
   rows: Row[];
-  /** How many pods it has, which may be more than its rows. */
+  /** How many pods or runs it has, which may be more than its rows. */
   size: number;
 }
 
