@@ -163,7 +163,7 @@ describe('what the drain says of an eviction', () => {
       /no retries/,
       /^is not retried, because .*activeDeadlineSeconds leaves no time/,
     ],
-    ['argo', 'hook-fails', /^may or may not/, /^is retried with the whole of main/],
+    ['argo', 'hook-fails', /no retries/, /^is retried with the whole of main/],
     ['argo', 'same-template-name', /^is retried/, /no retries/],
   ])('in %s %s', async (engine, name, ...expected) => {
     expect(await outlooks(engine, name)).toEqual(expected.map((pattern) => expect.stringMatching(pattern)));
