@@ -6,7 +6,7 @@ import { evictionErrorOf } from '../../cluster/drain/eviction';
 import { findingsFor, pressuresOf } from '../../cluster/drain/health';
 import type { DisruptionBudget, Node } from '../../cluster/drain/objects';
 import { awaitsResult, ifEvicted, timeLeft } from '../../cluster/drain/pipeline';
-import { planDrain, planDrains, type DrainOptions } from '../../cluster/drain/plan';
+import { losesNoWork, planDrain, planDrains, type DrainOptions } from '../../cluster/drain/plan';
 import { selectorText, selects } from '../../cluster/drain/selector';
 import type { NodeSnapshot } from '../../cluster/drain/snapshot';
 import { parseChanges } from '../../cluster/drain/taints';
@@ -153,7 +153,28 @@ describe('a plan', () => {
       pod('b', { labels, ...ownedBy('apps/v1', 'StatefulSet', 'assistant') }),
     ]);
     expect(pods.map(({ action }) => action)).toEqual(['evict', 'evict']);
-    expect(pods[1]!.reasons[0]).toContain('A cordon alone');
+    expect(pods[1]!.reasons[0]).toBe('It keeps the tasks of PipelineRun "ci" on its node, so they move with it.');
+  });
+
+  it("evicts an engine's own pods last, unless they are not Ready", () => {
+    const part = (name: string) => ({
+      labels: { 'app.kubernetes.io/part-of': 'tekton-pipelines', 'app.kubernetes.io/component': name },
+    });
+    const pods = [
+      pod('a', part('webhook')),
+      pod('b', {}, {}, { containers: [{ command: ['/bin/workflow-controller'] }] }),
+      pod('c', part('controller'), { conditions: ready('False') }),
+      pod('d', part('events')),
+    ];
+    expect(plan(pods).pods.map(({ last }) => last?.split('.')[0])).toEqual([
+      'It is the webhook of Tekton Pipelines',
+      'It is the controller of Argo Workflows',
+      undefined,
+      undefined,
+    ]);
+    const alone = plan(pods, {}, { elsewhere: [] });
+    expect(alone.warnings[1]).toMatch(/^Nothing can replace the webhook .* runs on every node will stall/);
+    expect([losesNoWork([plan(pods)]), losesNoWork([alone])]).toEqual([true, false]);
   });
 
   it.each([

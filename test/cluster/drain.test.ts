@@ -4,6 +4,7 @@ import { drain, type DrainResult, type DrainState } from '../../cluster/drain/dr
 import { DISRUPTION_BUDGETS, nodeTarget, type Node } from '../../cluster/drain/objects';
 import { planDrain, type DrainOptions } from '../../cluster/drain/plan';
 import type { PodReport } from '../../cluster/drain/pod-eviction';
+import { WAITING_TAINT } from '../../cluster/drain/run-wait';
 import { snapshotNodes } from '../../cluster/drain/snapshot';
 import { cordon, uncordon } from '../../cluster/drain/update';
 import {
@@ -21,7 +22,7 @@ import { hasEnded, type Pod } from '../../core/base';
 import type { Rule } from '../support/cluster';
 import { startRelay } from '../support/cluster-relay';
 import { describeCluster } from '../support/cluster-vitest';
-import { CRASHING, dependentPods, Fixture, intercept, SCRATCH, until, UNTIL_TOLD } from './fixture';
+import { apps, CRASHING, dependentPods, Fixture, intercept, SCRATCH, until, UNTIL_TOLD } from './fixture';
 
 const timeout = 400_000;
 const rule = (resource: string, ...verbs: string[]): Rule => ({ apiGroups: [''], resources: [resource], verbs });
@@ -211,6 +212,73 @@ describeCluster('a drain', { nodes: 'exclusive' }, (cluster) => {
       expect(await fixture.pods()).toEqual([]);
     });
 
+    /** A run with no working pod, that its assistant ties to node-1. */
+    async function tiedRun(fixture: Fixture, name: string): Promise<void> {
+      await fixture.run('PipelineRun', name, {}, { conditions: [{ type: 'Succeeded', status: 'Unknown' }] });
+      await fixture.assistant(name);
+      await until('its assistant', async () => (await fixture.names()).includes(`assistant-${name}-0`));
+    }
+    async function end(fixture: Fixture, name: string): Promise<void> {
+      await fixture.setStatus('PipelineRun', name, {
+        conditions: [{ type: 'Succeeded', status: 'True', reason: 'Succeeded' }],
+      });
+      await fixture.remove(apps('statefulsets'), `assistant-${name}`);
+    }
+    const nodeSpec = async () => (await get<Node>(admin, nodeTarget('node-1'))).spec;
+    const isSteering = async () => !!(await nodeSpec()).taints?.some(({ key }) => key === WAITING_TAINT.key);
+
+    it('leaves the node as it was when the wait for a tied run is cancelled, out of time or not allowed', async (context) => {
+      const { expect } = context;
+      const fixture = await open(context);
+      await Promise.all([tiedRun(fixture, 'release'), fixture.pod('other')]);
+      const { cancel } = start(fixture);
+      await until('the taint', isSteering);
+      expect((await cancel()).summary).toBe(
+        'The drain of node-1 was cancelled while it waited for PipelineRun "release". Nothing was cordoned or evicted.',
+      );
+      expect(await start(fixture, { timeoutSeconds: 2 }).done).toMatchObject({ ending: 'timeout', cordoned: [] });
+      await expect(start(fixture, {}, await mereEvictor(fixture)).done).rejects.toThrow(/You may not patch nodes/);
+      const cordoner = await cluster().user(
+        fixture.namespace,
+        [],
+        [rule('nodes', 'get', 'patch'), rule('pods', 'list')],
+      );
+      expect((await start(fixture, { pipelinePods: 'stop' }, cluster().connect(cordoner)).done).summary).toContain(
+        'because PipelineRun "release" could not be stopped. Nothing was cordoned or evicted.',
+      );
+      expect([await isSteering(), await isCordoned('node-1')]).toEqual([false, false]);
+      expect(await fixture.names()).toEqual(['assistant-release-0', 'other']);
+    });
+
+    it('stops a tied run before the cordon, and lifts the cordon again for one that came just before it', async (context) => {
+      const { expect } = context;
+      const fixture = await open(context);
+      await tiedRun(fixture, 'early');
+      const shown = new Set([`PipelineRun/${fixture.namespace}/early`]);
+      let hasCome = false;
+      const connection = intercept(admin, async (_target, { body }, send) => {
+        if (!hasCome && JSON.stringify(body ?? '').includes('"unschedulable":true')) {
+          await tiedRun(fixture, 'late');
+          hasCome = true;
+        }
+        return send();
+      });
+      const { done, state } = start(fixture, { pipelinePods: 'stop', shown }, connection);
+      await until('the stop', () => state()?.runs[0]?.stage === 'stopping');
+      expect(await isCordoned('node-1')).toBe(false);
+      await end(fixture, 'early');
+      await until('the late run', async () => state()?.runs[1]?.stage === 'waiting' && !(await isCordoned('node-1')));
+      await end(fixture, 'late');
+      expect(await done).toMatchObject({
+        drained: true,
+        runs: [
+          { name: 'early', stopped: true, reasons: ['It has ended: Succeeded.'] },
+          { name: 'late', stopped: false, stage: 'released' },
+        ],
+      });
+      expect([await isSteering(), await isCordoned('node-1')]).toEqual([false, true]);
+    });
+
     it('evicts nothing if it may not cordon', async (context) => {
       const fixture = await open(context);
       await fixture.pod('stays');
@@ -342,7 +410,9 @@ describeCluster('a drain', { nodes: 'exclusive' }, (cluster) => {
         fixture.remove(PODS, 'tidy-build-pod'),
         fixture.finish('train-step'),
       ]);
-      expect((await done).drained).toBe(true);
+      expect((await done).summary).toMatch(
+        /^Drained .* It asked \w+ "(deploy|train)" and \w+ "(deploy|train)" to stop/,
+      );
     });
 
     it('evicts pipeline pods when told to, with no other yes', async (context) => {
@@ -599,6 +669,29 @@ describeCluster('a drain', { nodes: 'exclusive' }, (cluster) => {
         stuck: true,
         blocker: expect.stringContaining('"guard"'),
       });
+    });
+
+    const READY = { phase: 'Running', conditions: [{ type: 'Ready', status: 'True' }] };
+    const ENDED = { conditions: [{ type: 'Succeeded', status: 'False', reason: 'Failed' }] };
+
+    it("evicts an engine's controller after every node, once the run has recorded the pod that went", async (context) => {
+      const { expect } = context;
+      const fixture = await open(context, 'spare');
+      await create(admin, { resource: NODES }, { metadata: { name: 'spare-2' } });
+      context.onTestFinished(() => admin.json<void>(nodeTarget('spare-2'), { method: 'DELETE' }));
+      const labels = { 'app.kubernetes.io/part-of': 'tekton-pipelines', 'app.kubernetes.io/component': 'controller' };
+      await fixture.pod('controller', { labels });
+      await fixture.setPodStatus('controller', READY);
+      await fixture.pipeline('nightly', { node: 'spare-2' });
+      const [options, nodes] = [{ pipelinePods: 'evict', gracePeriodSeconds: 0 } as const, ['spare', 'spare-2']];
+      expect((await plan(fixture, options, nodes)).of('controller').reasons[0]).toContain('It leaves last');
+
+      const { done, sees } = start(fixture, options, admin, nodes);
+      await sees('controller', /stays until the end of nightly-build-pod in PipelineRun "nightly" has been recorded/);
+      expect(await fixture.names()).toEqual(['controller']);
+      await fixture.setStatus('TaskRun', 'nightly-build', ENDED);
+      expect(await done).toMatchObject({ drained: true, emptied: ['spare-2', 'spare'] });
+      expect(await fixture.names()).toEqual([]);
     });
 
     it('says what its selector has left', async (context) => {

@@ -141,7 +141,7 @@ export class Fixture {
       { maxSkew: 99, topologyKey: 'kubernetes.io/os', whenUnsatisfiable: 'ScheduleAnyway' },
     ];
     const spec = { affinity, topologySpreadConstraints, ...shape.spec };
-    const template = this.template({ node: null, ...shape, labels: { app: name }, spec });
+    const template = this.template({ node: null, ...shape, labels: { app: name, ...shape.labels }, spec });
     const selector = { matchLabels: { app: name } };
     return this.add(apps(plural), { metadata: { name }, spec: { replicas, selector, template } });
   }
@@ -188,6 +188,12 @@ export class Fixture {
     const labels = { 'tekton.dev/pipelineRun': name, 'tekton.dev/taskRun': task, 'tekton.dev/pipelineTask': 'build' };
     const spec = { ...SCRATCH, restartPolicy: 'Never' };
     return this.pod(podName, { script: UNTIL_TOLD, ...shape, owner, spec, labels: { ...labels, ...shape.labels } });
+  }
+
+  /** Ties a run of `pipeline` to the fixture's node, as Tekton's affinity assistant does. */
+  assistant(run: string): Promise<KubeObject> {
+    const labels = { 'app.kubernetes.io/component': 'affinity-assistant', 'tekton.dev/pipelineRun': run };
+    return this.workload('statefulsets', `assistant-${run}`, 1, { node: this.node, labels });
   }
 
   /** For a node with no kubelet. */

@@ -1,8 +1,9 @@
 import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
 import { DISRUPTION_BUDGETS, nodeTarget, type Node } from '../../../cluster/drain/objects';
 import { taintText } from '../../../cluster/drain/taints';
+import { uncordon } from '../../../cluster/drain/update';
 import { create, get, NODES, patch, type Connection } from '../../../cluster/kube';
-import { CRASHING, Fixture, SCRATCH } from '../../cluster/fixture';
+import { CRASHING, Fixture, SCRATCH, until } from '../../cluster/fixture';
 import { describeEditorOnCluster } from './cluster';
 
 const NODE = 'node-2';
@@ -122,6 +123,15 @@ describeEditorOnCluster('nodes', { nodes: 'exclusive' }, (editor, cluster) => {
     // A drain from the palette also takes what earlier test files left on the node.
     await editor().webview.locator('#terminating').waitFor({ state: 'detached', timeout: 60_000 });
     await editor().screenshot('drain-progress');
+    for (const reopen of [
+      () => editor().page.locator('.statusbar-item', { hasText: 'Draining node-2' }).click(),
+      () => begin('Drain Node'),
+    ]) {
+      await editor().page.getByRole('tab', { name: 'Drain node-2' }).click({ button: 'middle' });
+      await editor().page.getByRole('tab', { name: 'Drain node-2' }).waitFor({ state: 'detached' });
+      await reopen();
+      await row('refused', /postgres-0.*will not open/).waitFor();
+    }
     await editor()
       .toast(/Draining node-2.*postgres-0/)
       .getByRole('button', { name: 'Cancel' })
@@ -150,6 +160,8 @@ describeEditorOnCluster('nodes', { nodes: 'exclusive' }, (editor, cluster) => {
     await editor().page.keyboard.press('Enter');
     await press('Adds role=master:NoSchedule', 'Taint and Uncordon');
     await editor().toast('node-2 has the taint role=master:NoSchedule, and is not cordoned').waitFor();
+    await editor().webview.getByText('node-2 is no longer cordoned.').waitFor();
+    expect(await editor().webview.getByRole('button').count()).toBe(0);
     await editor()
       .treeItem(/role=master:NoSchedule/)
       .waitFor();
@@ -178,6 +190,27 @@ describeEditorOnCluster('nodes', { nodes: 'exclusive' }, (editor, cluster) => {
           .innerText(),
       )
       .toContain('cordoned');
+  });
+
+  it('asks once for a double click, and waits for a tied run before the cordon', async () => {
+    await uncordon(admin, NODE);
+    await fixture.assistant('release');
+    await until('the assistant', async () => (await fixture.names()).includes('assistant-release-0'));
+    const node = editor().treeItem(/^node-2/);
+    await node.hover();
+    await node.getByRole('button', { name: 'Plan Drain' }).click();
+    await row('run-wait', /release.*affinity assistant assistant-release-0 keeps its tasks on node-2/).waitFor();
+    // Two clicks, as a page that is slow to answer gets them.
+    for (let clicks = 0; clicks < 2; clicks++)
+      await editor().webview.getByRole('button', { name: 'Drain…' }).dispatchEvent('click');
+    await editor().pick(/Wait for them.*The cordon waits for the runs/);
+    await press(/This waits for 1 run.*Waited for: PipelineRun "release"/s, 'Drain');
+    await row('run-waiting', 'release').waitFor();
+    await editor().screenshot('drain-waiting');
+    expect(await editor().page.locator('.monaco-dialog-box, .quick-input-widget:visible').count()).toBe(0);
+    await editor().webview.getByRole('button', { name: 'Cancel' }).click();
+    await editor().webview.getByText('Nothing was cordoned or evicted.').waitFor();
+    expect((await spec()).unschedulable).toBeUndefined();
   });
 
   it('plans for several nodes at once', async () => {
