@@ -6,3 +6,4 @@ export * from './node';
 export * from './read';
 export { isTrue, locator } from './scalar';
 export { nodeOfJson, skimYaml } from './skim';
+export * from './plain';
