@@ -119,7 +119,8 @@ async function showResult(
     if (isVisible === undefined) return;
     if (!isVisible) continue;
 
-    let [now, isLast]: [Cordons | undefined, boolean] = [undefined, false];
+    let now: Cordons;
+    let isLast = false;
     try {
       const nodes = await Promise.all(cordoned.map((name) => find<Node>(connection, nodeTarget(name))));
       cordoned = cordoned.filter((_, index) => nodes[index]?.spec.unschedulable);

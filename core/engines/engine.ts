@@ -5,7 +5,6 @@ import { STOP_MODES } from '../run';
 import type { RunObject, RunRef, RunState, RunStatus, StopMode, Task } from '../run';
 import type { Mapping, Node } from '../yaml';
 import type { Executor, TimeoutMessage } from './executor';
-import type { Placement } from './placement';
 import type { Submitter } from './submitter';
 
 export interface Engine {
@@ -72,6 +71,21 @@ export interface Engine {
     /** For a task that the run's plan leaves out. */
     taskAlone?(run: RunObject, task: Task): TaskAlone | undefined;
   };
+}
+
+export type PodPlacement = Partial<
+  Pick<Pod['spec'], 'nodeName' | 'nodeSelector' | 'affinity' | 'tolerations' | 'volumes' | 'containers'>
+>;
+
+/** The pods of one pipeline task or template. */
+export interface Placement {
+  spec: PodPlacement;
+  /** Its `template` in a `WorkId`. Left out if it may be called again after its tasks have ended. */
+  template?: string;
+  /** It may have volumes that `spec` lacks: those of a definition not yet read, or claims made for the run. */
+  partial?: boolean;
+  /** The nodes that its pods have been on, where the run records them. The pods may be gone. */
+  ranOn?: string[];
 }
 
 export interface TaskAlone {

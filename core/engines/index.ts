@@ -4,7 +4,6 @@ export * from './engine';
 export * from './executor';
 export * from './metadata';
 export * from './objects';
-export * from './placement';
 export * from './pods';
 export * from './registry';
 export * from './resolved';

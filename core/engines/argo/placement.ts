@@ -1,8 +1,8 @@
 /** Where the pods of a Workflow may go, and the pod that serves them. */
-import { load } from 'js-yaml';
 import { groupBy, mapStrings, named, objectOf, objectsOf, textOf, withoutEmpty } from '../../base';
 import type { Json, JsonObject, Pod } from '../../base';
-import type { Placement } from '../placement';
+import { parsePlain } from '../../yaml';
+import type { Placement } from '../engine';
 import { nodesOf } from './nodes';
 import { callsIn, type Workflow } from './objects';
 
@@ -99,7 +99,7 @@ function withParameters(spec: JsonObject): JsonObject {
 
 function patchOf({ podSpecPatch }: JsonObject): JsonObject {
   try {
-    const { nodeName, nodeSelector, affinity, tolerations } = objectOf(load(textOf(podSpecPatch) ?? '{}') as Json);
+    const { nodeName, nodeSelector, affinity, tolerations } = objectOf(parsePlain(textOf(podSpecPatch) ?? '{}'));
     return withoutEmpty({ nodeName, nodeSelector, affinity, tolerations });
   } catch {
     // It parses only once its tags are filled in. The run's pods show the result.

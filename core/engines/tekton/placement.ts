@@ -1,7 +1,7 @@
 /** Where the pods of a PipelineRun or a TaskRun may go, and the pods that serve them. */
 import { named, objectOf, objectsOf, textOf, type Json, type JsonObject, type Pod } from '../../base';
 import type { RunRef } from '../../run';
-import type { Placement } from '../placement';
+import type { Placement } from '../engine';
 import { labelOf, PIPELINE_RUN, TASK_RUN, type TektonRun } from './objects';
 
 export function placementsOf(run: TektonRun): Placement[] {
