@@ -99,7 +99,9 @@ function withParameters(spec: JsonObject): JsonObject {
 
 function patchOf({ podSpecPatch }: JsonObject): JsonObject {
   try {
-    const { nodeName, nodeSelector, affinity, tolerations } = objectOf(parsePlain(textOf(podSpecPatch) ?? '{}'));
+    const { nodeName, nodeSelector, affinity, tolerations } = objectOf(
+      parsePlain(textOf(podSpecPatch) ?? '{}') as Json,
+    );
     return withoutEmpty({ nodeName, nodeSelector, affinity, tolerations });
   } catch {
     // It parses only once its tags are filled in. The run's pods show the result.
