@@ -3,14 +3,14 @@ import { objectOf, objectsOf, without, type Json, type JsonObject } from '../../
 import { allTasks, type RunObject, type Task } from '../../run';
 import type { TaskAlone } from '../engine';
 import { nodesOf } from './nodes';
-import type { Workflow, WorkflowNode } from './objects';
+import { templateNameOf, type Workflow, type WorkflowNode } from './objects';
 import { readWorkflow } from './status';
 
 export function taskAlone(workflow: Workflow, { id }: Task): TaskAlone | undefined {
   const nodes = nodesOf(workflow);
   if (typeof nodes === 'string') return undefined;
   const node = nodes.find((one) => one.id === id);
-  const template = node?.templateRef?.template ?? node?.templateName;
+  const template = node && templateNameOf(node);
   if (!node || !template) return undefined;
 
   // A DAG goes on without a daemon once all that depends on it has started, and the status reader knows when that is.

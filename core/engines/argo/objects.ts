@@ -28,6 +28,7 @@ export interface WorkflowNode {
   templateRef?: { name?: string; template?: string; clusterScope?: boolean };
   templateScope?: string;
   boundaryID?: string;
+  hostNodeName?: string;
   children?: string[];
   memoizationStatus?: { hit?: boolean };
   startedAt?: string | null;

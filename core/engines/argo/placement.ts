@@ -4,7 +4,7 @@ import type { Json, JsonObject, Pod } from '../../base';
 import { parsePlain } from '../../yaml';
 import type { Placement } from '../engine';
 import { nodesOf } from './nodes';
-import { callsIn, type Workflow } from './objects';
+import { callsIn, templateNameOf, type Workflow } from './objects';
 
 const POD_BODIES = ['container', 'script', 'containerSet', 'resource', 'data'];
 
@@ -20,10 +20,7 @@ export function placementsOf(workflow: Workflow): Placement[] {
   const status = objectOf(workflow.status as Json);
   const spec = withParameters(objectOf(status.storedWorkflowTemplateSpec ?? (workflow.spec as Json)));
   const nodes = nodesOf(workflow);
-  const ran = groupBy(
-    typeof nodes === 'string' ? [] : nodes,
-    ({ templateRef, templateName }) => templateRef?.template ?? templateName ?? '',
-  );
+  const ran = groupBy(typeof nodes === 'string' ? [] : nodes, (node) => templateNameOf(node) ?? '');
   const uses = usesIn(spec, objectOf(status.storedTemplates));
   const byName = groupBy(uses, ({ template }) => textOf(template?.name) ?? '');
 
@@ -50,7 +47,7 @@ export function placementsOf(workflow: Workflow): Placement[] {
         spec: pod as object,
         template: name && !repeats && byName.get(name)?.length === 1 ? name : undefined,
         partial: !template || JSON.stringify(volumes).includes('{{'),
-        ranOn: ran.get(name ?? '')?.flatMap((node) => textOf(objectOf(node as object as Json).hostNodeName) ?? []),
+        ranOn: ran.get(name ?? '')?.flatMap((node) => node.hostNodeName ?? []),
       },
     ];
   });
