@@ -3,14 +3,16 @@ import { formatList, messageOf, type Pod } from '../../core/base';
 import { engineOf, runOfPod, serviceOf } from '../../core/engines';
 import { ClusterError, deadline, isProblem, type Connection, type Deadline } from '../kube';
 import { NodeDrain, untouched, type Ending } from './node-drain';
+import type { Operation } from './operation';
+import type { DrainOptions } from './options';
 import { runName } from './pipeline';
-import { planDrains, runsIn, type DrainOptions, type Plan } from './plan';
+import { planDrains, runsIn, type Plan } from './plan';
 import type { PodReport } from './pod-eviction';
 import { awaitResults } from './results';
 import { isAwaited } from './run-plan';
 import { pauseAfter, RunWait, type RunReport } from './run-wait';
-import { snapshotNodes, type NodeSnapshot, type Operation } from './snapshot';
-import { summarise } from './summary';
+import { snapshotNodes, type NodeSnapshot } from './snapshot';
+import { summarise, type DrainResult } from './summary';
 import { cordon, uncordon } from './update';
 
 export interface DrainState {
@@ -22,22 +24,6 @@ export interface DrainState {
   runs: RunReport[];
   /** Why this may be out of date. */
   stale?: string;
-}
-
-export interface DrainResult {
-  drained: boolean;
-  ending: Ending | 'timeout' | 'cancelled' | 'failed';
-  pods: PodReport[];
-  /** The runs that were tied to the nodes. */
-  runs: RunReport[];
-  /** The nodes that are, or after a failed request may be, cordoned now. */
-  cordoned: string[];
-  /** The nodes that were emptied. */
-  emptied: string[];
-  /** What happened, what remains and what is still cordoned. */
-  summary: string;
-  /** The summary without what is still cordoned, which can change afterwards. */
-  account: string;
 }
 
 export interface DrainHooks {

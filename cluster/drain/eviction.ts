@@ -1,7 +1,7 @@
 // One request to the eviction API, and what its answer means. There is no other way by which a drain removes a pod.
 import { brief, type Pod } from '../../core/base';
 import { ClusterError, create, isProblem, podTarget } from '../kube';
-import type { Operation } from './snapshot';
+import type { Operation } from './operation';
 
 export interface EvictionError {
   /** `missing` usually means that the pod is gone, but a conflict over its budget looks the same. */

@@ -2,8 +2,9 @@
 import { ClusterError, sleep } from '../kube';
 import { allowedBy, budgetsOf, foresee, goesFree, type BudgetFacts } from './disruption-budgets';
 import type { DisruptionBudget } from './objects';
+import type { Operation } from './operation';
 import type { PodEviction } from './pod-eviction';
-import { readBudgets, type Operation } from './snapshot';
+import { readBudgets } from './snapshot';
 
 const SHORTEST_PAUSE = 300;
 const FAULT_PAUSE = 5000;

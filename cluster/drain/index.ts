@@ -2,6 +2,8 @@ export * from './drain';
 export * from './health';
 export * from './inventory';
 export * from './objects';
+export * from './operation';
+export * from './options';
 export * from './pipeline';
 export * from './plan';
 export * from './pod-eviction';

@@ -7,11 +7,13 @@ import type { WatchEvent } from '../kube';
 import { requestStop } from '../runs';
 import { followBudgets } from './follow-disruption-budgets';
 import { nodeTarget, podsOn, type Node } from './objects';
+import type { Operation } from './operation';
+import type { DrainOptions } from './options';
 import { runKey } from './pipeline';
-import { planDrain, type DrainOptions, type Plan } from './plan';
+import { planDrain, type Plan } from './plan';
 import { PodEviction, reportOf, type EvictionContext, type PodReport } from './pod-eviction';
 import type { GonePod } from './results';
-import { listNodePods, readFacts, type NodeSnapshot, type Operation } from './snapshot';
+import { listNodePods, readFacts, type NodeSnapshot } from './snapshot';
 import { pacer, Wakeup } from './waiting';
 
 /** `held`: pods remain that this drain can do no more about. */

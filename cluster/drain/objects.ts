@@ -64,3 +64,11 @@ export function daemonSetOf(pod: Pod): V1OwnerReference | undefined {
 /** When its last container ended, or -Infinity if none says. */
 export const endOf = (pod: Pod): number =>
   Math.max(...statusesOf(pod).map(({ state }) => Date.parse(state?.terminated?.finishedAt ?? '') || -Infinity));
+
+export interface SelectedPods {
+  /** The pods that the selector matches. */
+  pods: Pod[];
+  unselected: Pod[];
+  /** Whether there is a selector. */
+  narrowed?: boolean;
+}

@@ -15,30 +15,11 @@ import type { RunRef } from '../../core/run';
 import { fullName } from '../kube';
 import { foresee, type Refusal } from './disruption-budgets';
 import { daemonSetOf, isMirror, isReady, isTerminating, type Node } from './objects';
+import type { Consent, DrainOptions } from './options';
 import { ifEvicted, isLeftOver, runKey, runName, timeLeft } from './pipeline';
 import { hasDataThere, isAwaited, mayStray, planRuns, type PlannedRun } from './run-plan';
 import type { NodeSnapshot } from './snapshot';
 import { takes, toleratesCordon } from './taints';
-
-export const PIPELINE_CHOICES = ['wait', 'stop', 'evict'] as const;
-export type PipelineChoice = (typeof PIPELINE_CHOICES)[number];
-
-export type Consent = 'force' | 'deleteEmptyDirData';
-
-export interface DrainOptions extends Record<Consent, boolean> {
-  pipelinePods: PipelineChoice;
-  /** Whether the cordon waits for the runs that it would harm. It does unless this is false. */
-  waitForRuns?: boolean;
-  /** For each node, and for the wait before the cordon. */
-  timeoutSeconds: number;
-  /** In place of each pod's own. */
-  gracePeriodSeconds?: number;
-  podSelector?: string;
-  /** A pod that should have been gone for longer than this is left behind. */
-  skipWaitForDeleteSeconds?: number;
-  /** What the user saw: see `shownIn`. If given, `pipelinePods` and the two consents hold for nothing else. */
-  shown?: ReadonlySet<string>;
-}
 
 export type Action = 'evict' | 'skip' | 'wait' | 'stop' | 'block';
 

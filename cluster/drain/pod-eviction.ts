@@ -6,9 +6,11 @@ import { deadline, find, isProblem, podTarget, sleep, type Deadline } from '../k
 import type { Refusal } from './disruption-budgets';
 import { evict, evictionErrorOf, type EvictionError } from './eviction';
 import { endOf, isReady, isTerminating, type Node } from './objects';
+import type { Operation } from './operation';
+import type { DrainOptions } from './options';
 import { awaitsResult, runName } from './pipeline';
-import { isOverdue, overdueReason, type DrainOptions, type PlannedPod } from './plan';
-import { readRuns, type Operation } from './snapshot';
+import { isOverdue, overdueReason, type PlannedPod } from './plan';
+import { readRuns } from './snapshot';
 import { Wakeup, type Pacer } from './waiting';
 
 export type Stage =

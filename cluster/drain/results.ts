@@ -3,9 +3,10 @@ import type { Pod } from '../../core/base';
 import { attemptOfPod } from '../../core/engines';
 import { find, ignoring, isProblem, podTarget, sleep } from '../kube';
 import { evictionErrorOf } from './eviction';
+import type { Operation } from './operation';
 import { awaitsResult } from './pipeline';
 import { RESULT_LIMIT } from './pod-eviction';
-import { readRuns, type Operation } from './snapshot';
+import { readRuns } from './snapshot';
 
 export interface GonePod {
   pod: Pod;

@@ -3,8 +3,8 @@ import { compact, formatElapsed, formatList, groupBy, hasEnded } from '../../cor
 import { runKindOf } from '../../core/engines';
 import { deadlinesOf, secondsLeft, subjectOf, type RunRef } from '../../core/run';
 import { isReady, type Node } from './objects';
+import type { DrainOptions } from './options';
 import { runKey } from './pipeline';
-import type { DrainOptions } from './plan';
 import type { NodeSnapshot } from './snapshot';
 import type { TiedRun } from './tied-runs';
 import type { Tie, TieKind } from './ties';

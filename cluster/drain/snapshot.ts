@@ -1,27 +1,13 @@
 // Reads what a plan needs. It changes nothing, and a right that is missing leaves a gap in place of an error.
 import { groupBy, hasEnded, type Pod } from '../../core/base';
 import { ClusterError, find, fullName, get, hasStatus, isAllowed, list, NODES, orWhyNot, PODS } from '../kube';
-import type { Connection } from '../kube';
 import { getRun, readRunsOfPods, type PodRun } from '../runs';
 import { budgetsOf, lacksHealthyPods, type BudgetFacts } from './disruption-budgets';
 import { DAEMON_SETS, daemonSetOf, DISRUPTION_BUDGETS, nodeTarget, podsOn } from './objects';
-import type { DisruptionBudget, Node } from './objects';
+import type { DisruptionBudget, Node, SelectedPods } from './objects';
+import type { Operation } from './operation';
 import { selectorText } from './selector';
 import { readTiedRuns, type TiedRuns } from './tied-runs';
-
-/** One operation's way to its cluster. */
-export interface Operation {
-  connection: Connection;
-  signal: AbortSignal;
-}
-
-export interface SelectedPods {
-  /** The pods that the selector matches. */
-  pods: Pod[];
-  unselected: Pod[];
-  /** Whether there is a selector. */
-  narrowed?: boolean;
-}
 
 export interface PodFacts {
   /** By `namespace/name`: whether it exists, or why that could not be read. */

@@ -2,12 +2,28 @@
 import { compact, formatElapsed, formatList, plural } from '../../core/base';
 import type { RunRef } from '../../core/run';
 import { fullName } from '../kube';
-import type { DrainResult } from './drain';
+import type { Ending } from './node-drain';
+import type { DrainOptions } from './options';
 import { runName } from './pipeline';
-import type { DrainOptions } from './plan';
 import type { PodReport } from './pod-eviction';
 import { WAITING_TAINT, type RunReport } from './run-wait';
 import { taintText } from './taints';
+
+export interface DrainResult {
+  drained: boolean;
+  ending: Ending | 'timeout' | 'cancelled' | 'failed';
+  pods: PodReport[];
+  /** The runs that were tied to the nodes. */
+  runs: RunReport[];
+  /** The nodes that are, or after a failed request may be, cordoned now. */
+  cordoned: string[];
+  /** The nodes that were emptied. */
+  emptied: string[];
+  /** What happened, what remains and what is still cordoned. */
+  summary: string;
+  /** The summary without what is still cordoned, which can change afterwards. */
+  account: string;
+}
 
 interface Circumstances {
   nodes: string[];

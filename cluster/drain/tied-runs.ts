@@ -4,9 +4,9 @@ import { anchoredRun, engineOf, isFinished, RUN_KINDS, runOfPod } from '../../co
 import { refOf, type RunObject, type RunRef } from '../../core/run';
 import { ClusterError, isProblem, list, orWhyNot, resourceOf, type Selection } from '../kube';
 import { getRun, Run, withChildren } from '../runs';
-import { CLAIMS, VOLUMES, type Claim, type Node, type PersistentVolume } from './objects';
+import { CLAIMS, VOLUMES, type Claim, type Node, type PersistentVolume, type SelectedPods } from './objects';
+import type { Operation } from './operation';
 import { runKey } from './pipeline';
-import type { Operation, SelectedPods } from './snapshot';
 import { tiesOf, type Candidate, type Surroundings, type Tie } from './ties';
 import { pacer } from './waiting';
 

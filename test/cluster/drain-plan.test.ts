@@ -6,7 +6,7 @@ import { evictionErrorOf } from '../../cluster/drain/eviction';
 import { findingsFor, pressuresOf } from '../../cluster/drain/health';
 import type { DisruptionBudget, Node } from '../../cluster/drain/objects';
 import { awaitsResult, ifEvicted, timeLeft } from '../../cluster/drain/pipeline';
-import { losesNoWork, planDrain, planDrains, type DrainOptions } from '../../cluster/drain/plan';
+import { losesNoWork, planDrain, planDrains, type DrainOptions } from '../../cluster/drain';
 import { selectorText, selects } from '../../cluster/drain/selector';
 import type { NodeSnapshot } from '../../cluster/drain/snapshot';
 import { parseChanges } from '../../cluster/drain/taints';

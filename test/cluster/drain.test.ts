@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, afterEach, beforeAll, beforeEach, describe, it, type TestContext } from 'vitest';
-import { drain, type DrainResult, type DrainState } from '../../cluster/drain/drain';
+import { drain, type DrainResult, type DrainState } from '../../cluster/drain';
 import { DISRUPTION_BUDGETS, nodeTarget, type Node } from '../../cluster/drain/objects';
-import { planDrain, type DrainOptions } from '../../cluster/drain/plan';
+import { planDrain, type DrainOptions } from '../../cluster/drain';
 import type { PodReport } from '../../cluster/drain/pod-eviction';
 import { WAITING_TAINT } from '../../cluster/drain/run-wait';
 import { snapshotNodes } from '../../cluster/drain/snapshot';

@@ -2,7 +2,7 @@
 // a drain selects by that, so that it leaves the pods of other tests alone.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DISRUPTION_BUDGETS, isReady, type DisruptionBudget } from '../../cluster/drain/objects';
-import type { DrainOptions } from '../../cluster/drain/plan';
+import type { DrainOptions } from '../../cluster/drain';
 import {
   core,
   create,

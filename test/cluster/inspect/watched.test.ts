@@ -1,5 +1,5 @@
 // Verdicts about the states that real controllers and kubelets gave their pods.
-import { describe, expect, it, onTestFinished, vi } from 'vitest';
+import { describe, expect, it, onTestFinished } from 'vitest';
 import { inspectionView } from '../../../client/inspect/view';
 import { Inspector, resultOf, RunMonitor } from '../../../cluster/inspect';
 import type { Connection } from '../../../cluster/kube';
@@ -20,10 +20,11 @@ function replaying(engine: Engine, name: string) {
   const events = recording(engine, name)
     .events()
     .filter(({ object }) => object.kind === 'Pod');
-  const stream = vi.fn(async function* () {
+  async function* body() {
     yield Buffer.from(events.map((event) => `${JSON.stringify(event)}\n`).join(''));
     await new Promise(() => undefined);
-  });
+  }
+  const stream = async () => body();
   const json = async () => ({ kind: 'PodList', metadata: { resourceVersion: '1' }, items: [] });
   return { first: events[0].object, connection: { json, stream, context: 'test' } as unknown as Connection };
 }
