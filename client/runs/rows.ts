@@ -126,7 +126,9 @@ function taskRow(subject: Subject, ref: Required<RunRef>, task: Task): Row {
   if (!last) {
     const why = task.message ?? stateOf(task);
     const unstarted = task.phase === 'pending' && join('not started', formatPredecessors(subject.run, task));
-    return { id, label, description: join(role, unstarted || why), icon: task.phase };
+    const description = join(role, unstarted || why);
+    // A side bar of the usual width cuts the reason off.
+    return { id, label, description, tooltip: lines(label, description), icon: task.phase };
   }
 
   const current = attemptRow(subject, ref, task, last, id);

@@ -25,6 +25,8 @@ export const formatWait = ({ on, detail }: Wait): string => WAITS[on] + (detail 
 
 /** What a task with no attempt yet is waiting for, in words. */
 export function formatPredecessors(run: RunModel, task: Task): string | undefined {
+  // Tekton may not list it as skipped until the running tasks have ended.
+  if (run.state.stop && (run.state.stop === 'now' || !task.cleanup)) return 'the stop skips it';
   const going = (task.parent?.attempts.at(-1)?.tasks ?? run.state.tasks).filter(isActive);
   if (task.cleanup) return going.some(({ cleanup }) => !cleanup) ? 'it runs after the other tasks' : undefined;
   const parts = run.find({ path: task.work.path.slice(0, -1) })?.work.parts ?? [];

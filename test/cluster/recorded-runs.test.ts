@@ -251,6 +251,7 @@ it.each<[Engine, string, string, RegExp]>([
   ['tekton', 'bad-image-v1.15.0', 'bad-image', /its controller has not taken it up$/],
   ['tekton', 'cleanup-lacks-result-v1.15.0', 'deploy', /^not started · it waits for provision$/],
   ['tekton', 'cleanup-lacks-result-v1.15.0', 'unlock', /not started · it runs after the other tasks$/],
+  ['tekton', 'stopped-lacks-result-v1.15.0', 'deploy', /^not started · the stop skips it$/],
   ['argo', 'never-scheduled', 'main', /no node takes its pod \(0\/2 nodes are available/],
   ['argo', 'bad-image', 'main', /its image cannot be pulled \(Back-off pulling image/],
   ['argo', 'template-mutex', 'main', /it waits for a lock \(template-mutex\/Mutex\/production\)$/],
