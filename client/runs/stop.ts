@@ -4,6 +4,7 @@ import {
   formatStopEffects,
   formatStopResult,
   isStopClean,
+  strongerMode,
   stopRun,
   withChildren,
   type StopResult,
@@ -36,29 +37,40 @@ import type { Services } from './services';
 
 const DEFAULT_WAIT_SECONDS = 60;
 const READ_LOGS_MS = 5000;
-const ONE_LINE = 110;
+/** The characters that fit in a line of a quick pick. */
+const ONE_LINE = 85;
 
-/** The runs that were stopped here, and whose end has yet to be told. */
+/** The runs that were stopped here, and had not ended when the wait did. */
 const untold = new Set<string>();
 
 export function registerStop(services: Services): void {
-  // Cleanup can outlast the wait, and then fail.
-  services.session.watched.onDidChange(({ type, watched: { uid, run } }) => {
-    if (type === 'added' || type === 'changed' || !untold.delete(uid)) return;
-    if (!run.state.stop || !isFinished(run.object)) return;
-    const cleanup = cleanupOf(run.state);
-    const show = run.state.stop === 'now' || isCleanedUp(cleanup) ? tell : warn;
-    void show(`${run.state.kind} ${run.state.name} has now ended. ${formatCleanup(cleanup)}`.trim());
-  });
+  services.session.watched.onDidChange(({ watched }) => tellLateEnd(services, watched.uid));
 
   services.session.command('headroom.stop', async (args): Promise<StopResult> => {
     const given = optionalChoice(args, 'mode', STOP_MODES);
     const seconds = optionalSeconds(args, 'timeoutSeconds') ?? configuredWait();
     const found = await findRun(services.session, args, { purpose: 'stop', only: 'active' });
     if (!mayPrompt(args)) return stop(services, found, given ?? 'cleanup', seconds);
-    const mode = isFinished(found.run.object) ? 'cleanup' : await chooseMode(found, given);
-    return stopAndTell(services, found, mode, seconds);
+    return askAndStop(services, found, given, seconds);
   });
+}
+
+/** Cleanup can outlast the wait, and then fail. */
+function tellLateEnd(services: Services, uid: string): void {
+  const watched = services.session.watched.get(uid);
+  if (watched?.settled === false || !untold.delete(uid) || !watched) return;
+  const { state, object } = watched.run;
+  if (!state.stop || !isFinished(object)) return;
+  const cleanup = cleanupOf(state);
+  const message = `${state.kind} ${state.name} has now ended. ${formatCleanup(cleanup)}`.trim();
+  tellEnd(services, uid, message, state.stop === 'now' || isCleanedUp(cleanup));
+}
+
+function tellEnd({ tree }: Services, uid: string, message: string, isClean: boolean): void {
+  // Without a button, a notification is cut to one line, which ends before the cleanup is mentioned.
+  void Promise.resolve(isClean ? tell(message) : warn(message, 'Show Run'))
+    .then((pressed) => (pressed ? tree.reveal(uid) : undefined))
+    .catch(showError);
 }
 
 function configuredWait(): number {
@@ -118,25 +130,41 @@ function stop({ logs }: Services, found: Found, mode: StopMode, timeoutSeconds: 
   });
 }
 
+async function askAndStop(
+  services: Services,
+  found: Found,
+  given: StopMode | undefined,
+  seconds: number,
+): Promise<StopResult> {
+  const mode = isFinished(found.run.object) ? 'cleanup' : await chooseMode(found, given);
+  return stopAndTell(services, found, mode, seconds);
+}
+
 async function stopAndTell(services: Services, found: Found, mode: StopMode, seconds: number): Promise<StopResult> {
-  untold.add(found.run.state.uid);
-  const result = await stop(services, found, mode, seconds);
-  if (result.runEnded) untold.delete(found.run.state.uid);
-  const { state } = services.session.watched.get(found.run.state.uid)?.run ?? found.run;
+  const { uid } = found.run.state;
+  // While the wait lasts, only it tells the end.
+  untold.delete(uid);
+  let result: StopResult | undefined;
+  try {
+    result = await stop(services, found, mode, seconds);
+  } finally {
+    if (!result?.runEnded) untold.add(uid);
+    tellLateEnd(services, uid);
+  }
+  // What a further stop would cost depends on how far this one has come.
+  const latest = (): Found => ({ ...found, run: services.session.watched.get(uid)?.run ?? found.run });
+  const { state } = latest().run;
   const message = formatStopResult(state, result, seconds);
   if (result.stopped || result.stuck) {
-    void (isStopClean(result) ? tell : warn)(message);
+    tellEnd(services, uid, message, isStopClean(result));
     return result;
   }
 
-  const [next] = result.runEnded ? [] : stopModes(state.kind, result.mode);
+  const next = strongerMode(state, result);
   const [pod] = result.pods;
   const inspect = { context: found.connection.context, namespace: state.namespace, name: pod };
   const offers = [
-    next && {
-      title: MODE_LABELS[next],
-      act: async () => stopAndTell(services, found, await chooseMode(found, next), seconds),
-    },
+    next && { title: MODE_LABELS[next], act: () => askAndStop(services, latest(), next, seconds) },
     pod && { title: 'Inspect Pod', act: () => vscode.commands.executeCommand('headroom.inspectPod', inspect) },
     { title: 'Keep Waiting', act: () => stopAndTell(services, found, result.mode, seconds) },
   ].filter((offer) => typeof offer === 'object');

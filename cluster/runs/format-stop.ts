@@ -1,5 +1,6 @@
 // What a stop will cost, and what came of it.
 import { compact, formatList, formatSeconds } from '../../core/base';
+import { stopModes } from '../../core/engines';
 import {
   allTasks,
   formatCleanup,
@@ -9,6 +10,7 @@ import {
   type CleanupDoubt,
   type RunState,
   type StopMode,
+  type Task,
 } from '../../core/run';
 import type { StopResult } from './stop';
 
@@ -77,6 +79,16 @@ function formatDoubt(doubt: CleanupDoubt): string | undefined {
 export const isStopClean = ({ stopped, alreadyFinished, mode, cleanup }: StopResult): boolean =>
   stopped && (alreadyFinished || mode === 'now' || isCleanedUp(cleanup ?? {}));
 
+const goingIn = ({ tasks }: RunState): Task[] => tasks.filter((task) => isActive(task) && task.attempts.length);
+
+const isAllCleanup = (going: Task[]): boolean => going.length > 0 && going.every(({ cleanup }) => cleanup);
+
+/** The gentlest mode that would end more of a run than the stop in force does. */
+export function strongerMode(latest: RunState, { runEnded, mode }: StopResult): StopMode | undefined {
+  const modes = runEnded ? [] : stopModes(latest.kind, mode);
+  return modes.find((other) => other === 'now' || !isAllCleanup(goingIn(latest)));
+}
+
 /** `latest` is the run as last seen, which tells a stop that is taking its course from one that is being ignored. */
 export function formatStopResult(latest: RunState, result: StopResult, waited: number): string {
   const { stopped, alreadyFinished, runEnded, pods, childRuns, unverified, mode } = result;
@@ -98,9 +110,11 @@ export function formatStopResult(latest: RunState, result: StopResult, waited: n
   const doubt = unverified ? ` The last check failed: ${unverified}` : '';
   if (runEnded) return `${run} says that it has ended, but after ${formatSeconds(waited)} its ${alive}.${doubt}`;
 
-  const going = latest.tasks.filter((task) => isActive(task) && task.attempts.length);
+  const going = goingIn(latest);
   const names = formatList(going.map(({ label }) => label));
-  const cleaning = mode !== 'now' && going.length > 0 && going.every(({ cleanup }) => cleanup);
+  const held = going.find(({ wait }) => wait && wait.on !== 'start');
+  const pending = held?.wait ? ` ${held.label} is pending: ${formatWait(held.wait)}.` : '';
+  const cleaning = mode !== 'now' && isAllCleanup(going);
   const waiting = mode === 'finish' && going.length > 0;
   // A look that failed is no evidence against the controller.
   if (unverified && !(cleaning || waiting || left.length))
@@ -114,5 +128,5 @@ export function formatStopResult(latest: RunState, result: StopResult, waited: n
         : latest.held === 'queued' && mode !== 'now'
           ? `it is still queued${whyQueued(latest)}`
           : 'its controller has not ended it';
-  return `${run} has not stopped after ${formatSeconds(waited)}: ${cause}.${doubt}`;
+  return `${run} has not stopped after ${formatSeconds(waited)}: ${cause}.${cleaning || waiting ? pending : ''}${doubt}`;
 }

@@ -1,6 +1,6 @@
 // What Stop says before and after, against what real controllers then did.
 import { expect, it } from 'vitest';
-import { formatStopEffects, formatStopResult, isStopClean, type StopResult } from '../../cluster/runs';
+import { formatStopEffects, formatStopResult, isStopClean, strongerMode, type StopResult } from '../../cluster/runs';
 import { cleanupOf, type StopMode } from '../../core/run';
 import { momentsOf, recording, recordingsOf, runIn, type Engine } from '../support/recordings';
 
@@ -67,6 +67,28 @@ it('says that a queued workflow ends at once only without cleanup, and why it ha
   expect(formatStopEffects(before, 'now')).toMatch(/^Ends it at once\./);
   expect(formatStopResult(before, { ...result, stopped: false, runEnded: false }, 5)).toBe(
     `Workflow stop-queued has not stopped after 5s: it is still queued, ${lock}.`,
+  );
+});
+
+it('offers no stronger mode that would change nothing, once only cleanup is going', () => {
+  const name = 'stopped-lacks-result-v1.15.0';
+  const { before, after, result } = stopIn('tekton', name);
+  const cleaning = momentsOf(recording('tekton', name)).find(({ run }) =>
+    run.state.tasks.some(({ cleanup, phase }) => cleanup && phase === 'running'),
+  )!.run.state;
+  const pending = { ...result, stopped: false, runEnded: false };
+  expect(strongerMode(before, pending)).toBe('cleanup');
+  expect(strongerMode(cleaning, pending)).toBe('now');
+  expect(strongerMode(after, result)).toBeUndefined();
+});
+
+it('says when the task that a stop waits for cannot start', () => {
+  const { state } = momentsOf(recording('tekton', 'exceeded-node-resources-v1.15.0')).findLast(({ run }) =>
+    run.state.tasks.some(({ wait }) => wait?.on === 'node'),
+  )!.run;
+  const result = { stopped: false, runEnded: false, alreadyFinished: false, pods: [], childRuns: [] };
+  expect(formatStopResult(state, { ...result, mode: 'finish' }, 5)).toMatch(
+    /it is waiting for build\. build is pending: no node takes its pod/,
   );
 });
 

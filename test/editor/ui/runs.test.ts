@@ -46,6 +46,10 @@ describeEditorOnCluster('runs', { settings: { 'headroom.stopWaitSeconds': 5 } },
     await editor().screenshot('stop-modes');
     await editor().pick(mode);
   }
+  async function confirm(text: string, button: string): Promise<void> {
+    const dialog = editor().page.locator('.monaco-dialog-box', { hasText: text });
+    await dialog.getByRole('button', { name: button }).click();
+  }
   const specOf = (run: RunObject) => expect.poll(async () => (await getRun(connection, refOf(run))).spec);
 
   it('chooses a namespace, and shows it in the status bar', async () => {
@@ -93,9 +97,25 @@ describeEditorOnCluster('runs', { settings: { 'headroom.stopWaitSeconds': 5 } },
   ] as const)('stops a %s from the palette: %s', async (kind, mode, change) => {
     const run = await startRun(connection, namespace, kind);
     await stopFromPalette(run, mode);
+    // Its account is too long for the list.
+    if (mode.startsWith('Let')) await confirm('Running ones finish, with their retries.', mode);
     await specOf(run).toMatchObject(change);
     await markStopped(connection, run);
-    await editor().toast(`${run.metadata.name} has stopped, and no pod`).waitFor();
+    const toast = editor().toast(`${run.metadata.name} has stopped, and no pod`);
+    await toast.waitFor();
+    // No controller ran the cleanup. The button shows that the warning is open at its full height.
+    if (mode.endsWith('clean up')) await toast.getByRole('button', { name: 'Show Run' }).waitFor();
+    await editor().command('Notifications: Clear All Notifications');
+  });
+
+  it('tells the end once, when a pod outlives its run', async () => {
+    const run = await startRun(connection, namespace, 'Workflow');
+    const pod = await startPod(connection, run);
+    await stopFromPalette(run, 'Stop now, skip cleanup');
+    await specOf(run).toMatchObject({ shutdown: 'Terminate' });
+    await markStopped(connection, run);
+    await editor().toast(`says that it has ended, but after 5s its pod ${pod} is still alive`).waitFor();
+    expect(await editor().toast('has now ended').count()).toBe(0);
     await editor().command('Notifications: Clear All Notifications');
   });
 
@@ -108,8 +128,7 @@ describeEditorOnCluster('runs', { settings: { 'headroom.stopWaitSeconds': 5 } },
     await warning.getByRole('button', { name: 'Inspect Pod' }).waitFor();
     await editor().screenshot('stop-ignored');
     await warning.getByRole('button', { name: 'Stop now, skip cleanup' }).click();
-    const dialog = editor().page.locator('.monaco-dialog-box', { hasText: 'Skips the exit handler release-lock' });
-    await dialog.getByRole('button', { name: 'Stop now, skip cleanup' }).click();
+    await confirm('Skips the exit handler release-lock', 'Stop now, skip cleanup');
     await specOf(run).toMatchObject({ shutdown: 'Terminate' });
   });
 
