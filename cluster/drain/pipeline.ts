@@ -3,7 +3,7 @@ import type { Pod } from '../../core/base';
 import { attemptOfPod, deadlinesOfPod, engineOf, isFinished } from '../../core/engines';
 import { formatRetryOutlook, isActive, retryOutlook, secondsLeft } from '../../core/run';
 import type { RunModel, RunRef, Task } from '../../core/run';
-import { Run, type PodRun } from '../runs';
+import { formatStopEffects, Run, type PodRun } from '../runs';
 
 export const runName = ({ kind, name }: Pick<RunRef, 'kind' | 'name'>): string => `${kind} "${name}"`;
 
@@ -15,6 +15,14 @@ export function timeLeft(pod: Pod, { run, unavailable }: PodRun, now: number): n
   return (
     secondsLeft(deadlinesOfPod(run, pod), now) ?? (attemptOfPod(run, pod) && !unavailable ? 'unlimited' : 'unknown')
   );
+}
+
+/** What stopping a run does, and the cleanup that it loses by that. */
+export function ifStopped(ref: RunRef, run: Run | undefined): { effects: string; skippedCleanup?: string[] } {
+  if (!run || run.object.kind !== ref.kind) return { effects: 'What cleanup it will then run is not known.' };
+  const doubts = run.state.cleanupDoubts ?? [];
+  const skipped = new Set(doubts.flatMap(({ cleanup, why }) => (why === 'result' || why === 'dag' ? cleanup : [])));
+  return { effects: formatStopEffects(run.state, 'cleanup'), ...(skipped.size && { skippedCleanup: [...skipped] }) };
 }
 
 /** Ends the sentence "If evicted, it …". */

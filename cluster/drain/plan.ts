@@ -10,13 +10,13 @@ import {
   plural,
 } from '../../core/base';
 import type { Pod } from '../../core/base';
-import { anchoredRun, engineOf, purposeOf, runKindOf, runOfPod, serviceOf } from '../../core/engines';
+import { anchoredRun, engineOf, purposeOf, runOfPod, serviceOf } from '../../core/engines';
 import type { RunRef } from '../../core/run';
 import { fullName } from '../kube';
 import { foresee, type Refusal } from './disruption-budgets';
 import { daemonSetOf, isMirror, isReady, isTerminating, type Node } from './objects';
 import type { Consent, DrainOptions } from './options';
-import { ifEvicted, isLeftOver, runKey, runName, timeLeft } from './pipeline';
+import { ifEvicted, ifStopped, isLeftOver, runKey, runName, timeLeft } from './pipeline';
 import { hasDataThere, isAwaited, mayStray, planRuns, type PlannedRun } from './run-plan';
 import type { NodeSnapshot } from './snapshot';
 import { takes, toleratesCordon } from './taints';
@@ -39,6 +39,8 @@ export interface PlannedPod {
   secondsLeft?: number;
   /** It has outlived its work for that run. */
   leftOver?: boolean;
+  /** The `finally` tasks or exit handlers that stopping that run skips. */
+  skippedCleanup?: string[];
   /** For a pod of an engine: why it leaves after all the others. Also among `reasons`. */
   last?: string;
   /** It is one, and no other node takes its replacement. */
@@ -250,9 +252,10 @@ function judgePipelinePod(
     return { ...verdict, action, needs, reasons: compact(...about, rerun, loss, ...reasons, ...lingering(pod)) };
   }
   if (options.pipelinePods === 'stop' && !isCleanup && !isTerminating(pod)) {
-    const cleanup = isAtRisk ? ', but cleanup that needs this node may not run' : ', and its cleanup runs';
-    const loss = `The whole run is stopped, on every node${runKindOf(run.kind).terms ? cleanup : ''}.`;
-    return { ...verdict, action: 'stop', reasons: [...about, loss] };
+    const { effects, ...lost } = ifStopped(run, known.run);
+    const risk = isAtRisk && known.run?.state.cleanup?.length !== 0 && 'Cleanup that needs this node may not run.';
+    const reasons = compact(...about, 'The whole run is stopped, on every node.', effects, risk);
+    return { ...verdict, ...lost, action: 'stop', reasons };
   }
   const fate = isTerminating(pod) ? lingering(pod) : ['It is left to finish, then removed with its logs.'];
   return { ...verdict, action: 'wait', reasons: [...about, ...fate] };
@@ -285,7 +288,11 @@ function warningsFor(
   const limit = (): string => `the time limit of ${formatElapsed(options.timeoutSeconds)}`;
   const stranded = objects.flatMap((pod, index) => (pods[index]!.stranded ? serviceOf(pod)!.name : []));
   const denied = pods.filter(({ action, namespace }) => action !== 'skip' && facts.denied.has(namespace)).length;
+  const skips = [...runs.map((run) => ({ ...run, run })), ...pods].flatMap(({ run, skippedCleanup }) =>
+    run && skippedCleanup ? `${formatList(skippedCleanup)} of ${runName(run)}` : [],
+  );
   return compact(
+    skips.length && `Stopping skips some cleanup: ${formatList([...new Set(skips)])}.`,
     !hasRoomIn(elsewhere)() && 'No other node is schedulable, so replacement pods will stay Pending.',
     !isReady(node) && 'The node is not Ready. Evicted pods stay Terminating until its kubelet returns.',
     denied && `You may not evict ${plural(denied, 'pod')}, so the drain cannot finish.`,

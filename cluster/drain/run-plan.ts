@@ -1,10 +1,9 @@
 // What a drain will do about each run that is tied to its nodes, and what that run risks.
 import { compact, formatElapsed, formatList, groupBy, hasEnded } from '../../core/base';
-import { runKindOf } from '../../core/engines';
-import { deadlinesOf, secondsLeft, subjectOf, type RunRef } from '../../core/run';
+import { allTasks, deadlinesOf, isActive, secondsLeft, subjectOf, type RunRef } from '../../core/run';
 import { isReady, type Node } from './objects';
 import type { DrainOptions } from './options';
-import { runKey } from './pipeline';
+import { ifStopped, runKey } from './pipeline';
 import type { NodeSnapshot } from './snapshot';
 import type { TiedRun } from './tied-runs';
 import type { Tie, TieKind } from './ties';
@@ -18,6 +17,8 @@ export interface PlannedRun extends RunRef {
   secondsLeft?: number;
   /** Why waiting alone will not end it. */
   stuck?: string;
+  /** The `finally` tasks or exit handlers that stopping it skips. */
+  skippedCleanup?: string[];
 }
 
 type Harm = 'pending' | 'data' | 'unknown' | 'stalls' | 'returns' | 'moves';
@@ -96,7 +97,9 @@ function planRun({ ref, run, pods, ties }: TiedRun, nodes: Node[], options: Drai
   const subject = run && subjectOf(run);
   const leftOf = (cleanup: boolean): number | undefined => secondsLeft(deadlinesOf(run, { ...subject, cleanup }), now);
   // A workflow's deadline does not end its exit handler.
-  const whole = leftOf(!!run?.state.cleanup?.length);
+  const { cleanup: due, tasks = [] } = run?.state ?? {};
+  const isCleaning = subject?.cleanup || allTasks(tasks).some((task) => task.cleanup && isActive(task));
+  const whole = leftOf(isCleaning || !!due?.length);
   const left = whole ?? (subject?.cleanup ? undefined : leftOf(false));
   const planned = { ...ref, ties, ...(left !== undefined && { secondsLeft: Math.round(left) }) };
   const about = compact(
@@ -118,8 +121,9 @@ function planRun({ ref, run, pods, ties }: TiedRun, nodes: Node[], options: Drai
   // Every run in the cluster can lack another node. That is no reason to stop one that is not working on these.
   const isBystander = pods.every(hasEnded) && ties.every(({ kind }) => kind === 'no-room');
   if (choice === 'stop' && !subject?.cleanup && !isBystander) {
-    const cleanup = runKindOf(ref.kind).terms ? ', which waits for its cleanup' : '';
-    return { ...planned, action: 'stop', reasons: [...about, `It is stopped before the cordon${cleanup}.`] };
+    const { effects, ...lost } = ifStopped(ref, run);
+    const stop = 'It is stopped, and the cordon waits until it no longer needs the node.';
+    return { ...planned, ...lost, action: 'stop', reasons: [...about, stop, effects] };
   }
   const time =
     left === undefined

@@ -1,7 +1,7 @@
 // Reads what a plan needs. It changes nothing, and a right that is missing leaves a gap in place of an error.
 import { groupBy, hasEnded, type Pod } from '../../core/base';
 import { ClusterError, find, fullName, get, hasStatus, isAllowed, list, NODES, orWhyNot, PODS } from '../kube';
-import { getRun, readRunsOfPods, type PodRun } from '../runs';
+import { getRun, readRunsOfPods, Run, withChildren, type PodRun } from '../runs';
 import { budgetsOf, lacksHealthyPods, type BudgetFacts } from './disruption-budgets';
 import { DAEMON_SETS, daemonSetOf, DISRUPTION_BUDGETS, nodeTarget, podsOn } from './objects';
 import type { DisruptionBudget, Node, SelectedPods } from './objects';
@@ -68,11 +68,23 @@ export async function readFacts(operation: Operation, pods: Pod[]): Promise<PodF
   const live = pods.filter((pod) => !hasEnded(pod));
   const [daemonSets, runs, budgets, denied] = await Promise.all([
     readDaemonSets(operation, live),
-    readRuns(operation, live),
+    readRuns(operation, live).then((runs) => withOtherTasks(operation, runs)),
     readBudgets(operation, live),
     readDenied(operation, pods),
   ]);
   return { daemonSets, runs, budgets, denied };
+}
+
+/** Whether a stop skips cleanup can depend on the results of tasks that have no pod here. */
+async function withOtherTasks({ connection, signal }: Operation, runs: PodFacts['runs']): Promise<PodFacts['runs']> {
+  const owing = new Set([...runs.values()].flatMap(({ run }) => (run?.state.cleanup?.length ? run : [])));
+  const reads = [...owing].map(async (run) => {
+    const { children } = await withChildren(connection, run.object, signal);
+    const all = new Map([...run.children, ...children].map((child) => [child.metadata.uid, child]));
+    return [run, new Run(run.object, [...all.values()], run)] as const;
+  });
+  const whole = new Map<Run | undefined, Run>(await Promise.all(reads));
+  return new Map([...runs].map(([uid, known]) => [uid, { ...known, run: whole.get(known.run) ?? known.run }]));
 }
 
 const namespacesOf = (pods: readonly Pod[]): string[] => [...new Set(pods.map(({ metadata }) => metadata.namespace))];

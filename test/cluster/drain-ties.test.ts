@@ -128,10 +128,46 @@ describe('a tied run', () => {
     expect((await plan(objects)).of('claimed').reasons[1]).toMatch(/at most \S+ left, and then its cleanup.$/);
   });
 
+  it('is given no end by that deadline once the exit handler has started', async () => {
+    const { reasons, secondsLeft } = (await plan(recorded('cleanup'))).of('exiting');
+    expect([reasons.at(-1), secondsLeft]).toEqual(['The cordon waits until it no longer needs the node.', undefined]);
+  });
+
   it('cannot end by waiting while it is suspended', async () => {
     const objects = recorded('argo');
     one(objects, 'Workflow', 'claimed').spec.suspend = true;
     expect((await plan(objects)).of('claimed').stuck).toContain('suspended');
+  });
+});
+
+describe('a stop', () => {
+  const SKIPS = 'Stopping skips some cleanup: unlock of Workflow "dag" and destroy of PipelineRun "env".';
+  const stop = (objects: Objects, denied?: RegExp) => plan(objects, { pipelinePods: 'stop' }, { denied });
+  const said = (pods: { name: string; reasons: string[] }[], run: string) =>
+    pods.find(({ name }) => name.startsWith(`${run}-first`))!.reasons.join(' ');
+
+  it('names the cleanup that it skips, and promises only the rest', async () => {
+    const { pods, warnings } = await stop(recorded('cleanup'));
+    expect(said(pods, 'env')).toContain(
+      'destroy will be skipped: it lacks the result id of make. Runs the finally task notify.',
+    );
+    expect(said(pods, 'dag')).toMatch(/unlock will be skipped: a stop ends a DAG.* Runs the exit handler tidy\./);
+    expect(warnings).toContain(SKIPS);
+    expect((await plan(recorded('cleanup'))).warnings).not.toContain(SKIPS);
+  });
+
+  it('names it for a tied run too', async () => {
+    const objects = recorded('cleanup');
+    one(objects, 'Node', 'node-2').spec.unschedulable = true;
+    const { of, warnings } = await stop(objects);
+    expect(of('env').reasons.at(-1)).toContain('destroy will be skipped');
+    expect(of('dag').reasons.at(-1)).toContain('unlock will be skipped');
+    expect(warnings.filter((text) => text.startsWith('Stopping skips'))).toHaveLength(1);
+  });
+
+  it('promises nothing of a run that may not be read', async () => {
+    const { pods } = await stop(recorded('cleanup'), /pipelineruns/);
+    expect(said(pods, 'env')).toContain('What cleanup it will then run is not known.');
   });
 });
 

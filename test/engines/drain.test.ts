@@ -15,6 +15,7 @@ import {
   ASIDES,
   claimed,
   GO,
+  owingCleanup,
   pinned,
   pipelineRun,
   RECORDED,
@@ -270,6 +271,21 @@ it('stops tied runs before the cordon, so that their cleanup finds its data', as
   expect(Object.values(status.nodes)).toContainEqual(
     expect.objectContaining({ templateName: 'tidy', phase: 'Succeeded' }),
   );
+});
+
+it('says beforehand which cleanup a stop skips, and it does', async () => {
+  await launch(owingCleanup(place));
+  await until('the task on the other node', async () => (await atWork('make')).length);
+  await record('cleanup');
+  const [{ warnings }] = await plan({ pipelinePods: 'stop' });
+  expect(warnings).toContain('Stopping skips some cleanup: unlock of Workflow "dag" and destroy of PipelineRun "env".');
+  await release('exiting');
+  expect((await start({ pipelinePods: 'stop' }).done).drained).toBe(true);
+  expect(await endings()).toEqual({ env: 'Cancelled', dag: 'Failed', exiting: 'Succeeded' });
+  expect(Object.keys(await endings('taskruns'))).toEqual(['env-first', 'env-make', 'env-notify']);
+  const [{ status }] = await inPlace('workflows');
+  const ran = Object.values<{ templateName: string }>(status.nodes).map(({ templateName }) => templateName);
+  expect(ran.sort()).toEqual(['first', 'main', 'tidy']);
 });
 
 it('says beforehand that a run will fail if it is not waited for, and it does', async () => {

@@ -204,6 +204,29 @@ export const SCENES: Record<
   },
 };
 
+/** A stop skips `destroy`, whose result comes from another node, and `unlock`. `exiting` is in its exit handler. */
+export function owingCleanup(place: Place) {
+  const env = pipelineRun(place, 'env', undefined, {
+    taskRunSpecs: [{ pipelineTaskName: 'make', podTemplate: on(place.other) }],
+  });
+  const [first, second] = env.spec.pipelineSpec.tasks;
+  const make = { name: 'make', taskSpec: { ...first.taskSpec, results: [{ name: 'id' }] } };
+  const destroy = { name: 'destroy', params: [{ name: 'id', value: '$(tasks.make.results.id)' }] };
+  const cleanup = [destroy, { name: 'notify' }].map((task) => ({ ...task, taskSpec: second.taskSpec }));
+  const dag = workflow(place, 'dag', { onExit: 'tidy' });
+  const [, ...templates] = dag.spec.templates;
+  const hooked = { name: 'first', template: 'first', hooks: { exit: { template: 'unlock' } } };
+  const more = [
+    { name: 'main', dag: { tasks: [hooked] } },
+    { ...templates.at(-1), name: 'unlock' },
+  ];
+  return [
+    { ...env, spec: { ...env.spec, pipelineSpec: { tasks: [first, make], finally: cleanup } } },
+    { ...dag, spec: { ...dag.spec, templates: [...templates, ...more] } },
+    workflow(place, 'exiting', { entrypoint: 'tidy', onExit: 'main' }, {}, on(place.node)),
+  ];
+}
+
 const ALWAYS = { retryStrategy: { limit: 1, retryPolicy: 'Always' } };
 
 /** Workflows whose `first` is a daemon or a lifecycle hook beside `second`, by name, with what the plan says of it. */
