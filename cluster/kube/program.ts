@@ -56,6 +56,8 @@ export function lastWords(output: string, limit: number): string {
 }
 
 const TIME_LIMIT = 600_000;
+/** A program that fails after this share of the limit was waiting for a person. kubelogin gives up after 3 minutes. */
+const WAITED = 1 / 4;
 const LONGEST_OUTPUT = 2 ** 20;
 
 /** JSON web tokens, and the tokens of AWS and Google, which a script that is being traced may print. */
@@ -80,7 +82,7 @@ async function start(
   { onLogin, loginTimeoutMs = TIME_LIMIT }: LoginOptions,
   closed: AbortSignal,
 ): Promise<string> {
-  const limit = deadline(loginTimeoutMs, closed);
+  const [limit, began] = [deadline(loginTimeoutMs, closed), Date.now()];
   const output = new PassThrough({ encoding: 'utf8' });
   let [answer, said] = ['', ''];
   try {
@@ -127,6 +129,8 @@ async function start(
     // Node's own messages may quote an argument or a variable.
     const { code } = error as { code?: string };
     if (code) throw programError(context, name, `cannot be started (${code}).`);
+    if (Date.now() - began > loginTimeoutMs * WAITED)
+      throw new AbandonedLogin(context, `was not finished: ${messageOf(error)}`);
     throw programError(context, name, `failed: ${messageOf(error)}. Log in again, then retry.`);
   } finally {
     output.end();

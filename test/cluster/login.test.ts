@@ -612,6 +612,16 @@ describe.skipIf(!toolsFor('logins beside kubectl', checkCluster))('logins', () =
       await hasEnded();
     });
 
+    it('start again only when the user acts, if the program gave up waiting', async () => {
+      const givesUp = '[ -e approved ] || { sleep 2.1; echo no answer >&2; exit 1; }';
+      const { connection, logins } = await waiting({ loginTimeoutMs: 8000 }, givesUp);
+      await expect(ask(connection)).rejects.toThrow('no answer');
+      write('approved', '');
+      await expect(ask(connection)).rejects.toThrow('no answer');
+      connection.logInAgain();
+      expect([await ask(connection), logins.length]).toEqual([ISSUED, 2]);
+    });
+
     it('end with the connection', async () => {
       const { connection, prompted } = await waiting();
       const call = ask(connection);
