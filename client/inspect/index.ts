@@ -103,7 +103,7 @@ async function pickPod(connection: Connection, namespace: string): Promise<strin
   );
   const pods = (await listed.catch(ignoring('forbidden')))?.items;
   const prompt = 'You may not list pods here. Type its name.';
-  if (!pods) return (await answer(vscode.window.showInputBox({ title, prompt }))).trim();
+  if (!pods) return (await answer(vscode.window.showInputBox({ title, prompt, ignoreFocusOut: true }))).trim();
   if (!pods.length) throw new Error(`Namespace "${namespace}" on context "${connection.context}" has no pods.`);
 
   const rank = (pod: Pod): number => (hasEnded(pod) ? 2 : 0) + (runOfPod(pod) ? 0 : 1);
@@ -114,5 +114,7 @@ async function pickPod(connection: Connection, namespace: string): Promise<strin
       const description = [pod.status?.phase, run && `${run.kind} ${run.name}`, pod.spec.nodeName].filter(Boolean);
       return { label: pod.metadata.name, description: description.join(' · ') };
     });
-  return (await answer(vscode.window.showQuickPick(choices, { title, matchOnDescription: true }))).label;
+  // A panel that was in front takes the focus back from the palette a moment later, which would close the list.
+  const options = { title, matchOnDescription: true, ignoreFocusOut: true };
+  return (await answer(vscode.window.showQuickPick(choices, options))).label;
 }

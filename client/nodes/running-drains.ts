@@ -55,7 +55,8 @@ export class RunningDrains {
       subject,
     }));
     if (!items[0]) return void tell('No drain is running in this window.');
-    const picked = items[1] ? await answer(vscode.window.showQuickPick(items, { title: 'Show a drain' })) : items[0];
+    const options = { title: 'Show a drain', ignoreFocusOut: true };
+    const picked = items[1] ? await answer(vscode.window.showQuickPick(items, options)) : items[0];
     this.show(picked.subject);
   }
 

@@ -49,6 +49,9 @@ describeEditorOnCluster('the inspection panel', { nodes: 'shared', viewport }, (
 
   it('opens from the palette, with verdicts above live figures', async () => {
     await editor().command('Headroom: Inspect Pod');
+    await editor().page.locator('.quick-input-title', { hasText: 'Pod in' }).waitFor();
+    // The list outlives a loss of focus, such as to a panel that was in front.
+    await editor().page.locator('.part.editor').click();
     await editor().pick('release-pod');
     await text(compile).toMatch(/Source: exec[^]*of 64 MiB[^]*of 100m[^]*the same in its cgroup/);
     await text('.verdict').toMatch(
