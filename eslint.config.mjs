@@ -11,7 +11,7 @@ const up = String.raw`(\.\./)+`;
 const local = String.raw`\./.*`;
 const folders = (...names) => `${up}(${names.join('|')})(/.*)?`;
 /** What the core shows to the other layers. An engine's own folder is not among it. */
-const core = `${up}core(/(base|engines|protocol|run))?`;
+const core = `${up}core(/(arguments|base|engines|protocol|run))?`;
 const shared = ['base', 'yaml', 'budget', 'script', 'model', 'protocol'];
 
 /** Files matching `glob` may import what `allowed` matches, and nothing else. */
@@ -104,10 +104,21 @@ export default defineConfig(
     'ws',
     'yaml',
   ),
+  mayImport('cluster/why/**', core, folders('inspect', 'kube', 'logs', 'runs')),
   mayImport('cluster/inspect/verdicts/**', core, String.raw`\.\./[\w-]+`),
   mayImport('server/workspace/**', core, 'node:.*', 'ignore', 'unbash'),
   mayImport('server/lsp/**', core, folders('workspace'), 'node:.*', 'vscode-(languageserver|uri).*'),
-  mayImport('cli/**', core, folders('server'), `${up}package.json`, 'node:.*', 'commander', 'picocolors'),
+  mayImport('cli/**', core, folders('server'), `${up}package.json`, 'node:.*', 'commander', 'js-yaml', 'picocolors'),
+  mayImport(
+    'cli/cluster/**',
+    core,
+    folders('cluster'),
+    String.raw`\.\./[\w-]+`,
+    'node:.*',
+    'js-yaml',
+    'picocolors',
+    'wrap-ansi',
+  ),
   mayImport(
     'client/**',
     core,
@@ -116,5 +127,5 @@ export default defineConfig(
     'node:.*',
     'vscode(-languageclient/node)?',
   ),
-  mayImport('client/*/page/**', `${up}core/(base|protocol)`, `${up}shared/dom`),
+  mayImport('client/*/page/**', `${up}core/(base|protocol|run)`, `${up}cluster/\\w+/page`, `${up}shared/dom`),
 );

@@ -1,18 +1,22 @@
 /** The timeline, for a terminal. */
 import colors from 'picocolors';
 import { choicesOf, timelineOf } from '../core';
-import { timeScale } from '../core/base';
+import { compact, formatSeconds } from '../core/base';
 import type { Chart, Row, Timeline } from '../core/protocol';
 import { EXIT } from './exit';
 import { load, reportFailures, shown, type LoadOptions } from './load';
-import { printable } from './terminal';
+import { formatJson, inert } from './terminal';
 
 const BAR_WIDTH = 40;
 const WIDEST_NAME = 32;
 const LEGEND =
   '█ needed  ▒ allowed  ░ no timeout of its own  ┆ next attempt  · backoff  ╳ cut off  │ limit  * longest path';
 
-export async function explain(paths: string[], options: LoadOptions): Promise<number> {
+export interface ExplainOptions extends LoadOptions {
+  format: 'text' | 'json';
+}
+
+export async function explain(paths: string[], options: ExplainOptions): Promise<number> {
   const loaded = await load(paths, options);
   const { project, files } = loaded;
   const choices = [
@@ -24,19 +28,20 @@ export async function explain(paths: string[], options: LoadOptions): Promise<nu
       .flatMap(({ analysis }) => [analysis.subject, ...analysis.links.map(({ resolution }) => resolution.target)]),
   );
 
-  const pictures = choices
+  const timelines = choices
     .filter(({ plan, analysis }) => plan.isRun || !inRuns.has(analysis.subject))
-    .map((choice) =>
-      draw(
-        timelineOf(choice, choice.analysis.subject.kind, () => undefined),
-        shown(choice.analysis.subject.span.file),
-      ),
-    );
+    .map((choice) => {
+      const { kind, title: name, span } = choice.analysis.subject;
+      const { line } = project.documentOf(span.file)!.lines().positionAt(span.start);
+      return { file: shown(span.file), line: line + 1, kind, name, ...timelineOf(choice, kind, () => undefined) };
+    });
+  const text = (): string =>
+    timelines.length
+      ? `${timelines.map(draw).join('\n\n')}\n\n${colors.dim(LEGEND)}\n`
+      : 'Nothing here has a time budget.\n';
   const unread = files.flatMap((path) => project.findingsOf(path).filter(({ rule }) => rule === 'unreadable-file'));
-  for (const { span, message } of unread) console.error(printable(`headroom: ${shown(span.file)}: ${message}`));
-  process.stdout.write(
-    pictures.length ? `${pictures.join('\n\n')}\n\n${colors.dim(LEGEND)}\n` : 'Nothing here has a time budget.\n',
-  );
+  for (const { span, message } of unread) console.error(inert(`headroom: ${shown(span.file)}: ${message}`));
+  process.stdout.write(options.format === 'json' ? formatJson({ version: 1, timelines }) : text());
 
   if (reportFailures(loaded)) return EXIT.failure;
   return loaded.isIncomplete
@@ -46,32 +51,33 @@ export async function explain(paths: string[], options: LoadOptions): Promise<nu
       : EXIT.clean;
 }
 
-function draw({ title, summary, charts: [chart] }: Timeline, file: string): string {
+function draw({ title, summary, file, charts: [chart] }: Timeline & { file: string }): string {
   if (!chart) return '';
   const names = treeOf(chart.rows).map((name) =>
     name.length > WIDEST_NAME ? `${name.slice(0, WIDEST_NAME - 1)}…` : name,
   );
   const width = Math.max(0, ...names.map(({ length }) => length));
-  const scale = timeScale(chart);
-  const cellOf = (seconds: number): number => Math.round(scale.at(seconds) * BAR_WIDTH);
+  const cellOf = (seconds: number): number => Math.round(Math.min(1, seconds / chart.end) * BAR_WIDTH);
 
   const rows = chart.rows.map((row, index) => {
-    const fate = row.cutAt === undefined ? '' : colors.red(row.cutAt <= row.start ? ', never starts' : ', cut off');
-    return `${row.isOnLongestPath && !row.isGroup ? '*' : ' '} ${names[index]!.padEnd(width)}  ${barOf(row, chart, cellOf)}  ${printable(row.label)}${fate}`.trimEnd();
+    const fate = row.cutAt === undefined ? undefined : colors.red(row.cutAt <= row.start ? 'never starts' : 'cut off');
+    return `${row.isOnLongestPath && !row.isGroup ? '*' : ' '} ${names[index]!.padEnd(width)}  ${barOf(row, chart, cellOf)}  ${compact(inert(row.label), fate).join(', ')}`.trimEnd();
   });
   const notes = [
     ...chart.lines.toSorted((a, b) => a.at - b.at).map(({ text }) => `│ ${text}`),
-    ...(scale.isCompressed ? ['Long stretches are drawn shorter than short ones.'] : []),
+    ...(chart.isToScale
+      ? [`One column is ${formatSeconds(chart.end / BAR_WIDTH)}. What is shorter still gets one.`]
+      : []),
     ...(chart.isPartial ? [`Only the first ${chart.rows.length} rows are shown.`] : []),
     ...new Set(chart.rows.flatMap(({ name, remarks }) => (remarks.length ? `${name}: ${remarks.join(' ')}` : []))),
   ];
   return [
-    `${colors.bold(printable(title))}  ${colors.dim(printable(file))}`,
-    printable(summary),
+    `${colors.bold(inert(title))}  ${colors.dim(inert(file))}`,
+    inert(summary),
     '',
     ...rows,
     '',
-    ...notes.map((note) => `  ${printable(note)}`),
+    ...notes.map((note) => `  ${inert(note)}`),
   ]
     .join('\n')
     .trimEnd();
@@ -84,7 +90,7 @@ function treeOf(rows: Row[]): string[] {
     const branches = Array.from({ length: depth }, (_, level) =>
       level + 1 < depth ? (hasSibling(index, level + 1) ? '│ ' : '  ') : hasSibling(index, depth) ? '├ ' : '└ ',
     );
-    return branches.slice(-8).join('') + printable(name);
+    return branches.slice(-8).join('') + inert(name);
   });
 }
 

@@ -1,16 +1,10 @@
 import colors from 'picocolors';
 import { plural, SEVERITIES } from '../core';
 import type { Location, Report, Reported } from './report';
-import { printable } from './terminal';
+import { inert } from './terminal';
 
 const PAINT = { error: colors.red, warning: colors.yellow, info: colors.blue };
 const WIDEST_EXCERPT = 140;
-
-/** A CI runner takes a line that starts with `::`, or that holds `##[`, for a command. */
-const inert = (text: string): string =>
-  printable(text)
-    .replace(/^(\s*)::/, '$1./::')
-    .replaceAll('##[', '## [');
 
 const where = ({ file, line, column }: Location): string => inert(`${file}:${line}:${column}`);
 

@@ -2,9 +2,7 @@ import { version } from '../package.json';
 import { RULES } from '../core';
 import { formatText } from './format-text';
 import type { Location, Report } from './report';
-import { printable } from './terminal';
-
-const json = (value: unknown): string => `${JSON.stringify(value, null, 2)}\n`;
+import { formatJson, inert } from './terminal';
 
 const SARIF_LEVELS = { error: 'error', warning: 'warning', info: 'note' };
 
@@ -33,7 +31,7 @@ function formatSarif({ findings }: Report): string {
       message: message(other.message),
     })),
   }));
-  return json({
+  return formatJson({
     $schema: 'https://json.schemastore.org/sarif-2.1.0.json',
     version: '2.1.0',
     runs: [{ tool: { driver: { name: 'headroom', version, rules } }, columnKind: 'utf16CodeUnits', results }],
@@ -43,7 +41,7 @@ function formatSarif({ findings }: Report): string {
 const GITHUB_COMMANDS = { error: 'error', warning: 'warning', info: 'notice' };
 
 function formatGithub({ findings }: Report): string {
-  const escape = (text: string, special: RegExp): string => printable(text.replace(special, encodeURIComponent));
+  const escape = (text: string, special: RegExp): string => inert(text.replace(special, encodeURIComponent));
   return findings
     .map(({ file, line, column, endLine, endColumn, rule, severity, message }) => {
       // GitHub takes columns only for a finding on one line.
@@ -55,7 +53,7 @@ function formatGithub({ findings }: Report): string {
 
 export const FORMATS = {
   text: formatText,
-  json: ({ files, findings }: Report): string => json({ version: 1, files, findings }),
+  json: ({ files, findings }: Report): string => formatJson({ version: 1, files, findings }),
   sarif: formatSarif,
   github: formatGithub,
 };

@@ -1,11 +1,11 @@
 import { isUtf8 } from 'node:buffer';
 import { readFileSync, statSync, writeFileSync } from 'node:fs';
-import { applySafeFixes, bySeverity, type Project, type Severity, type Span } from '../core';
+import { applySafeFixes, bySeverity, type Project, type Severity } from '../core';
 import { EXIT, UsageError } from './exit';
 import { FORMATS } from './formats';
-import { load, reportFailures, shown, type LoadOptions } from './load';
-import type { Location, Report } from './report';
-import { printable } from './terminal';
+import { load, locate, reportFailures, shown, type LoadOptions } from './load';
+import type { Report } from './report';
+import { inert } from './terminal';
 
 export interface LintOptions extends LoadOptions {
   format: keyof typeof FORMATS;
@@ -44,18 +44,6 @@ export async function lint(paths: string[], options: LintOptions): Promise<numbe
   return findings.some(({ severity }) => bySeverity(severity, options.failOn) <= 0) ? EXIT.findings : EXIT.clean;
 }
 
-function locate(project: Project, { file, start, end }: Span): Location {
-  const lines = project.documentOf(file)!.lines();
-  const [from, to] = [lines.positionAt(start), lines.positionAt(end)];
-  return {
-    file: shown(file),
-    line: from.line + 1,
-    column: from.character + 1,
-    endLine: to.line + 1,
-    endColumn: to.character + 1,
-  };
-}
-
 const BYTE_ORDER_MARK = Buffer.from('\ufeff');
 
 /** Returns false if the file has fixes that could not be written. It is then left as it was. */
@@ -73,9 +61,9 @@ function fixFile(project: Project, path: string): boolean {
     );
   } catch (error) {
     project.setFile(path, before);
-    console.error(printable(`headroom: cannot fix ${shown(path)}: ${(error as Error).message}`));
+    console.error(inert(`headroom: cannot fix ${shown(path)}: ${(error as Error).message}`));
     return false;
   }
-  for (const title of titles) console.error(printable(`Fixed ${shown(path)}: ${title}`));
+  for (const title of titles) console.error(inert(`Fixed ${shown(path)}: ${title}`));
   return true;
 }

@@ -1,14 +1,16 @@
 /** From the paths on the command line to a project that also holds whatever they may refer to. */
 import { createReadStream, statSync, type Stats } from 'node:fs';
 import { relative, sep } from 'node:path';
-import { CONFIG_FILE, countMatchingRuns, indexLines, NO_HISTORY, withRuns, type Project, type Settings } from '../core';
+import { CONFIG_FILE, countMatchingRuns, indexLines, NO_HISTORY, withRuns } from '../core';
+import type { Project, Settings, Span } from '../core';
 import { walk } from '../server/workspace/discovery';
 import { canonical, childOf, decode, isInside, MOST_BYTES, parentOf, readText } from '../server/workspace/files';
 import { projectRootOf } from '../server/workspace/repository';
 import { createWorkspace, type Workspace } from '../server/workspace/workspace';
 import { UsageError } from './exit';
 import { readHistoryFile } from './history';
-import { printable } from './terminal';
+import type { Location } from './report';
+import { inert } from './terminal';
 
 export interface LoadOptions {
   tektonVersion?: Settings;
@@ -37,7 +39,7 @@ export async function load(paths: string[], options: LoadOptions): Promise<Loade
   const { project, isIgnored } = workspace;
   const loaded: Loaded = { project, files: [], isIncomplete: false };
   const complain = (path: string, error: Error): void => {
-    console.error(printable(`headroom: cannot read ${shown(path)}: ${error.message}`));
+    console.error(inert(`headroom: cannot read ${shown(path)}: ${error.message}`));
     loaded.isIncomplete = true;
   };
   if (options.history) project.setHistory(withRuns(NO_HISTORY, options.history.flatMap(readHistoryFile)));
@@ -114,12 +116,13 @@ function checkConfig(workspace: Workspace, path: string): void {
   );
 }
 
-async function readStream(stream: AsyncIterable<Buffer>): Promise<string> {
+/** Stops soon after `most` bytes. */
+export async function readStream(stream: AsyncIterable<Buffer>, most = MOST_BYTES): Promise<string> {
   const chunks: Buffer[] = [];
   let length = 0;
   for await (const chunk of stream) {
     chunks.push(chunk);
-    if ((length += chunk.length) > MOST_BYTES) break;
+    if ((length += chunk.length) > most) break;
   }
   return decode(Buffer.concat(chunks));
 }
@@ -128,6 +131,33 @@ async function readStream(stream: AsyncIterable<Buffer>): Promise<string> {
 export function reportFailures({ project, files }: Loaded): boolean {
   const failed = files.filter((path) => project.failureOf(path));
   for (const path of failed)
-    console.error(`headroom: an internal error left ${printable(shown(path))} unchecked.`, project.failureOf(path));
+    console.error(`headroom: an internal error left ${inert(shown(path))} unchecked.`, project.failureOf(path));
   return failed.length > 0;
+}
+
+export function locate(project: Project, { file, start, end }: Span): Location {
+  const lines = project.documentOf(file)!.lines();
+  const [from, to] = [lines.positionAt(start), lines.positionAt(end)];
+  return {
+    file: shown(file),
+    line: from.line + 1,
+    column: from.character + 1,
+    endLine: to.line + 1,
+    endColumn: to.character + 1,
+  };
+}
+
+/** The repository around a file, or else around the working directory. With none, that folder's own files. */
+export function loadRepository(file?: string): Project {
+  const folder = file ? parentOf(file) : workingFolder;
+  const root = projectRootOf(folder);
+  const { project, isIgnored } = createWorkspace();
+  for (const path of walk(root ?? folder, { isIgnored, shallow: root === undefined, onError: () => undefined })) {
+    try {
+      project.setFile(path, readText(path), true);
+    } catch {
+      // A file that cannot be read holds no limit to point at.
+    }
+  }
+  return project;
 }

@@ -2,15 +2,17 @@
 import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
 import { version } from '../package.json';
 import { readSetting, SEVERITIES, type Settings } from '../core';
+import { declareClusterCommands } from './cluster-commands';
 import { EXIT, UsageError } from './exit';
-import { explain } from './explain';
+import { explain, type ExplainOptions } from './explain';
 import { FORMATS } from './formats';
 import { lint, type LintOptions } from './lint';
-import type { LoadOptions } from './load';
-import { printable } from './terminal';
+import { inert } from './terminal';
 
 const program = new Command('headroom')
-  .description('Finds impossible timeout budgets and overrunning retries in Tekton and Argo Workflows YAML.')
+  .description(
+    'Checks the time budgets of Tekton and Argo Workflows, says why a run failed, and runs, stops, drains and inspects.',
+  )
   .version(version)
   .exitOverride();
 
@@ -63,10 +65,13 @@ withSettings(
   program
     .command('explain')
     .description('print the budget of each run, as a tree with bars')
-    .argument('<path...>', 'files or folders'),
-).action(async (paths: string[], options: LoadOptions) => {
+    .argument('<path...>', 'files or folders')
+    .addOption(new Option('--format <format>', 'how to print them').choices(['text', 'json']).default('text')),
+).action(async (paths: string[], options: ExplainOptions) => {
   process.exitCode = await explain(paths, options);
 });
+
+declareClusterCommands(program);
 
 program
   .command('lsp')
@@ -81,7 +86,7 @@ process.stdout.on('error', (error: NodeJS.ErrnoException) =>
 );
 
 program.parseAsync().catch((error: Error) => {
-  if (error instanceof UsageError) console.error(`headroom: ${printable(error.message, '\n')}`);
+  if (error instanceof UsageError) console.error(`headroom: ${inert(error.message, '\n')}`);
   else if (!(error instanceof CommanderError)) console.error('headroom: internal error.', error);
   process.exitCode =
     error instanceof CommanderError

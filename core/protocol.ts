@@ -105,6 +105,8 @@ export interface RunPart {
   keys: string[];
   work?: WorkId;
   step?: string;
+  /** Asks for the place of its timeout or budget, or of its retries' window, where one is written. */
+  limit?: 'limit' | 'window';
 }
 
 export interface Requests {
@@ -129,5 +131,5 @@ export interface Requests {
   /** The resources in a file that can be run. */
   'headroom/runnables': { params: { uri: string }; result: Runnable[] };
   /** Where the workspace defines it. `uri` is the file that the run was started from. */
-  'headroom/locate': { params: RunPart & { uri?: string }; result: Place | null };
+  'headroom/locate': { params: RunPart & { uri?: string }; result: (Place & { what: string }) | null };
 }

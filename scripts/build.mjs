@@ -10,6 +10,7 @@ const results = await Promise.all([
     entryPoints: {
       extension: 'client/extension.ts',
       headroom: 'cli/main.ts',
+      'headroom-cluster': 'cli/cluster/index.ts',
       cluster: 'client/cluster.ts',
     },
     platform: 'node',

@@ -1,13 +1,12 @@
 // Puts the verdicts about watched runs on the step or template that caused them.
 import * as vscode from 'vscode';
-import { RunMonitor, type Verdict } from '../../cluster/inspect';
+import { bannerOf, containerView, RunMonitor, type Verdict } from '../../cluster/inspect';
 import type { WatchedRun } from '../../cluster/runs';
 import { groupBy, plural } from '../../core/base';
 import type { Place, RunPart } from '../../core/protocol';
 import type { Host } from '../host';
 import { LANGUAGES, rangeOf } from '../shared';
 import { figureLine, inert, verdictDetails } from './markdown';
-import { bannerOf, containerView } from './view';
 
 interface Mark {
   uri: string;

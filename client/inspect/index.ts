@@ -1,14 +1,14 @@
 import * as vscode from 'vscode';
-import { EXEC_POLICIES, explainText, Inspector, resultOf, type ExecPolicy } from '../../cluster/inspect';
+import { explainText, explanationView, inspectionView, Inspector, resultOf } from '../../cluster/inspect';
 import { get, ignoring, list, PODS, type Connection } from '../../cluster/kube';
+import { EXEC_POLICIES, type ExecPolicy } from '../../core/arguments';
 import { hasEnded, type Pod } from '../../core/base';
 import { runOfPod } from '../../core/engines';
-import { answer, argumentsOf, askableText, mayPrompt, missing, optionalChoice, withCancel } from '../shared';
+import { answer, argumentsOf, askableText, mayPrompt, missing, withCancel } from '../shared';
 import type { Arguments } from '../shared';
 import type { Feature, Session } from '../shared/session';
 import { LiveDiagnostics } from './diagnostics';
 import { InspectPanel } from './panel';
-import { explanationView, inspectionView } from './view';
 
 const EXPLANATION = 'explanation';
 const settings = (): vscode.WorkspaceConfiguration => vscode.workspace.getConfiguration('headroom.inspect');
@@ -27,9 +27,8 @@ export const registerInspect: Feature = (session) => {
   session.command('headroom.inspectPod', async (given) => {
     // A row of a view has its pod in a field.
     const args: Arguments = given.pod ? { ...argumentsOf(given.pod), context: given.context } : given;
-    const exec = optionalChoice(args, 'exec', EXEC_POLICIES);
     // The user's `never` is not for a caller to overrule.
-    const policy = (): ExecPolicy => (execPolicy() === 'never' ? 'never' : (exec ?? execPolicy()));
+    const policy = (): ExecPolicy => (execPolicy() === 'never' ? 'never' : (given.exec ?? execPolicy()));
     const { context, namespace } = session.scopeOf(args);
     const connection = session.connect(context);
     const name = askableText(args, 'name') ?? (await pickPod(connection, namespace));

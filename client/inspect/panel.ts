@@ -1,12 +1,12 @@
 import * as vscode from 'vscode';
-import type { ExecPolicy, Inspector } from '../../cluster/inspect';
+import { inspectionView, type Inspector } from '../../cluster/inspect';
 import { sleep } from '../../cluster/kube';
+import type { ExecPolicy } from '../../core/arguments';
 import { hasEnded, messageOf } from '../../core/base';
 import type { Host } from '../host';
 import { openPage, type Page } from '../shared';
 import { reportOf } from './markdown';
 import type { Action, View } from './page/messages';
-import { inspectionView } from './view';
 
 const INTERVAL = 2000;
 

@@ -1,22 +1,20 @@
 // The questions between a plan and its drain. Nothing has been changed if one is dismissed.
 import * as vscode from 'vscode';
-import { isAwaited, losesNoWork, planDrains, runName, runsIn, shownIn } from '../../cluster/drain';
-import type { Consent, DrainOptions, NodeSnapshot, Plan, PlannedPod } from '../../cluster/drain';
+import { blockersOf, isAwaited, losesNoWork, lossesOf, lossOf, namesOf, outlineOf } from '../../cluster/drain';
+import { planDrains, podsNeeding, podsOf, runName, runsIn, runsOf, shownIn, warningsOf } from '../../cluster/drain';
+import type { Consent, DrainOptions, NodeSnapshot, Plan, Subject } from '../../cluster/drain';
 import { fullName } from '../../cluster/kube';
 import { compact, formatElapsed, formatList, plural } from '../../core/base';
 import type { RunRef } from '../../core/run';
 import { answer, confirm, noIcons, type Arguments } from '../shared';
-import { warningsOf, type Subject } from './drain-view';
 
-const CONSENTS: Record<Consent, { question: (pods: string) => string; loss: string; yes: string }> = {
+const CONSENTS: Record<Consent, { question: (pods: string) => string; yes: string }> = {
   force: {
     question: (pods) => `Evict ${pods} that nothing will replace?`,
-    loss: 'Gone for good',
     yes: 'Evict Anyway',
   },
   deleteEmptyDirData: {
     question: (pods) => `Delete the emptyDir data of ${pods}?`,
-    loss: 'emptyDir data lost',
     yes: 'Delete the Data',
   },
 };
@@ -25,12 +23,6 @@ type Choice = Pick<DrainOptions, 'pipelinePods' | 'waitForRuns'>;
 
 /** Time for a pipeline pod to end and be removed, once its own limit has passed. */
 const WINDING_UP = 120;
-
-const podsOf = (plans: Plan[]): PlannedPod[] => plans.flatMap(({ pods }) => pods);
-const namesOf = (runs: RunRef[]): string[] => [...new Set(runs.map((run) => `${runName(run)} in ${run.namespace}`))];
-const runsOf = (pods: PlannedPod[]): RunRef[] => pods.flatMap(({ run }) => run ?? []);
-const listed = (heading: string, names: string[]): string[] =>
-  names.length ? [`${heading}: ${formatList(names, 8)}.`] : [];
 
 /** Resolves to the options that the user agreed to. `show` is given the plan each time that an answer changes it. */
 export async function agreeOnDrain(
@@ -50,20 +42,17 @@ export async function agreeOnDrain(
   replan();
   if (!args.pipelinePods) Object.assign(options, await pickPipelineChoice(snapshots, options));
   for (const consent of ['force', 'deleteEmptyDirData'] as const) {
-    const pods = podsOf(replan()).filter(({ needs }) => needs.includes(consent));
+    const plans = replan();
+    const pods = podsNeeding(plans, consent);
     if (!pods.length || options[consent]) continue;
-    const { question, loss, yes } = CONSENTS[consent];
-    await confirm(
-      question(plural(pods.length, 'pod')),
-      [`Context ${context}.`, ...listed(loss, pods.map(fullName))],
-      yes,
-    );
+    const { question, yes } = CONSENTS[consent];
+    await confirm(question(plural(pods.length, 'pod')), [`Context ${context}.`, ...lossOf(plans, consent)], yes);
     options[consent] = true;
   }
 
   const plans = replan();
   const pods = podsOf(plans);
-  const blocker = pods.find(({ action }) => action === 'block');
+  const [blocker] = blockersOf(plans);
   if (blocker) throw new Error(`${fullName(blocker)} blocks the drain. ${blocker.reasons.join(' ')}`);
 
   const longest = Math.max(
@@ -78,7 +67,7 @@ export async function agreeOnDrain(
   const question = `Drain ${formatList(nodes)} on context "${context}"?`;
   const pressed = await confirm(
     question,
-    [outline(plans, options), ...lossesOf(plans), ...warningsOf(plans)],
+    [outlineOf(plans, options), ...lossesOf(plans), ...warningsOf(plans)],
     ...buttons,
   );
   return {
@@ -125,7 +114,7 @@ async function pickPipelineChoice(snapshots: NodeSnapshot[], given: DrainOptions
       'Stop their runs',
       { pipelinePods: 'stop' },
       'The whole of each run ends.',
-      atRisk.length ? 'Cleanup that needs the node may not run.' : 'Its finally tasks or exit handlers are started.',
+      atRisk.length ? 'Cleanup that needs the node may not run.' : 'The plan will say which cleanup runs.',
     ),
     item(
       'Evict them',
@@ -140,41 +129,4 @@ async function pickPipelineChoice(snapshots: NodeSnapshot[], given: DrainOptions
   // The plan is open behind this, and the user may want to scroll it.
   const placeHolder = noIcons(formatList(namesOf([...tied, ...runsOf(working)])));
   return (await answer(vscode.window.showQuickPick(items, { title, placeHolder, ignoreFocusOut: true }))).choice;
-}
-
-function outline(plans: Plan[], { timeoutSeconds, gracePeriodSeconds }: DrainOptions): string {
-  const [pods, awaited] = [podsOf(plans), runsIn(plans).filter(isAwaited)];
-  const leaving = pods.filter(({ action }) => action !== 'skip');
-  const namespaces = [...new Set(leaving.map(({ namespace }) => namespace))];
-  const from = namespaces.length
-    ? ` in ${namespaces.length > 1 ? 'namespaces' : 'namespace'} ${formatList(namespaces, 6)}`
-    : '';
-  const grace = gracePeriodSeconds === undefined ? '' : ` Each gets ${formatElapsed(gracePeriodSeconds)} to end.`;
-  const [count, limit] = [`${plural(leaving.length, 'pod')}${from}`, formatElapsed(timeoutSeconds)];
-  return awaited.length
-    ? `This waits for ${plural(awaited.length, 'run')}, while a PreferNoSchedule taint may steer new pods away. Then it cordons, and removes what is there by then, which now is ${count}.${grace} The time limit is ${limit} for that wait, and again for each node.`
-    : `This cordons first, then removes ${count}.${grace} The time limit is ${limit} for each node.`;
-}
-
-/** What cannot be undone, and what is waited for so that it need not be. */
-export function lossesOf(plans: Plan[]): string[] {
-  const [pods, tied] = [podsOf(plans), runsIn(plans)];
-  const needing = (consent: Consent): string[] => pods.filter(({ needs }) => needs.includes(consent)).map(fullName);
-  const runs = (action: string): string[] =>
-    namesOf([
-      ...tied.filter((run) => run.action === action),
-      ...runsOf(pods.filter((pod) => pod.action === action && !(pod.leftOver && action === 'evict'))),
-    ]);
-  return [
-    ...listed(CONSENTS.force.loss, needing('force')),
-    ...listed(CONSENTS.deleteEmptyDirData.loss, needing('deleteEmptyDirData')),
-    ...listed('Pipeline work lost', runs('evict')),
-    ...listed('May stall or fail without the node', runs('risk')),
-    ...listed('Stopped', runs('stop')),
-    ...listed(
-      'Waited for',
-      runs('wait').filter((name) => !runs('risk').includes(name)),
-    ),
-    ...listed('Evicted last', pods.filter(({ last }) => last).map(fullName)),
-  ];
 }

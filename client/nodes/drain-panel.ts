@@ -1,9 +1,9 @@
 // The editor tabs that show plans and drains: one for each set of nodes.
 import * as vscode from 'vscode';
+import type { Subject } from '../../cluster/drain';
 import { formatList } from '../../core/base';
 import type { Host } from '../host';
 import { openPage, type Page } from '../shared';
-import type { Subject } from './drain-view';
 import type { Button, DrainPage } from './page/messages';
 
 export type Buttons = Partial<Record<Button, () => unknown>>;

@@ -1,16 +1,15 @@
 // Plan and drain: prompts, progress and the page around cluster/drain.
 import * as vscode from 'vscode';
-import { drain, nodeTarget, planDrains, runsIn, snapshotNodes } from '../../cluster/drain';
-import type { DrainOptions, DrainResult, Node, NodeSnapshot } from '../../cluster/drain';
+import { drain, drainOptionsOf, failurePage, nodeTarget, planDrains, planPage } from '../../cluster/drain';
+import { planResultOf, progressLine, progressPage, resultPage, snapshotNodes } from '../../cluster/drain';
+import type { Cordons, DrainOptions, DrainResult, Node, NodeSnapshot, Subject } from '../../cluster/drain';
 import { find, isProblem, sleep, type Connection } from '../../cluster/kube';
-import { formatList, messageOf } from '../../core/base';
+import type { ArgumentsOf } from '../../core/arguments';
+import { formatList, messageOf, secondsOf } from '../../core/base';
 import { briefly, mayPrompt, tell, warn, withCancel, type Arguments } from '../shared';
 import type { Session } from '../shared/session';
 import { agreeOnDrain } from './drain-consent';
-import { drainOptionsOf } from './drain-options';
 import type { Buttons, DrainPanels } from './drain-panel';
-import { failurePage, planPage, progressLine, progressPage, resultPage, warningsOf } from './drain-view';
-import type { Cordons, Subject } from './drain-view';
 import { askOnce, chooseNodes } from './prompts';
 import { RunningDrains, type RunningDrain } from './running-drains';
 
@@ -30,7 +29,7 @@ export function registerDrain(session: Session, panels: DrainPanels): void {
   session.command('headroom.showDrain', () => running.choose());
 
   session.command('headroom.planDrain', async (args) => {
-    const options = drainOptionsOf(args);
+    const options = optionsOf(args);
     const { connection, nodes } = await chooseNodes(session, args, { verb: 'Plan a drain', several: true });
     const subject = { context: connection.context, nodes };
     const plans = planDrains(await takeSnapshots(connection, nodes, options.podSelector), options);
@@ -42,11 +41,11 @@ export function registerDrain(session: Session, panels: DrainPanels): void {
         replan: again('headroom.planDrain', args, subject),
       });
     }
-    return { pods: plans.flatMap(({ pods }) => pods), runs: runsIn(plans), warnings: warningsOf(plans) };
+    return planResultOf(plans);
   });
 
   session.command('headroom.drain', async (args): Promise<DrainResult> => {
-    const given = drainOptionsOf(args);
+    const given = optionsOf(args);
     const { connection, nodes } = await chooseNodes(session, args, { verb: 'Drain', several: true });
     const subject = { context: connection.context, nodes };
     const retry = again('headroom.drain', args, subject);
@@ -78,6 +77,16 @@ export function registerDrain(session: Session, panels: DrainPanels): void {
     else if (result.ending === 'failed') throw new Error(result.summary);
     return result;
   });
+}
+
+const optionsOf = (args: ArgumentsOf<'drain'>): DrainOptions =>
+  drainOptionsOf({ ...args, timeoutSeconds: args.timeoutSeconds ?? configuredTimeout() });
+
+function configuredTimeout(): number {
+  const written = vscode.workspace.getConfiguration('headroom').get('drainTimeout', '15m');
+  const seconds = secondsOf(written) ?? 0;
+  if (seconds > 0) return seconds;
+  throw new Error(`The setting headroom.drainTimeout is "${written}". Write a duration such as 15m or 1h30m.`);
 }
 
 function drainInView(

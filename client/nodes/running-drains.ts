@@ -1,9 +1,9 @@
 // The drains that are under way, and the ways back to their pages once a tab has been closed.
 import * as vscode from 'vscode';
+import type { Subject } from '../../cluster/drain';
 import { formatList } from '../../core/base';
 import { answer, noIcons, tell } from '../shared';
 import type { Buttons, DrainPanels } from './drain-panel';
-import type { Subject } from './drain-view';
 import type { DrainPage } from './page/messages';
 
 export interface RunningDrain {

@@ -12,6 +12,9 @@ import {
   taintText,
   type Node,
   type Taint,
+  lossesOf,
+  taintPage,
+  type Subject,
 } from '../../cluster/drain';
 import { fullName, get, isProblem, type Connection } from '../../cluster/kube';
 import { formatList, plural, type TaintChange } from '../../core/base';
@@ -19,9 +22,7 @@ import { answer, askableText, briefly, confirm, mayPrompt, plain, tell, type Arg
 import type { Session } from '../shared/session';
 import { CORDONED } from './cordon';
 import { takeSnapshots } from './drain';
-import { lossesOf } from './drain-consent';
 import type { DrainPanels } from './drain-panel';
-import { taintPage, type Subject } from './drain-view';
 import { chooseNodes, type NodeChoice } from './prompts';
 
 type Parse = typeof parseChanges;
@@ -34,7 +35,7 @@ interface Variant extends NodeChoice {
 
 const ownTaints = ({ spec }: Node): Taint[] => (spec.taints ?? []).filter((one) => !isManaged(one));
 
-const VARIANTS: Record<string, Variant> = {
+const VARIANTS: Record<`headroom.${'taint' | 'removeTaint' | 'taintAndUncordon'}`, Variant> = {
   'headroom.taint': { verb: 'Taint', parse: parseChanges, ask: typeTaint, write: taint },
   'headroom.removeTaint': {
     verb: 'Remove Taint',
@@ -60,7 +61,7 @@ const VARIANTS: Record<string, Variant> = {
 
 export function registerTaint(session: Session, panels: DrainPanels): void {
   for (const [id, variant] of Object.entries(VARIANTS)) {
-    session.command(id, (args) => changeTaints(session, panels, variant, args));
+    session.command(id as keyof typeof VARIANTS, (args) => changeTaints(session, panels, variant, args));
   }
 }
 

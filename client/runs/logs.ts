@@ -2,11 +2,11 @@
 import * as vscode from 'vscode';
 import { sleep } from '../../cluster/kube';
 import type { Log } from '../../cluster/logs/log';
+import { logText } from '../../cluster/logs/text';
 import type { WatchedRun } from '../../cluster/runs';
 import { allTasks, isActive, type RunState } from '../../core/run';
 import { answer, argumentsOf, mayPrompt, noIcons, optionalText, withCancel, type Arguments } from '../shared';
 import { findRun } from './find';
-import { logText } from './log-text';
 import type { Services } from './services';
 
 const SCHEME = 'headroom-log';

@@ -1,7 +1,7 @@
 // Asks for what a run lacks, then shows where it will go and with what, all open to change.
 import * as vscode from 'vscode';
 import { isSecret, newClaim, parseValue, showBinding, showValue } from '../../cluster/submit';
-import type { Parameter, Workspace } from '../../cluster/submit';
+import type { Answers, Parameter, Workspace } from '../../cluster/submit';
 import { messageOf, type Json, type JsonObject } from '../../core/base';
 import { answer, noIcons, plain } from '../shared';
 
@@ -11,11 +11,6 @@ export interface Form {
   origins?: string;
   parameters: Parameter[];
   workspaces: Workspace[];
-}
-
-export interface Answers {
-  parameters: Map<string, Json>;
-  workspaces: Map<string, JsonObject>;
 }
 
 export interface Memory {

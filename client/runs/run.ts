@@ -1,24 +1,12 @@
 import type { Connection } from '../../cluster/kube';
 import { Run } from '../../cluster/runs';
-import {
-  declarationsOf,
-  draftRun,
-  formatDifferences,
-  formatOrigins,
-  parametersOf,
-  parseAnswers,
-  parseBindings,
-  planRun,
-  setParameters,
-  setWorkspaces,
-  submit,
-  unboundWorkspaces,
-  type Draft,
-} from '../../cluster/submit';
-import { isObject, objectOf, textOf, type JsonObject } from '../../core/base';
+import { declarationsOf, draftRun, fillIn, formatOrigins, planRun, questionsOf, submit } from '../../cluster/submit';
+import type { Draft } from '../../cluster/submit';
+import type { ArgumentsOf } from '../../core/arguments';
+import { objectOf, textOf, type JsonObject } from '../../core/base';
 import { engineOf } from '../../core/engines';
 import { refOf } from '../../core/run';
-import { briefly, confirm, mayPrompt, tell, type Arguments } from '../shared';
+import { briefly, confirm, mayPrompt, tell } from '../shared';
 import { announceEnd } from './explain';
 import { findRun } from './find';
 import { review } from './review';
@@ -81,28 +69,16 @@ export function registerRun(services: Services): void {
   });
 }
 
-function mappingOf(args: Arguments, key: string): JsonObject {
-  const value = args[key] ?? {};
-  if (!isObject(value)) throw new Error(`"${key}" must map names to values.`);
-  return value;
-}
-
 async function launch(
   services: Services,
-  args: Arguments,
+  args: ArgumentsOf<'runAgain'>,
   { connection, namespace, subject, uri, remember, draft }: Launch,
 ): Promise<Started> {
   const { session, tree } = services;
   const place = `${connection.context} / ${namespace}`;
-  const [params, bindings] = [mappingOf(args, 'params'), mappingOf(args, 'workspaces')];
   const drafted = await briefly(`Preparing ${subject}`, draft);
-  const { run, definition } = drafted;
-  const parameters = parametersOf(run, definition);
-  const workspaces = unboundWorkspaces(run, definition);
-  const answers = {
-    parameters: parseAnswers(run, parameters, params, definition !== undefined),
-    workspaces: parseBindings(workspaces, bindings),
-  };
+  const questions = questionsOf(drafted, args.params, args.workspaces);
+  const { parameters, workspaces, answers } = questions;
   if (mayPrompt(args)) {
     const memory = { store: session.host.context.workspaceState, key: `headroom.answers.${place}/${uri}/${subject}` };
     await review(
@@ -111,10 +87,8 @@ async function launch(
       remember ? memory : undefined,
     );
   }
-  setParameters(run, parameters, answers.parameters);
-  setWorkspaces(run, workspaces, answers.workspaces);
-  const differences = formatDifferences(planRun(drafted));
-  if (differences.length && args.allowDifferences !== true) {
+  const differences = fillIn(drafted, questions);
+  if (differences.length && !args.allowDifferences) {
     const summary = `This run of ${subject} would not do what applying the files would.`;
     if (!mayPrompt(args))
       throw new Error(`${summary} ${differences.join(' ')} Pass "allowDifferences" to run it anyway.`);
@@ -122,7 +96,7 @@ async function launch(
   }
 
   const created = await briefly(`Starting ${subject} on ${place}`, (signal) =>
-    submit({ connection, namespace, signal }, run),
+    submit({ connection, namespace, signal }, drafted.run),
   );
   const { kind, name, uid } = refOf(created);
   const watched = session.watched.add(session.runs(connection, namespace), new Run(created), uri);

@@ -1,7 +1,8 @@
 // Which resource of which file is to be run, and whether it is fit to be.
 import * as vscode from 'vscode';
 import { sleep } from '../../cluster/kube';
-import { candidates } from '../../cluster/submit';
+import { candidates, formatErrorCount, requireRendered } from '../../cluster/submit';
+import type { ArgumentsOf } from '../../core/arguments';
 import { formatList } from '../../core/base';
 import type { Runnable } from '../../core/protocol';
 import type { Host } from '../host';
@@ -9,7 +10,7 @@ import { answer, confirm, LANGUAGES, mayPrompt, noIcons, optionalText, type Argu
 
 const RELOAD_MS = 10_000;
 
-export async function sourceOf(host: Host, args: Arguments): Promise<{ uri: string; runnable: Runnable }> {
+export async function sourceOf(host: Host, args: ArgumentsOf<'run'>): Promise<{ uri: string; runnable: Runnable }> {
   const document = await openCurrent(uriOf(args));
   const uri = document.uri.toString();
   const read = (): Promise<Runnable[]> => host.request('headroom/runnables', { uri });
@@ -26,10 +27,8 @@ export async function sourceOf(host: Host, args: Arguments): Promise<{ uri: stri
   return { uri, runnable };
 }
 
-/** The editor's title bar passes the file itself as the argument. */
 function uriOf(args: Arguments): vscode.Uri {
-  const given =
-    args instanceof vscode.Uri ? args : args.uri instanceof vscode.Uri ? args.uri : optionalText(args, 'uri');
+  const given = args.uri instanceof vscode.Uri ? args.uri : optionalText(args, 'uri');
   const uri = typeof given === 'string' ? parseUri(given) : (given ?? vscode.window.activeTextEditor?.document.uri);
   if (!uri) throw new Error('Open a Tekton or Argo file to run, or pass its "uri".');
   return uri;
@@ -66,10 +65,9 @@ async function isCurrent(document: vscode.TextDocument): Promise<boolean> {
   }
 }
 
-async function chooseRunnable(runnables: Runnable[], args: Arguments): Promise<Runnable> {
+async function chooseRunnable(runnables: Runnable[], args: ArgumentsOf<'run'>): Promise<Runnable> {
   const { line } = args;
-  if (line !== undefined && !Number.isInteger(line)) throw new Error('"line" must be a whole number, counted from 0.');
-  const likely = candidates(runnables, line as number | undefined);
+  const likely = candidates(runnables, line);
   if (!likely.length) {
     const kinds = 'a PipelineRun, TaskRun, Pipeline, Task, Workflow, WorkflowTemplate or CronWorkflow';
     throw new Error(
@@ -86,13 +84,10 @@ async function chooseRunnable(runnables: Runnable[], args: Arguments): Promise<R
   return (await answer(vscode.window.showQuickPick(choices, { placeHolder: 'Choose what to run' }))).runnable;
 }
 
-async function checkRunnable({ kind, title, placeholders, errors }: Runnable, args: Arguments): Promise<void> {
-  if (placeholders.length) {
-    const unfilled = formatList([...new Set(placeholders)]);
-    throw new Error(`${kind} ${title} is a template: nothing has filled ${unfilled}. Render it, then run the result.`);
-  }
+async function checkRunnable(runnable: Runnable, args: Arguments): Promise<void> {
+  requireRendered(runnable);
+  const [{ errors }, summary] = [runnable, formatErrorCount(runnable)];
   if (!errors.length) return;
-  const summary = `${kind} ${title} has ${errors.length > 1 ? `${errors.length} errors` : 'an error'}`;
   if (!mayPrompt(args)) throw new Error(`${summary}: ${errors.join(' ')}`);
   await confirm(`${summary}.`, errors.slice(0, 5), 'Run Anyway');
 }

@@ -4,6 +4,7 @@ import {
   formatStopEffects,
   formatStopResult,
   isStopClean,
+  STOP_WAIT_SECONDS,
   strongerMode,
   stopRun,
   withChildren,
@@ -16,26 +17,13 @@ import {
   isCleanedUp,
   MODE_LABELS,
   refOf,
-  STOP_MODES,
   type RunObject,
   type StopMode,
 } from '../../core/run';
-import {
-  answer,
-  confirm,
-  mayPrompt,
-  noIcons,
-  optionalChoice,
-  optionalSeconds,
-  showError,
-  tell,
-  warn,
-  withCancel,
-} from '../shared';
+import { answer, confirm, mayPrompt, noIcons, optionalSeconds, showError, tell, warn, withCancel } from '../shared';
 import { findRun, type Found } from './find';
 import type { Services } from './services';
 
-const DEFAULT_WAIT_SECONDS = 60;
 const READ_LOGS_MS = 5000;
 /** The characters that fit in a line of a quick pick. */
 const ONE_LINE = 85;
@@ -47,8 +35,7 @@ export function registerStop(services: Services): void {
   services.session.watched.onDidChange(({ watched }) => tellLateEnd(services, watched.uid));
 
   services.session.command('headroom.stop', async (args): Promise<StopResult> => {
-    const given = optionalChoice(args, 'mode', STOP_MODES);
-    const seconds = optionalSeconds(args, 'timeoutSeconds') ?? configuredWait();
+    const { mode: given, timeoutSeconds: seconds = configuredWait() } = args;
     const found = await findRun(services.session, args, { purpose: 'stop', only: 'active' });
     if (!mayPrompt(args)) return stop(services, found, given ?? 'cleanup', seconds);
     return askAndStop(services, found, given, seconds);
@@ -75,7 +62,7 @@ function tellEnd({ tree }: Services, uid: string, message: string, isClean: bool
 
 function configuredWait(): number {
   const stopWaitSeconds = vscode.workspace.getConfiguration('headroom').get('stopWaitSeconds');
-  return optionalSeconds({ stopWaitSeconds }, 'stopWaitSeconds') ?? DEFAULT_WAIT_SECONDS;
+  return optionalSeconds({ stopWaitSeconds }, 'stopWaitSeconds') ?? STOP_WAIT_SECONDS;
 }
 
 async function chooseMode({ connection, run: { state } }: Found, given?: StopMode): Promise<StopMode> {

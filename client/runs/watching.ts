@@ -1,7 +1,7 @@
 // What follows from a run being watched: its logs are kept until it is dismissed.
 import * as vscode from 'vscode';
 import { refOf } from '../../core/run';
-import { answer, argumentsOf, askableText, noIcons } from '../shared';
+import { answer, argumentsOf, askableText, noIcons, type Arguments } from '../shared';
 import type { Services } from './services';
 
 export function registerWatching({ session, logs }: Services): void {
@@ -16,7 +16,7 @@ export function registerWatching({ session, logs }: Services): void {
   });
 
   session.command('headroom.dismissRun', async (args) => {
-    const given = { ...args, ...argumentsOf(args.run) };
+    const given: Arguments = { ...args, ...argumentsOf(args.run) };
     const name = askableText(given, 'name');
     const matches = watched
       .all()

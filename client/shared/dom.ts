@@ -40,3 +40,10 @@ export function update(parent: Node, children: (Node | false)[]): void {
   });
   while (parent.childNodes.length > wanted.length) parent.lastChild?.remove();
 }
+
+/** Places an element on a track, by shares of its width. */
+export function placed<T extends HTMLElement>(target: T, from: number, to?: number): T {
+  target.style.left = `${from * 100}%`;
+  if (to !== undefined) target.style.width = `${(to - from) * 100}%`;
+  return target;
+}

@@ -23,3 +23,11 @@ export function treeItem(
     collapsibleState: expanded === undefined ? None : expanded ? Expanded : Collapsed,
   };
 }
+
+/** Beside a page, where the file already is or else in the first group. */
+export async function reveal({ uri, range }: Place): Promise<void> {
+  const editors = vscode.window.visibleTextEditors;
+  const { viewColumn = vscode.ViewColumn.One } =
+    editors.find(({ document }) => document.uri.toString() === uri) ?? editors[0] ?? {};
+  await vscode.window.showTextDocument(vscode.Uri.parse(uri), { viewColumn, selection: rangeOf(range) });
+}

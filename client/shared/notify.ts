@@ -10,8 +10,15 @@ export const tell: Shown = (message, ...buttons) => vscode.window.showInformatio
 
 export const warn: Shown = (message, ...buttons) => vscode.window.showWarningMessage(plain(message), ...buttons);
 
+/** The characters that a notification shows of its message, unless it has a button. */
+const ONE_LINE = 60;
+
 export function showError(error: unknown): void {
-  if (!(error instanceof vscode.CancellationError)) void vscode.window.showErrorMessage(plain(messageOf(error)));
+  if (error instanceof vscode.CancellationError) return;
+  const message = messageOf(error);
+  void vscode.window
+    .showErrorMessage(plain(message), ...(message.length > ONE_LINE ? ['Copy'] : []))
+    .then((pressed) => (pressed ? vscode.env.clipboard.writeText(message) : undefined));
 }
 
 const modal = (paragraphs: string[]): vscode.MessageOptions => ({

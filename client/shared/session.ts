@@ -1,6 +1,7 @@
 import * as vscode from 'vscode';
 import { connect, findContext, readKubeconfig, type Connection } from '../../cluster/kube';
 import { sharedStores, WatchedRuns } from '../../cluster/runs';
+import { readArguments, tableOf, type ArgumentsOf, type CommandName } from '../../core/arguments';
 import type { Host } from '../host';
 import type { Handler, ViewSlot } from '../lazy';
 import { argumentsOf, mayPrompt, optionalText, type Arguments } from './arguments';
@@ -13,6 +14,14 @@ export interface Scope {
 }
 
 const CHOICE = 'headroom.scope';
+
+/** A menu passes its file or its row, of which the command takes what it has a use for. */
+function fromMenu(name: CommandName, given: unknown): Arguments | undefined {
+  const offered = given instanceof vscode.Uri ? { uri: given.toString() } : argumentsOf(given);
+  const isRow = 'look' in offered || 'icon' in offered;
+  if (!isRow && !(given instanceof vscode.Uri)) return undefined;
+  return Object.fromEntries(Object.entries(offered).filter(([key]) => key in tableOf(name)));
+}
 
 /** What the cluster features share. */
 export class Session {
@@ -94,15 +103,16 @@ export class Session {
   }
 
   /**
-   * Handles a command of the manifest. `args` is its first argument, or `{}`. A failure is shown as a notification,
+   * Handles a command of the manifest, whose arguments are in core/arguments.ts. A failure is shown as a notification,
    * or with `confirm: false` rejects.
    */
-  command(id: string, handler: (args: Arguments) => unknown): void {
+  command<Name extends CommandName>(id: `headroom.${Name}`, handler: (args: ArgumentsOf<Name>) => unknown): void {
+    const name = id.slice('headroom.'.length) as Name;
     this.handlers.set(id, async (given) => {
-      const args = argumentsOf(given);
+      const args = fromMenu(name, given) ?? argumentsOf(given);
       for (const connection of this.opened) connection.logInAgain();
       try {
-        return await handler(args);
+        return await handler(readArguments(name, args));
       } catch (error) {
         if (!mayPrompt(args)) throw error;
         showError(error);

@@ -14,11 +14,11 @@ export interface Page<Content> {
  */
 export function openPage<Content, Message>(
   { context: { extensionUri, subscriptions } }: Host,
-  name: 'timeline' | 'nodes' | 'inspect',
+  name: 'timeline' | 'nodes' | 'inspect' | 'runs',
   { title, ...where }: { title: string; viewColumn: vscode.ViewColumn; preserveFocus?: boolean },
   onMessage: (message: Message) => unknown,
 ): Page<Content> {
-  const type = `headroom.${name === 'nodes' ? 'drain' : name}`;
+  const type = `headroom.${name === 'nodes' ? 'drain' : name === 'runs' ? 'why' : name}`;
   const panel = vscode.window.createWebviewPanel(type, title, where, { enableFindWidget: true });
   const { webview } = panel;
   const folder = vscode.Uri.joinPath(extensionUri, 'dist', name, 'page');

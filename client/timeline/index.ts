@@ -1,9 +1,9 @@
 /** Hosts the timeline page, for a file or for a run on a cluster. */
 import * as vscode from 'vscode';
 import { messageOf } from '../../core/base';
-import type { Place, Timeline } from '../../core/protocol';
+import type { Timeline } from '../../core/protocol';
 import type { Host, LiveTimeline } from '../host';
-import { openPage, rangeOf, tell, type Page } from '../shared';
+import { openPage, reveal, tell, type Page } from '../shared';
 import type { FromPage, Picture } from './page/messages';
 
 /** Long enough that a burst of keys is drawn once. */
@@ -17,13 +17,6 @@ function createPanel(host: Host, title: string, onChoose?: (id: string) => void)
   );
   let picture: Picture = {};
   return { ...page, show: (changes) => page.show((picture = { ...picture, notice: undefined, ...changes })) };
-}
-
-async function reveal({ uri, range }: Place): Promise<void> {
-  const editors = vscode.window.visibleTextEditors;
-  const { viewColumn = vscode.ViewColumn.One } =
-    editors.find(({ document }) => document.uri.toString() === uri) ?? editors[0] ?? {};
-  await vscode.window.showTextDocument(vscode.Uri.parse(uri), { viewColumn, selection: rangeOf(range) });
 }
 
 export function registerTimeline(host: Host): void {

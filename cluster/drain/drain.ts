@@ -6,7 +6,7 @@ import { NodeDrain, untouched, type Ending } from './node-drain';
 import type { Operation } from './operation';
 import type { DrainOptions } from './options';
 import { runName } from './pipeline';
-import { planDrains, runsIn, type Plan } from './plan';
+import { blockersOf, planDrains, runsIn, type Plan } from './plan';
 import type { PodReport } from './pod-eviction';
 import { awaitResults } from './results';
 import { isAwaited } from './run-plan';
@@ -133,7 +133,7 @@ class Drain {
   }
 
   private get isBlocked(): boolean {
-    return this.plans.some(({ pods }) => pods.some(({ action }) => action === 'block'));
+    return blockersOf(this.plans).length > 0;
   }
 
   private get hasRunsToAwait(): boolean {

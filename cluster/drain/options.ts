@@ -1,6 +1,7 @@
 // The user's choices for a drain.
-export const PIPELINE_CHOICES = ['wait', 'stop', 'evict'] as const;
-export type PipelineChoice = (typeof PIPELINE_CHOICES)[number];
+import type { ArgumentsOf, PipelineChoice } from '../../core/arguments';
+
+const TIMEOUT_SECONDS = 15 * 60;
 
 export type Consent = 'force' | 'deleteEmptyDirData';
 
@@ -17,4 +18,22 @@ export interface DrainOptions extends Record<Consent, boolean> {
   skipWaitForDeleteSeconds?: number;
   /** What the user saw: see `shownIn`. If given, `pipelinePods` and the two consents hold for nothing else. */
   shown?: ReadonlySet<string>;
+}
+
+export function drainOptionsOf(args: ArgumentsOf<'drain'>): DrainOptions {
+  const { force = false, deleteEmptyDirData = false, pipelinePods = 'wait', waitForRuns = true } = args;
+  const { timeoutSeconds = TIMEOUT_SECONDS, gracePeriodSeconds: grace, podSelector, skipWaitForDeleteSeconds } = args;
+  if (!timeoutSeconds) throw new Error('"timeoutSeconds" must be more than 0: a drain always has a time limit.');
+  // As for kubectl, -1 stands for each pod's own.
+  if (grace !== undefined && grace < -1) throw new Error('"gracePeriodSeconds" must be a number of seconds, or -1.');
+  return {
+    force,
+    deleteEmptyDirData,
+    pipelinePods,
+    waitForRuns,
+    timeoutSeconds,
+    gracePeriodSeconds: grace === -1 ? undefined : grace,
+    podSelector,
+    skipWaitForDeleteSeconds,
+  };
 }

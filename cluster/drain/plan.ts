@@ -103,6 +103,11 @@ export function planDrains(snapshots: NodeSnapshot[], options: DrainOptions): Pl
 
 export const planDrain = (snapshot: NodeSnapshot, options: DrainOptions): Plan => planDrains([snapshot], options)[0]!;
 
+export const podsOf = (plans: Plan[]): PlannedPod[] => plans.flatMap(({ pods }) => pods);
+
+/** A drain that has one changes nothing. */
+export const blockersOf = (plans: Plan[]): PlannedPod[] => podsOf(plans).filter(({ action }) => action === 'block');
+
 /** Each once, though it be tied to several nodes. */
 export const runsIn = (plans: Plan[]): PlannedRun[] => [...new Set(plans.flatMap(({ runs }) => runs))];
 

@@ -1,4 +1,5 @@
 // Follows one pod. It samples only when called, so whoever stops calling it stops all sampling.
+import type { ExecPolicy } from '../../core/arguments';
 import { messageOf, statusesOf, type KubeObject, type Pod } from '../../core/base';
 import { executorOf, worksFor } from '../../core/engines';
 import type { RunObject, RunRef } from '../../core/run';
@@ -9,7 +10,7 @@ import { loggedMisreading, parseExecutorLog, showsSuccess } from './executor-log
 import { worstFirst, type Finding } from './finding';
 import { SETTLING } from './guard';
 import { TIME_LIMIT } from './kubelet-stats';
-import { CADVISOR, Sampler, type ExecPolicy } from './sampler';
+import { CADVISOR, Sampler } from './sampler';
 import { Schedule, type Request } from './schedule';
 import { stopOf } from './stop';
 import { carriedOver, isOver, judge, outlastingEnd } from './verdicts';

@@ -1,4 +1,5 @@
 // Takes a pod's readings from the best sources that are both allowed and safe.
+import type { ExecPolicy } from '../../core/arguments';
 import type { Connection } from '../kube';
 import { situationOf, type ContainerEvidence, type Evidence, type Subject } from './evidence';
 import { ExecSampler } from './exec-sampler';
@@ -7,10 +8,6 @@ import { readCadvisor, readCgroupVersion, readMetrics, readSummary, type Samples
 import { readsCgroups } from './pns';
 import { record, type Reading, type Sample, type Source } from './reading';
 import type { Request, Schedule } from './schedule';
-
-/** `measured` waits until another source shows that the container has room. `unmeasured` makes do without one. */
-export const EXEC_POLICIES = ['measured', 'unmeasured', 'never'] as const;
-export type ExecPolicy = (typeof EXEC_POLICIES)[number];
 
 const KUBELET = '`get` on `nodes/proxy`';
 export const CADVISOR: Request = { gives: "No figures from the kubelet's cAdvisor", right: KUBELET, everyMs: 4000 };

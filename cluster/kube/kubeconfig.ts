@@ -86,7 +86,7 @@ export function readKubeconfig(env: Environment = process.env, account = SERVICE
   }
   const found = merged.contexts.size ? merged : inCluster(env, account);
   if (found) return found;
-  const advice = 'Log in to a cluster, or set KUBECONFIG before you start the editor.';
+  const advice = 'Log in to a cluster, or set KUBECONFIG. An editor reads it only as it starts.';
   throw new ClusterError('config', `No kubeconfig with a context was found at ${files.join(', ')}. ${advice}`);
 }
 
@@ -190,7 +190,10 @@ export function fileOrData<Key extends string>(
 /** The named context, or else the current one. */
 export function findContext(config: Kubeconfig, name = config.current): ContextSettings {
   const fail = (cause: string): never => {
-    throw new ClusterError('config', `${cause} Choose a context with "Headroom: Select Context".`);
+    throw new ClusterError(
+      'config',
+      `${cause} Choose one with "Headroom: Select Context", or --context in a terminal.`,
+    );
   };
   if (!name) return fail('The kubeconfig has no current context.');
   const context = config.contexts.get(name) ?? fail(`The kubeconfig has no context "${name}".`);

@@ -25,6 +25,13 @@ export class LogBuffer {
     return Math.min(this.kept.length + this.shown.length, this.limit);
   }
 
+  /** Gives up its whole lines, for a reader that prints them. */
+  take(): string {
+    const lines = this.kept;
+    this.kept = '';
+    return lines;
+  }
+
   /** Prepares for another read, and returns its `sinceTime`. That is in whole seconds, so some lines come again. */
   resume(): string | undefined {
     this.partial = '';

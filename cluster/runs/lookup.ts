@@ -7,12 +7,20 @@ import type { Connection } from '../kube';
 import { Run } from './run';
 
 /** Without its children, or the right to list them, the run is still there to be stopped. */
-export async function withChildren(connection: Connection, object: RunObject, signal?: AbortSignal): Promise<Run> {
+export async function withChildren(
+  connection: Connection,
+  object: RunObject,
+  signal?: AbortSignal,
+  onRefusal?: (error: ClusterError) => void,
+): Promise<Run> {
   const { kind, namespace, name, uid } = refOf(object);
   const labelSelector = `${runKindOf(kind).podLabel}=${name}`;
   const lists = childKindsOf(object).map((childKind) =>
     list<RunObject>(connection, { resource: resourceOf(childKind), namespace, labelSelector }, { signal }).catch(
-      ignoring('forbidden', 'not-installed'),
+      (error: ClusterError) => {
+        ignoring('forbidden', 'not-installed')(error);
+        onRefusal?.(error);
+      },
     ),
   );
   const children = (await Promise.all(lists)).flatMap((listed) => listed?.items ?? []);
@@ -112,7 +120,7 @@ export async function findByName(
     return run ? [run] : [];
   });
   const place = `in namespace "${namespace}" on context "${connection.context}"`;
-  if (found.length > 1) throw new Error(`Runs of several kinds are named "${name}" ${place}. Give its "kind".`);
+  if (found.length > 1) throw new Error(`Runs of several kinds are named "${name}" ${place}. Give its kind too.`);
   if (found[0]) return found[0];
   const missing = await whyNoNamespace(connection, namespace, signal);
   throw missing ?? new ClusterError('not-found', `No run is named "${name}" ${place}.`);

@@ -22,6 +22,8 @@ import {
 import { deadline, find, isProblem, list, patch, PODS, sleep, targetOf, type Connection } from '../kube';
 import { getRun, withChildren } from './lookup';
 
+export const STOP_WAIT_SECONDS = 60;
+
 export interface StopOptions {
   mode: StopMode;
   /** How long to wait for the run and its pods to end. With 0 they are looked at once. */

@@ -1,3 +1,4 @@
+import { formatList } from '../../core/base';
 import { RUN_KINDS } from '../../core/engines';
 import type { Runnable } from '../../core/protocol';
 
@@ -14,3 +15,13 @@ export function candidates(runnables: Runnable[], line?: number): Runnable[] {
   const unused = runnables.filter((one) => !isUsed(one));
   return [runs, unused].find(({ length }) => length) ?? runnables;
 }
+
+/** Throws if it is a template that has not been rendered. */
+export function requireRendered({ kind, title, placeholders }: Runnable): void {
+  if (!placeholders.length) return;
+  const unfilled = formatList([...new Set(placeholders)]);
+  throw new Error(`${kind} ${title} is a template: nothing has filled ${unfilled}. Render it, then run the result.`);
+}
+
+export const formatErrorCount = ({ kind, title, errors }: Runnable): string =>
+  `${kind} ${title} has ${errors.length > 1 ? `${errors.length} errors` : 'an error'}`;

@@ -1,3 +1,4 @@
+export * from './answers';
 export * from './choose';
 export * from './format';
 export * from './parameters';

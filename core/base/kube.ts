@@ -1,5 +1,5 @@
 /** What all of Kubernetes' objects share. */
-import type { V1Condition, V1ObjectMeta, V1OwnerReference } from '@kubernetes/client-node';
+import type { CoreV1Event, V1Condition, V1ObjectMeta, V1OwnerReference } from '@kubernetes/client-node';
 
 /** One of the client library's types as JSON carries it: times are strings. */
 export type Wire<T> = T extends Date ? string : T extends object ? { [Key in keyof T]: Wire<T[Key]> } : T;
@@ -9,6 +9,8 @@ export interface KubeObject {
   kind?: string;
   metadata: Wire<V1ObjectMeta> & Record<'name' | 'uid' | 'resourceVersion' | 'creationTimestamp', string>;
 }
+
+export type KubeEvent = Wire<CoreV1Event> & KubeObject;
 
 export type Condition = Partial<Wire<V1Condition>>;
 
@@ -20,3 +22,7 @@ export const controllerOf = ({ metadata }: KubeObject): V1OwnerReference | undef
 
 /** Milliseconds since the epoch. */
 export const timeOf = (text?: string | null): number | undefined => (text && Date.parse(text)) || undefined;
+
+/** When an event last happened. */
+export const timeOfEvent = ({ series, lastTimestamp, eventTime, metadata }: KubeEvent): number =>
+  timeOf(series?.lastObservedTime ?? lastTimestamp ?? eventTime ?? metadata.creationTimestamp) ?? 0;

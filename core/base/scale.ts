@@ -1,4 +1,4 @@
-/** The time axis of a timeline, for the webview and the terminal alike. */
+/** The time axis of the timeline's page. */
 
 interface Extent {
   end: number;

@@ -56,6 +56,8 @@ export interface Engine {
     isUnrecorded?(pod: Pod): boolean;
     /** Of those with one cause, the most telling first. */
     timeouts: TimeoutMessage[];
+    /** Matches the routine lines that its executor writes into the log of the user's container. */
+    chatter?: RegExp;
     /** Selects the pods that hold deadlines which their run's status does not. */
     deadlineSelector?: string;
     /** One for each task or template that makes pods. */
@@ -97,6 +99,8 @@ export interface TaskAlone {
 
 export interface RunKind extends Pick<RunState, 'terms'> {
   kind: string;
+  /** As kubectl knows it. */
+  shortName: string;
   /** Holds the run's name on each of its pods. */
   podLabel: string;
   /** The field of the spec that stops it, and its value for each mode. */

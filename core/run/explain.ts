@@ -41,29 +41,36 @@ export function explainRun(run: RunModel): RunExplanation | undefined {
   const { cause, tasks, failures } = outcome;
   const [summary, headline] = verdict(run, outcome);
   const told = [...failures, ...tasks.filter((task) => task.phase === 'succeeded' && task.attempts.length > 1)];
-  const unstarted = tasks.filter(({ phase, cleanup }) => phase === 'skipped' && !cleanup);
   const lines = compact(
     headline,
     ...told.slice(0, MOST_TASKS).map((task) => taskLine(run, task)),
     told.length > MOST_TASKS && `${told.length - MOST_TASKS} more tasks failed or were retried.`,
-    unstarted.length && `${cause ? 'Never started' : 'Skipped'}: ${labelsOf(unstarted)}.`,
+    formatUnstarted(outcome),
     state.hidden ?? formatCleanup(cleanupOf(state)),
   );
   return { ending: cause ? CAUSES[cause][0] : 'succeeded', summary, lines };
+}
+
+export function formatUnstarted({ cause, tasks }: Outcome): string | undefined {
+  const unstarted = tasks.filter(({ phase, cleanup }) => phase === 'skipped' && !cleanup);
+  return unstarted.length ? `${cause ? 'Never started' : 'Skipped'}: ${labelsOf(unstarted)}.` : undefined;
 }
 
 const labelsOf = (tasks: Task[]): string => formatList([...new Set(tasks.map(({ label }) => label))]);
 
 const after = ({ start, end }: Period): string => (start && end ? ` after ${formatSeconds((end - start) / 1000)}` : '');
 
-function formatBudget(run: RunModel, budget: SharedBudget | undefined): string {
+export function formatBudget(run: RunModel, budget: SharedBudget | undefined): string {
   const limit = budget && run.find(budget)?.work.limit;
   if (!limit) return budget ? "the run's budget" : 'the budget of the run that it belongs to';
   const size = isKnown(limit.amount) ? ` (${compact(time(limit.amount), limit.detail).join(': ')})` : '';
   return unquoted(limit.label + size);
 }
 
-function verdict(run: RunModel, { cause, culprit, spent, failures }: Outcome): [summary: string, headline: string] {
+export function verdict(
+  run: RunModel,
+  { cause, culprit, spent, failures }: Outcome,
+): [summary: string, headline: string] {
   const { state } = run;
   if (!cause) {
     const tolerated = failures.length ? `, with ${labelsOf(failures)} allowed to fail` : '';
@@ -92,7 +99,7 @@ function verdict(run: RunModel, { cause, culprit, spent, failures }: Outcome): [
   return [`failed${reason}`, `Failed${after(state)}${reason}: ${brief(state.message ?? 'no reason was given', 400)}`];
 }
 
-function taskLine(run: RunModel, task: Task): string {
+export function taskLine(run: RunModel, task: Task): string {
   const last = task.attempts.at(-1);
   if (!last) return `${task.label} failed: ${brief(task.message ?? 'no reason was given', 200)}.`;
   const retries = retriesOf(run, task);

@@ -38,7 +38,8 @@ export function outcomeOf(run: RunState): Outcome | undefined {
 export function finalTasks(tasks: Task[]): Task[] {
   return tasks.flatMap((task) => {
     const inner = finalTasks(task.attempts.at(-1)?.tasks ?? []);
-    const isUnexplained = task.cause === 'step-failed' && !inner.some(({ cause, tolerated }) => cause && !tolerated);
+    const isOwn = task.cause === 'step-failed' || task.cause === 'invalid';
+    const isUnexplained = isOwn && !inner.some(({ cause, tolerated }) => cause && !tolerated);
     const leaves = inner.map((leaf) => (task.tolerated ? { ...leaf, tolerated: true } : leaf));
     return !inner.length || isUnexplained || task.gaveUp ? [...leaves, task] : leaves;
   });

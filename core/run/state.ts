@@ -25,9 +25,11 @@ export type Cause =
 
 /** What keeps something Pending. `turn` is a limit on parallelism, and `start` the ordinary start of a pod. */
 export interface Wait {
-  on: 'controller' | 'definition' | 'lock' | 'turn' | 'quota' | 'node' | 'image' | 'start' | 'other';
+  on: 'controller' | 'definition' | 'lock' | 'turn' | 'quota' | 'node' | 'volume' | 'image' | 'start' | 'other';
   /** The engine's or the scheduler's own words. */
   detail?: string;
+  /** What proved it is gone. */
+  isGuess?: boolean;
 }
 
 export interface Period {
@@ -37,6 +39,7 @@ export interface Period {
   cause?: Cause;
   /** The engine's own words. */
   message?: string;
+  /** While it is Pending, or else for most of the time that it was, where that is known. */
   wait?: Wait;
 }
 
@@ -44,6 +47,8 @@ export interface Period {
 export interface Step extends Period {
   name: string;
   container: string;
+  /** Its exit code is also the one that its engine gives a step that was killed. */
+  mayBeKilled?: boolean;
 }
 
 export interface Attempt extends Period {

@@ -1,18 +1,20 @@
 /** Why something has not started. */
 import { brief, formatList } from '../base';
 import type { Work } from '../budget';
-import { isActive, type RunModel, type Task, type Wait } from './state';
+import { isActive, type Attempt, type Period, type RunModel, type Task, type Wait } from './state';
 
-const WAITS: Record<Wait['on'], string> = {
-  controller: 'its controller has not taken it up',
-  definition: 'its definition is being fetched',
-  lock: 'it waits for a lock',
-  turn: 'it waits for its turn',
-  quota: "the namespace's quota has no room for its pod",
-  node: 'no node takes its pod',
-  image: 'its image cannot be pulled',
-  start: 'its pod is starting',
-  other: 'it cannot start',
+/** As it is said while it lasts, and as what was waited for. */
+const WAITS: Record<Wait['on'], [present: string, awaited: string]> = {
+  controller: ['its controller has not taken it up', 'its controller'],
+  definition: ['its definition is being fetched', 'its definition'],
+  lock: ['it waits for a lock', 'a lock'],
+  turn: ['it waits for its turn', 'its turn'],
+  quota: ["the namespace's quota has no room for its pod", "room in the namespace's quota"],
+  node: ['no node takes its pod', 'a node'],
+  volume: ['a volume cannot be mounted', 'a volume'],
+  image: ['its image cannot be pulled', 'an image that could not be pulled'],
+  start: ['its pod is starting', 'its pod to start'],
+  other: ['it cannot start', 'its container to start'],
 };
 
 /** The first pattern that fits an engine's message. Its group, if it has one, is the detail. */
@@ -21,7 +23,20 @@ export function waitIn(message: string, patterns: [RegExp, Wait['on']][]): Wait 
   return { on, detail: pattern ? pattern.exec(message)![1] : message };
 }
 
-export const formatWait = ({ on, detail }: Wait): string => WAITS[on] + (detail ? ` (${brief(detail, 300)})` : '');
+const inBrackets = (detail?: string): string => (detail ? ` (${brief(detail, 300)})` : '');
+
+export const formatWait = ({ on, detail }: Wait): string => WAITS[on][0] + inBrackets(detail);
+
+export const formatAwaited = ({ on, detail }: Wait): string => WAITS[on][1] + inBrackets(detail);
+
+/** The milliseconds before its work began, as far as they are known. */
+export function timePending(
+  { start, end, workStart, cutWhile, phase }: Period & Partial<Attempt>,
+  now: number,
+): number {
+  const until = cutWhile || phase === 'pending' ? (end ?? now) : workStart;
+  return start && until ? Math.max(0, until - start) : 0;
+}
 
 /** What a task with no attempt yet is waiting for, in words. */
 export function formatPredecessors(run: RunModel, task: Task): string | undefined {

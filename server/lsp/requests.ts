@@ -51,8 +51,8 @@ export function serveRequests(connection: Connection, state: State): void {
     },
     'headroom/runnables': ({ uri }) => runnablesOf(state.complete(pathOf(uri)), pathOf(uri), convert.location),
     'headroom/locate': ({ uri, ...part }) => {
-      const span = locateInWorkspace(state.current(), part, uri && pathOf(uri));
-      return span ? convert.location(span) : null;
+      const found = locateInWorkspace(state.current(), part, uri && pathOf(uri));
+      return found ? { ...convert.location(found.span), what: found.what } : null;
     },
   };
   for (const [method, handler] of Object.entries(handlers))

@@ -36,7 +36,7 @@ function freshRepository(): string {
   return folder;
 }
 
-function installAndLint(spec: string): void {
+function installAndUse(spec: string): void {
   const folder = temporaryFolder({ 'package.json': '{}' });
   run(folder, 'npm', 'install', '--prefer-offline', '--no-audit', spec);
   expect(readdirSync(join(folder, 'node_modules')).filter((name) => !name.startsWith('.'))).toEqual([
@@ -45,6 +45,7 @@ function installAndLint(spec: string): void {
   expect(readdirSync(join(folder, 'node_modules/pipeline-headroom/dist')).sort()).toEqual([
     'THIRD-PARTY.txt',
     'extension.js',
+    'headroom-cluster.js',
     'headroom.js',
   ]);
   const output = run(
@@ -54,6 +55,10 @@ function installAndLint(spec: string): void {
     resolve('test/fixtures/cases/tekton-command-waits-too-long.yaml'),
   );
   expect(output).toContain('[unreachable-timeout]');
+  const example = join(folder, 'node_modules/pipeline-headroom/examples/why');
+  expect(run(example, join(folder, 'node_modules/.bin/headroom'), 'why', '--from', 'saved.json')).toContain(
+    '[never-started]',
+  );
 }
 
 const hasGit = toolsFor('the installation from git', () => {
@@ -61,14 +66,15 @@ const hasGit = toolsFor('the installation from git', () => {
   return true;
 });
 
-describe('headroom lint works', { timeout: 400_000 }, () => {
+describe('headroom works', { timeout: 400_000 }, () => {
   it('from npm pack', () => {
     const folder = temporaryFolder();
     // Other test files are running dist/, so it is packed as it stands.
-    for (const name of ['package.json', '.npmignore', 'dist']) cpSync(name, join(folder, name), { recursive: true });
+    for (const name of ['package.json', '.npmignore', 'dist', 'examples'])
+      cpSync(name, join(folder, name), { recursive: true });
     run(folder, 'npm', 'pkg', 'delete', 'scripts');
     run(folder, 'npm', 'pack');
-    installAndLint(
+    installAndUse(
       join(
         folder,
         readdirSync(folder).find((name) => name.endsWith('.tgz'))!,
@@ -76,5 +82,5 @@ describe('headroom lint works', { timeout: 400_000 }, () => {
     );
   });
 
-  it.skipIf(!hasGit)('from a git URL', () => installAndLint(`git+${pathToFileURL(freshRepository())}`));
+  it.skipIf(!hasGit)('from a git URL', () => installAndUse(`git+${pathToFileURL(freshRepository())}`));
 });

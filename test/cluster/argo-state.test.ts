@@ -22,7 +22,7 @@ function workflow(
   attempts: Times[],
   extra: { spec?: object; retry?: string; exit?: Times } = {},
 ): Workflow {
-  const inside = { boundaryID: 'wf', templateName: 'upload' };
+  const inside = { boundaryID: 'wf', templateName: 'upload', hostNodeName: 'node-1' };
   const tried = attempts.map((times, n) => node(`wf-10${n}`, `wf[0].push(${n})`, 'Pod', times, inside));
   const hook = node('wf-9', 'wf[0].push.hooks.running', 'HTTP', ['Succeeded', 0, 1], {
     ...inside,

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { beforeAll, describe, expect, it, onTestFinished } from 'vitest';
-import { logText } from '../../client/runs/log-text';
+import { logText } from '../../cluster/logs/text';
 import { create, PODS, type Connection } from '../../cluster/kube';
 import { LogBuffer } from '../../cluster/logs/buffer';
 import { LogKeeper, type Limits } from '../../cluster/logs/keeper';

@@ -103,7 +103,7 @@ describe('mid-run', () => {
 const UNPLANNED = /^workflow\/notify$|\.hooks\.|\/again\/work$/;
 
 /** Only these pods themselves say that they were cut before their container began. */
-const NEVER_RAN = /^(bad-image|timeout-three-seconds)$|^exit-handler-slow-start-retried-tidy/;
+const NEVER_RAN = /^(bad-image|missing-secret|timeout-three-seconds)$|^exit-handler-slow-start-retried-tidy/;
 
 it.each(ALL)('the view, the timeline and history tell one outcome for $engine $name', (recorded) => {
   const objects = recorded.final();

@@ -60,7 +60,7 @@ describe('runs on a real controller', () => {
       // A pod that is never scheduled runs out of time through nothing that the file says.
       ranOutOfTime:
         /Timeout|has timed out/.test(JSON.stringify(statuses.map(({ conditions, steps }) => [conditions, steps]))) &&
-        !/pending-counts|exceeded-node-resources/.test(name),
+        !/pending-counts|exceeded-node-resources|late-node|no-node/.test(name),
     };
   });
 

@@ -1,6 +1,6 @@
 // Inspection of the pods that real controllers make.
 import { afterAll, beforeAll, describe, it, vi, type TestContext } from 'vitest';
-import { inspectionView } from '../../client/inspect/view';
+import { inspectionView } from '../../cluster/inspect/view';
 import { explainText, Inspector, resultOf, RunMonitor, type Inspection } from '../../cluster/inspect';
 import { connect, get, list, PODS, resourceOf } from '../../cluster/kube';
 import { Run } from '../../cluster/runs/run';

@@ -9,6 +9,8 @@ const SETTLING = 12_000;
 /** Into the first step, so that an action finds it at work. */
 const RUNNING_FOR = 3000;
 
+const LATE_LABEL = 'example.com/late';
+
 const WATCHED = {
   'argoproj.io/v1alpha1': ['workflows'],
   'tekton.dev/v1': ['pipelineruns', 'taskruns'],
@@ -69,7 +71,10 @@ export async function perform(input: string, namespace: string) {
       await until('a running pod', () => all('Pod').some(isAtWork)).then(() => sleep(RUNNING_FOR));
     else await sleep(Math.max(0, start + parseInt(when) * 1000 - Date.now()));
     if (action === 'ungate') await patch('pod', all('Pod')[0].metadata.name, { schedulingGates: null });
-    else if (action !== 'evict') await patch(subject.kind, subject.metadata.name, PATCHES[action]);
+    else if (action === 'label-nodes') {
+      await kubectl(['label', 'nodes', '--all', `${LATE_LABEL}=true`]);
+      cleanUps.push(() => kubectl(['label', 'nodes', '--all', `${LATE_LABEL}-`]));
+    } else if (action !== 'evict') await patch(subject.kind, subject.metadata.name, PATCHES[action]);
     else {
       const { name } = all('Pod').find(isAtWork).metadata;
       const path = `/api/v1/namespaces/${namespace}/pods/${name}/eviction`;
@@ -120,7 +125,10 @@ export async function perform(input: string, namespace: string) {
         run() && runs().every((one) => hasEnded(one) || (isStuck && one === run())) && (!isStuck || runs().length > 1),
     );
     await sleep(SETTLING);
-    return { items: [...new Set([run(), ...runs(), ...all('TaskRun'), ...all('Pod')])], events };
+    const podEvents = JSON.parse(
+      await kubectl(['get', 'events', '-n', namespace, '--field-selector=involvedObject.kind=Pod', '-o', 'json']),
+    );
+    return { items: [...new Set([run(), ...runs(), ...all('TaskRun'), ...all('Pod')])], events, podEvents };
   } finally {
     for (const cleanUp of cleanUps) await cleanUp();
   }

@@ -11,10 +11,12 @@ const inputOf = (folder: string): string => readFileSync(join(folder, 'input.yam
 
 async function record(folder: string): Promise<void> {
   const input = inputOf(folder);
-  const { items, events } = await perform(input, basename(folder).replace(/-v[\d.]+$/, ''));
+  const { items, events, podEvents } = await perform(input, basename(folder).replace(/-v[\d.]+$/, ''));
   writeFileSync(join(folder, 'final.json'), `${JSON.stringify({ apiVersion: 'v1', kind: 'List', items }, null, 1)}\n`);
   if (/^# keep: watch$/m.test(input))
     writeFileSync(join(folder, 'watch.jsonl'), events.map((event) => `${JSON.stringify(event)}\n`).join(''));
+  if (/^# keep: events$/m.test(input))
+    writeFileSync(join(folder, 'events.json'), `${JSON.stringify(podEvents, null, 1)}\n`);
   console.log(`Recorded ${folder}`);
 }
 

@@ -27,6 +27,9 @@ export function recording(engine: Engine, name: string) {
     ),
     /** The objects at the end, the run first. */
     final: () => JSON.parse(readFileSync(path('final.json'), 'utf8')).items,
+    /** Those of its pods, where they were kept. */
+    podEvents: () =>
+      existsSync(path('events.json')) ? JSON.parse(readFileSync(path('events.json'), 'utf8')).items : [],
     events: () =>
       (existsSync(path('watch.jsonl')) ? readFileSync(path('watch.jsonl'), 'utf8').trim().split('\n') : []).map(
         (line) => JSON.parse(line),

@@ -1,6 +1,6 @@
 import { formatSeconds, unquoted, type TimeScale } from '../../../core/base';
 import type { Chart } from '../../../core/protocol';
-import { element } from '../../shared/dom';
+import { element, placed } from '../../shared/dom';
 
 const STEPS = [0.1, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10_800, 21_600, 43_200, 86_400];
 const PIXELS_PER_TICK = 64;
@@ -45,11 +45,4 @@ export function drawAxis(
     element('div', 'track', ...labels, element('div', 'ticks', ...numbers)),
     element('div', 'figure'),
   );
-}
-
-/** Places an element on a track, by shares of its width. */
-export function placed<T extends HTMLElement>(target: T, from: number, to?: number): T {
-  target.style.left = `${from * 100}%`;
-  if (to !== undefined) target.style.width = `${(to - from) * 100}%`;
-  return target;
 }

@@ -1,7 +1,7 @@
 import { compact, timeScale } from '../../../core/base';
 import type { ActualAttempt, Chart, Row } from '../../../core/protocol';
-import { element, prose } from '../../shared/dom';
-import { drawAxis, placed, ticksOf } from './axis';
+import { element, placed, prose } from '../../shared/dom';
+import { drawAxis, ticksOf } from './axis';
 import type { FromPage, Picture } from './messages';
 import { describeAttempt, drawRow, fateOf } from './row';
 

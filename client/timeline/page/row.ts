@@ -1,7 +1,6 @@
 import { compact, formatSeconds, type TimeScale } from '../../../core/base';
 import type { ActualAttempt, Row } from '../../../core/protocol';
-import { element } from '../../shared/dom';
-import { placed } from './axis';
+import { element, placed } from '../../shared/dom';
 
 export const fateOf = ({ cutAt, start }: Row): string =>
   cutAt === undefined ? '' : cutAt <= start ? 'never starts' : `cut off at ${formatSeconds(cutAt)}`;

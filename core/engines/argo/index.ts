@@ -74,6 +74,7 @@ export const argo: Engine = {
   pods: {
     executorOf,
     timeouts: TIMEOUTS,
+    chatter: /^time=\S+ level=(info|debug) .* argo=true( |$)/i,
     attemptOf: ({ metadata }) => metadata.annotations?.[`${PREFIX}/node-id`] ?? metadata.name,
     purposeOf: (pod) =>
       labelOf(pod, 'component') === 'artifact-gc' ? 'housekeeping' : labelOf(pod, 'on-exit') ? 'cleanup' : undefined,

@@ -6,6 +6,7 @@ export const PREFIX = 'workflows.argoproj.io';
 
 export const WORKFLOW: RunKind = {
   kind: 'Workflow',
+  shortName: 'wf',
   podLabel: `${PREFIX}/workflow`,
   stopField: 'shutdown',
   stops: { cleanup: 'Stop', now: 'Terminate' },

@@ -27,6 +27,10 @@ const CAUSES: [RegExp, Cause][] = [
   [/^Pod was active on the node longer|^\w+ "\S+": context deadline exceeded$/, 'task-timeout'],
   [/^pod deleted|^The node was low on/, 'evicted'],
   [/(^|: )OOMKilled( \(exit code|$)/, 'oom-killed'],
+  [
+    /^(invalid spec|failed to resolve|task '\S+' errored: (?!.*deadline$))|^\S+ "\S+" (is invalid|is forbidden|not found)/,
+    'invalid',
+  ],
 ];
 const WAITS: [RegExp, Wait['on']][] = [
   [/^$|^(?:PodInitializing|ContainerCreating)/, 'start'],
@@ -82,7 +86,8 @@ export function readWorkflow(workflow: Workflow): RunStatus {
   // 3.7 reports success for a workflow that was terminated while it was queued.
   if (period.cause === 'stopped' || (period.end && entry?.cause === 'stopped'))
     Object.assign(period, failedBy('stopped'));
-  else if (period.cause) Object.assign(period, failedBy(overran ? 'run-timeout' : stop ? 'stopped' : 'step-failed'));
+  else if (period.cause && (nodes.length || period.cause !== 'invalid'))
+    Object.assign(period, failedBy(overran ? 'run-timeout' : stop ? 'stopped' : 'step-failed'));
   // The entry point ends before the workflow's exit handler starts, but waits for that of its last step.
   const { end: last, phase } = entry ?? period;
   const own = entry ? finalTasks([entry]) : [];
@@ -115,7 +120,10 @@ function toleranceIn({ workflow, spec, byId, byBoundary }: Reading, boundary: st
     byBoundary.get(boundary)?.map((node) => PHASES.get(node.phase) !== 'skipped' && node.displayName),
   );
 
-  return ({ phase }, call) => {
+  return ({ phase, message }, call) => {
+    // Argo's own error in making the pod ends the steps, whatever they were told to pass over.
+    if (phase === 'Error' && /^\S+ exceeded its deadline$/.test(message ?? '') && parent.phase !== 'Succeeded')
+      return false;
     if (/\.(onExit|hooks\.[^.]+)$/.test(call)) return true;
     if (phase !== 'Failed' && phase !== 'Error') return false;
     if (parent.phase === 'Succeeded' || continueOn.get(call)?.[phase === 'Error' ? 'error' : 'failed']) return true;
@@ -183,7 +191,8 @@ function readAttempt(reading: Reading, node: WorkflowNode, number: number, of: n
   const hidden = period.cause && number === of ? causeBehind(reading, node, period, task) : undefined;
   if (hidden) Object.assign(period, failedBy(hidden));
   const didWork = /^(Pod|HTTP|Plugin)$/.test(node.type) && !node.memoizationStatus?.hit;
-  const cutWhile = period.cause === 'never-started' ? 'pending' : undefined;
+  const hadNoNode = node.type === 'Pod' && period.phase === 'cut' && !node.hostNodeName;
+  const cutWhile = period.cause === 'never-started' || hadNoNode ? 'pending' : undefined;
   const attempt = { id: node.id, number, didWork, cutWhile, steps: [], tasks: [], ...period } satisfies Attempt;
   if (node.type !== 'Pod') return { ...attempt, tasks: readTasks(reading, node.id, task) };
 

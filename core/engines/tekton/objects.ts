@@ -4,6 +4,7 @@ import type { RunKind } from '../engine';
 
 export const PIPELINE_RUN: RunKind = {
   kind: 'PipelineRun',
+  shortName: 'pr',
   podLabel: 'tekton.dev/pipelineRun',
   stopField: 'status',
   stops: { finish: 'StoppedRunFinally', cleanup: 'CancelledRunFinally', now: 'Cancelled' },
@@ -13,6 +14,7 @@ export const PIPELINE_RUN: RunKind = {
 /** It has no cleanup, so its one way to stop serves for two modes. */
 export const TASK_RUN: RunKind = {
   kind: 'TaskRun',
+  shortName: 'tr',
   podLabel: 'tekton.dev/taskRun',
   stopField: 'status',
   stops: { cleanup: 'TaskRunCancelled', now: 'TaskRunCancelled' },

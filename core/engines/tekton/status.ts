@@ -164,23 +164,36 @@ const CAUSES = new Map<string | undefined, Cause>([
   ['TimeoutExceeded', 'step-timeout'],
   ['StepOOM', 'oom-killed'],
   ['OOMKilled', 'oom-killed'],
+  ['SidecarOOM', 'oom-killed'],
+  ['InitContainerOOM', 'oom-killed'],
   ['TaskRunImagePullFailed', 'image-pull-failed'],
   ['PodEvicted', 'evicted'],
 ]);
+
+/** Its Task is missing or refused, or its pod is. */
+const REFUSED = /(Validation|Resolution|Verification|PodCreation|PodAdmission)Failed$|^InvalidParam|ConfigError$/;
 
 function readAttempt(run: TektonRun, status: Status, number: number): Attempt {
   const { reason, message = '' } = verdictOf(status);
   const pod = (reason !== 'ToBeRetried' && status.podName) || undefined;
   // A retry's status keeps the steps of the attempt before until its own pod reports.
   const isLeftOver = JSON.stringify(status.steps) === JSON.stringify(run.status?.retriesStatus?.[number - 2]?.steps);
-  const before = /Previous status: \[(\w+)\]/.exec(message)?.[1] ?? '';
-  const cutWhile = before === 'ToBeRetried' ? 'retrying' : /^(Pending|Exceeded)/.test(before) ? 'pending' : undefined;
+  const [, before = '', detail] = /Previous status: \[(\w+)\] ?(.*)/.exec(message) ?? [];
+  const cutWhile =
+    before === 'ToBeRetried'
+      ? 'retrying'
+      : /^(Pending|Exceeded|PullImage|Resolving)/.test(before)
+        ? 'pending'
+        : undefined;
   const byBudget = run.spec?.statusMessage?.endsWith('has timed out.');
   const said = reason === 'TaskRunCancelled' ? (byBudget ? 'run-timeout' : 'stopped') : CAUSES.get(reason);
 
   const steps = readSteps(pod && !isLeftOver ? (status.steps ?? []) : [], said, Boolean(status.completionTime));
-  const own = steps.find(({ cause }) => cause && cause !== 'step-failed')?.cause ?? 'step-failed';
+  const own =
+    steps.find(({ cause }) => cause && cause !== 'step-failed')?.cause ??
+    (REFUSED.test(reason ?? '') ? 'invalid' : 'step-failed');
   const period = readPeriod(status, said === 'task-timeout' && cutWhile ? 'never-started' : (said ?? own));
+  if (cutWhile === 'pending') period.wait = waitIn(`${before} ${detail}`, WAITS);
   const workStart = cutWhile ? period.end : steps[0]?.start;
   // A spread that comes first is many times slower, and history reads these by the ten thousand.
   return { number, pod, didWork: run.kind === TASK_RUN.kind, workStart, cutWhile, steps, tasks: [], ...period };
@@ -235,6 +248,6 @@ function readSteps(statuses: StepStatus[], imposed: Cause | undefined, hasEnded:
     // Under `onError: continue` the container succeeds, and Tekton puts the step's own exit code in its place.
     if (terminated.reason === 'Completed') return { ...step, phase: 'failed', message: `${message}, passed over` };
     const cause = killed ? imposed : (CAUSES.get(reason) ?? CAUSES.get(terminated.reason));
-    return { ...step, ...failedBy(cause ?? 'step-failed'), message };
+    return { ...step, ...failedBy(cause ?? 'step-failed'), message, mayBeKilled: terminated.exitCode === 255 };
   });
 }

@@ -1,7 +1,7 @@
 import { readdirSync, writeFileSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
 import { afterAll, beforeAll, it, vi } from 'vitest';
-import { inspectionView } from '../../../client/inspect/view';
+import { inspectionView } from '../../../cluster/inspect/view';
 import { RunMonitor } from '../../../cluster/inspect/background';
 import { Inspector, type Inspection } from '../../../cluster/inspect/inspector';
 import { resultOf } from '../../../cluster/inspect/result';

@@ -1,6 +1,6 @@
 // Figures and verdicts from what a real cgroup v2 node and real controllers said.
 import { describe, expect, it } from 'vitest';
-import { inspectionView } from '../../../client/inspect/view';
+import { inspectionView } from '../../../cluster/inspect/view';
 import { explainText, resultOf, type Inspection } from '../../../cluster/inspect';
 import { holdOn } from '../../../cluster/inspect/guard';
 import { containersOf } from '../../../core/base';

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { inert, reportOf } from '../../../client/inspect/markdown';
-import { inspectionView } from '../../../client/inspect/view';
+import { inspectionView } from '../../../cluster/inspect/view';
 import { parseExecutorLog } from '../../../cluster/inspect/executor-log';
 import { resultOf } from '../../../cluster/inspect/result';
 import { stopOf } from '../../../cluster/inspect/stop';

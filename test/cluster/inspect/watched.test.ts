@@ -1,6 +1,6 @@
 // Verdicts about the states that real controllers and kubelets gave their pods.
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { inspectionView } from '../../../client/inspect/view';
+import { inspectionView } from '../../../cluster/inspect/view';
 import { Inspector, resultOf, RunMonitor } from '../../../cluster/inspect';
 import type { Connection } from '../../../cluster/kube';
 import type { WatchedRun } from '../../../cluster/runs';

@@ -45,7 +45,7 @@ describeCluster('the node commands, with no prompts', { nodes: true }, (cluster)
     for (const [key, value] of Object.entries(bad))
       await assert.rejects(call('drain', { [key]: value }), RegExp(`"${key}"`));
     for (const key of ['dryRun', 'dry-run', 'selector', 'podselector', 'gracePeriod', 'timeout'])
-      await assert.rejects(call('drain', { [key]: 1 }), RegExp(`no option "${key}". Use `));
+      await assert.rejects(call('drain', { [key]: 1 }), RegExp(`no argument "${key}". Use `));
     await assert.rejects(call('drain', { node: 'nowhere' }), /"nowhere" not found/);
     await assert.rejects(call('drain', { podSelector: '=' }), /"podSelector" is not a label selector/);
     assert.equal(await cordoned(), '');

@@ -149,9 +149,12 @@ describeEditorOnCluster('runs', { settings: { 'headroom.stopWaitSeconds': 5 } },
     await editor()
       .treeItem(/^Out of time/)
       .click();
-    const dialog = editor().page.locator('.monaco-dialog-box');
-    await expect.poll(() => dialog.innerText()).toMatch(/attempt 3 of 4 was cut after 8s[^]*Cleanup ran: cleanup/);
-    await editor().screenshot('run-account');
-    await editor().page.keyboard.press('Escape');
+    await editor().page.locator('.tab.active', { hasText: 'Why: retries-overrun' }).waitFor();
+    await editor().command('View: Close Editors in Other Groups');
+    await editor().command('View: Close Other Editors in Group');
+    await expect
+      .poll(() => editor().webview.locator('body').innerText())
+      .toMatch(/timeouts\.tasks \(38s\) ran out[^]*attempt 3 of 4[^]*Cleanup ran: cleanup/);
+    await editor().screenshot('run-why');
   });
 });

@@ -1,8 +1,11 @@
 // A container's figures, in words and as plots.
-import { inherits, pointsOf, type Inspection, type Point, type Resource, type Subject } from '../../cluster/inspect';
-import { oomKills } from '../../cluster/inspect/verdicts/memory';
 import { compact, formatBytes, formatCores, formatElapsed, formatPercent, type Pod } from '../../core/base';
-import type { Gauge, Plot } from './page/messages';
+import type { Subject } from './evidence';
+import type { Inspection } from './inspector';
+import { inherits, type Resource } from './limits';
+import type { Gauge, Plot } from './page';
+import { pointsOf, type Point } from './reading';
+import { oomKills } from './verdicts/memory';
 
 interface Measure {
   label: string;

@@ -1,9 +1,13 @@
-// Turns a plan, a drain under way or its result into what the drain page draws.
-import { formatCordoned, runName, runsIn } from '../../cluster/drain';
-import type { Action, DrainResult, DrainState, Plan, PlannedPod, PlannedRun } from '../../cluster/drain';
-import type { PodReport, RunReport, Stage } from '../../cluster/drain';
+// Turns a plan, a drain under way or its result into what a page or a terminal draws.
 import { compact, formatList, plural } from '../../core/base';
-import type { DrainPage, Group, Row, Tone } from './page/messages';
+import type { DrainState } from './drain';
+import type { DrainPage, Group, Row, Tone } from './page';
+import { runName } from './pipeline';
+import { podsOf, runsIn, type Action, type Plan, type PlannedPod } from './plan';
+import type { PodReport, Stage } from './pod-eviction';
+import type { PlannedRun } from './run-plan';
+import type { RunReport } from './run-wait';
+import { formatCordoned, type DrainResult } from './summary';
 
 export interface Subject {
   context: string;
@@ -34,7 +38,7 @@ const STAGES: Headings<Stage> = {
   waiting: ['Still working', 'busy'],
   evicting: ['Being evicted', 'busy'],
   terminating: ['Terminating', 'busy'],
-  queued: ['Not started', 'plain'],
+  queued: ['Not yet evicted', 'plain'],
   gone: ['Gone', 'good'],
   skipped: ['Skipped', 'plain'],
 };
@@ -118,6 +122,13 @@ export function warningsOf(plans: Plan[]): string[] {
   return [...new Set(all)];
 }
 
+/** A plan, for programs. */
+export const planResultOf = (plans: Plan[]): Pick<Plan, 'pods' | 'runs' | 'warnings'> => ({
+  pods: podsOf(plans),
+  runs: runsIn(plans),
+  warnings: warningsOf(plans),
+});
+
 function noticesOf(plans: Plan[], empty: string): DrainPage['notices'] {
   const notices = warningsOf(plans).map((text) => ({ text, tone: 'warning' as const }));
   return plans.some(({ pods, runs }) => pods.length + runs.length)
@@ -126,7 +137,7 @@ function noticesOf(plans: Plan[], empty: string): DrainPage['notices'] {
 }
 
 export function planPage(subject: Subject, plans: Plan[]): DrainPage {
-  const pods = plans.flatMap((plan) => plan.pods);
+  const pods = podsOf(plans);
   const keyOf = ({ action, refusal, last }: PlannedPod): keyof typeof PLANNED =>
     action === 'evict' ? (refusal?.outlook ?? (last ? 'last' : action)) : action;
   return {

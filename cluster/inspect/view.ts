@@ -1,10 +1,14 @@
-// An inspection or an explanation in words. The panel, the report and the hover all show this one wording.
-import { notesOf, stepName } from '../../cluster/inspect';
-import type { CgroupIdentity, Explanation, Inspection, Source, Subject } from '../../cluster/inspect';
+// An inspection or an explanation in words. The panel, the report, the hover and the terminal all show this one wording.
 import { compact, formatBytes, formatCores, formatElapsed, hasEnded, plural } from '../../core/base';
 import { formatDeadline } from '../../core/run';
+import type { CgroupIdentity } from './cgroup';
+import type { Subject } from './evidence';
+import type { Explanation } from './explain';
 import { gaugesOf } from './gauges';
-import type { ContainerView, Fact, View } from './page/messages';
+import type { Inspection } from './inspector';
+import type { ContainerView, Fact, View } from './page';
+import type { Source } from './reading';
+import { notesOf, stepName } from './result';
 
 const SOURCE_NAMES: Record<Source, string> = {
   exec: 'exec',
@@ -79,7 +83,7 @@ export function inspectionView(inspection: Inspection): View {
 
 export function containerView(container: Subject, inspection: Inspection): ContainerView {
   const { name, id, role, runtime, state, queued, status, figures, cgroup, cgroupText } = container;
-  const { containers, now } = inspection;
+  const { containers, findings, now } = inspection;
   const age = now - (figures.memoryAt ?? now);
   const check =
     cgroup.containerId === id
@@ -97,7 +101,10 @@ export function containerView(container: Subject, inspection: Inspection): Conta
       status?.restartCount && plural(status.restartCount, 'restart'),
     ).join(', '),
     source: `Source: ${sources}${!figures.memoryAt ? '' : state.running ? (age > 5000 ? `, ${formatElapsed(age / 1000)} ago` : '') : `, last read at ${clockTime(figures.memoryAt)}`}`,
-    open: only || (!queued && (!!state.running || figures.sources.length > 0)),
+    open:
+      only ||
+      findings.some(({ container }) => container === name) ||
+      (!queued && (!!state.running || figures.sources.length > 0)),
     gauges: gaugesOf(container, inspection),
     facts: facts({
       Runtime: runtime,
@@ -107,7 +114,13 @@ export function containerView(container: Subject, inspection: Inspection): Conta
   };
 }
 
-function stateWords({ state: { running, terminated, waiting }, queued }: Subject, { executor }: Inspection): string {
+function stateWords(
+  { id, state: { running, terminated, waiting }, queued }: Subject,
+  { executor }: Inspection,
+): string {
+  // The kubelet gives the exit code of a kill to a container that it never made.
+  if (terminated?.reason === 'ContainerStatusUnknown' && !id && !terminated.startedAt)
+    return 'not known to have started';
   if (terminated) return `exited with code ${terminated.exitCode}${terminated.reason ? ` (${terminated.reason})` : ''}`;
   if (queued && executor?.strandedBy) return 'will never start';
   if (running) return queued ? 'waiting for its turn' : 'running';

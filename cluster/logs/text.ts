@@ -1,14 +1,21 @@
 import { stripVTControlCharacters } from 'node:util';
-import { MAX_EARLIER_LINES, MAX_LOG_CHARACTERS, type Log, type LogState } from '../../cluster/logs/log';
+import { engineOf } from '../../core/engines';
+import { MAX_EARLIER_LINES, MAX_LOG_CHARACTERS, type Log, type LogState } from './log';
+
+/** Without colours. A progress bar redraws its line, and only the last version is of use. */
+export const linesOfLog = (text: string): string[] =>
+  stripVTControlCharacters(text)
+    .split('\n')
+    .map((line) => line.replace(/\r$/, ''))
+    .map((line) => line.slice(line.lastIndexOf('\r') + 1));
+
+/** The lines that the user's own program wrote, in a run of that kind. */
+export const ownLines = (kind: string, text: string): string[] =>
+  linesOfLog(text.replace(/\n$/, '')).filter((line) => !engineOf(kind).pods.chatter?.test(line));
 
 /** A log as a document, with a line of our own wherever it is not whole or not current. */
 export function logText({ buffer, state, problem, beganLate }: Log): string {
-  // A progress bar redraws its line; only the last version is of use.
-  const output = stripVTControlCharacters(buffer.text)
-    .split('\n')
-    .map((line) => line.replace(/\r$/, ''))
-    .map((line) => line.slice(line.lastIndexOf('\r') + 1))
-    .join('\n');
+  const output = linesOfLog(buffer.text).join('\n');
   const endings: Record<LogState, string | undefined> = {
     unmade: 'Waiting for its pod to be created.',
     waiting: output ? undefined : 'Waiting for the container to start.',

@@ -1,0 +1,3 @@
+export * from './choose';
+export * from './report';
+export * from './source';
