@@ -11,7 +11,7 @@ const up = String.raw`(\.\./)+`;
 const local = String.raw`\./.*`;
 const folders = (...names) => `${up}(${names.join('|')})(/.*)?`;
 /** What the core shows to the other layers. An engine's own folder is not among it. */
-const core = `${up}core(/(arguments|base|engines|protocol|run))?`;
+const core = `${up}core(/(arguments|base|engines|history|protocol|run))?`;
 const shared = ['base', 'yaml', 'budget', 'script', 'model', 'protocol'];
 
 /** Files matching `glob` may import what `allowed` matches, and nothing else. */

@@ -42,7 +42,7 @@ export async function load(paths: string[], options: LoadOptions): Promise<Loade
     console.error(inert(`headroom: cannot read ${shown(path)}: ${error.message}`));
     loaded.isIncomplete = true;
   };
-  if (options.history) project.setHistory(withRuns(NO_HISTORY, options.history.flatMap(readHistoryFile)));
+  if (options.history) workspace.setLoaded(withRuns(NO_HISTORY, options.history.flatMap(readHistoryFile)));
   const seen = new Set<string>();
   const read = (path: string, onError?: typeof complain): void => {
     try {

@@ -1,4 +1,5 @@
 export * from './amount';
+export * from './container';
 export * from './derive';
 export * from './graph';
 export * from './observed';

@@ -2,6 +2,7 @@
 import type { Nanos } from '../base';
 import type { Edit, Span } from '../yaml';
 import type { Amount } from './amount';
+import type { Container } from './container';
 
 export type Origin = 'written' | 'derived' | 'configured' | 'assumed';
 
@@ -96,6 +97,8 @@ export interface Work {
   name: string;
   /** The history key of the resource that it is borrowed from. */
   owner?: string;
+  /** The history key of the Task that it runs, which a run that embeds that Task does not record. */
+  definition?: string;
   /** Where it is named. */
   span: Span;
   /** The timing fields that bear on it, whether or not they take effect. */
@@ -117,6 +120,8 @@ export interface Work {
   parallelism?: { count: number; of: 'parts' | 'pods'; span: Span };
   /** Runs in a pod of its own. */
   isPod?: boolean;
+  /** Those of that pod that its author wrote. */
+  containers?: Container[];
   /** May wait for a lock before it has a pod. */
   takesLock?: boolean;
   /** The limits around it fail their run, but do not end it. */

@@ -17,5 +17,7 @@ export function historyQueriesOf(project: Project, path: string): HistoryQuery[]
 
 export const countMatchingRuns = (project: Project, paths: string[]): number =>
   new Set(
-    paths.flatMap((path) => budgetsOf(project, path)).flatMap(({ plan }) => [...runsMatching(project.history(), plan)]),
+    paths.flatMap((path) =>
+      budgetsOf(project, path).flatMap(({ plan }) => [...runsMatching(project.historyFor(path), plan)]),
+    ),
   ).size;

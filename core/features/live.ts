@@ -13,7 +13,8 @@ import { budgetsOf } from './uses';
 export function liveTimeline(project: Project, definitions: string, kind: string, home: string): Timeline | undefined {
   const plan = project.planLive(definitions, home);
   return (
-    plan && timelineOf({ plan, root: derive(plan.root, observerOf(project.history(), plan)) }, kind, () => undefined)
+    plan &&
+    timelineOf({ plan, root: derive(plan.root, observerOf(project.historyFor(home), plan)) }, kind, () => undefined)
   );
 }
 

@@ -1,7 +1,7 @@
 /** Past runs, matched to files by the engines' own labels. They are only ever held in memory. */
 import { groupBy, type Json } from '../base';
 import { ENOUGH_SAMPLES, observe, type Observed, type Sample, type Work } from '../budget';
-import type { Plan } from '../model';
+import { historyKey, type Plan, type Resource } from '../model';
 import { workFinder } from '../run';
 import { entriesOf, type Entry } from './samples';
 
@@ -40,7 +40,11 @@ function groupFor(history: History, { historyKeys }: Plan): Group | undefined {
 
 export const runsMatching = (history: History, plan: Plan): Set<string> => groupFor(history, plan)?.runs ?? new Set();
 
-export function observerOf(history: History, plan: Plan): (work: Work) => Observed | undefined {
+export const hasPast = (history: History, { kind, title }: Resource): boolean =>
+  history.byKey.has(historyKey(kind, title)[0]!);
+
+export function observerOf(history: History, plan: Plan, _namespace?: string): (work: Work) => Observed | undefined {
+  void _namespace;
   const find = workFinder(plan.root);
   const seen = new Map<Work | undefined, Entry[]>();
   for (const entries of groupFor(history, plan)?.work ?? []) {
@@ -67,3 +71,5 @@ const samplesOf = ({ run, attempts }: Entry, { limit, takesLock }: Work): Sample
     const length = limit?.fromPod ? (onNode ?? (takesLock ? undefined : whole)) : counted;
     return outcome === 'other' || length === undefined ? [] : { run, length, isCut: outcome === 'cut' };
   });
+
+export type { PastPod, PodUsage, Usage } from './usage';

@@ -59,6 +59,8 @@ export type Resolution<T extends Resource = Resource> =
 
 export interface Planner {
   settings: Settings;
+  /** Past runs tell about the subject, so it needs a plan even if nothing in it has a limit. */
+  hasPast?: boolean;
   resolve<T extends Resource>(reference: Reference, from: Resource): Resolution<T>;
   report: (finding: Finding) => void;
   /** Records that a name at `from` stands for what is defined at `to`. */

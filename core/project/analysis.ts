@@ -1,7 +1,7 @@
 /** One resource, judged together with all that it refers to. */
 import { derive, type Derived } from '../budget';
 import { engineOf } from '../engines';
-import { observerOf, type History } from '../history';
+import { hasPast, observerOf, type History } from '../history';
 import { bySeverity, code } from '../model';
 import type { Finding, Plan, Planner, Reference, Resolution, Resource, Settings } from '../model';
 import { spanKey, type Span } from '../yaml';
@@ -77,6 +77,7 @@ function analyseWith(context: Context, subject: Resource, choices: Choices): Ana
   const mentions: Analysis['mentions'] = [];
   const planner: Planner = {
     settings: context.settings,
+    hasPast: hasPast(context.history, subject),
     report: (found) => reported.push(found),
     link: (from, to) => mentions.push({ from, to }),
     resolve<T extends Resource>(reference: Reference, from: Resource) {
@@ -89,7 +90,10 @@ function analyseWith(context: Context, subject: Resource, choices: Choices): Ana
     },
   };
   const plans = engineOf(subject.kind).files.plan(planner, subject);
-  const budgets = plans.map((plan) => ({ plan, root: derive(plan.root, observerOf(context.history, plan)) }));
+  const budgets = plans.map((plan) => ({
+    plan,
+    root: derive(plan.root, observerOf(context.history, plan, subject.namespace)),
+  }));
   const findings: Claim[] = [
     ...reported.map((found) => ({ ...found, plan: plans[0] })),
     ...budgets.flatMap(({ plan, root }) => context.judge(plan, root).map((found) => ({ ...found, plan }))),

@@ -16,6 +16,7 @@ export interface Host {
   parseShell: ParseShell;
   settingsFor(path: string): Settings;
   repositoryOf(path: string): Repository | undefined;
+  historyFor?(path: string): History;
 }
 
 export interface Project {
@@ -30,8 +31,7 @@ export interface Project {
   preview<T>(texts: Map<string, string>, look: () => T): T;
   /** The plan of a run from a cluster, under the settings that apply at `path`. See `definitionsOf`. */
   planLive(definitions: string, path: string): Plan | undefined;
-  history(): History;
-  setHistory(history: History): void;
+  historyFor(path: string): History;
   /** For when the host's answers have changed. */
   invalidate(): void;
   /** The files whose findings may have changed since this was last called. */
@@ -64,7 +64,7 @@ export function createProject(host: Host, judge: Judge): Project {
   const stale = new Set<Resource>();
   const backlog = new Set<Resource>();
   const changed = new Set<string>();
-  let history = NO_HISTORY;
+  const historyFor = (path: string): History => host.historyFor?.(path) ?? NO_HISTORY;
   let overlays: Overlays | undefined;
 
   function forget(subject: Resource, queue: Set<Resource>): void {
@@ -169,7 +169,7 @@ export function createProject(host: Host, judge: Judge): Project {
     const context = {
       settings: host.settingsFor(path),
       judge,
-      history,
+      history: historyFor(path),
       isRetimed,
       resolve: resolve.bind(undefined, index),
     };
@@ -250,11 +250,7 @@ export function createProject(host: Host, judge: Judge): Project {
     preview,
     planLive: (definitions, path) => planDefinitions(definitions, host.parseShell, host.settingsFor(path)),
     invalidate: () => invalidate(),
-    history: () => history,
-    setHistory(given) {
-      history = given;
-      invalidate();
-    },
+    historyFor,
     analysesOf,
     documentOf: (path) => documents.get(path),
     documents: () => [...documents.values()],

@@ -39,7 +39,7 @@ export function serveRequests(connection: Connection, state: State): void {
       liveTimeline(state.current(), definitions, kind, state.home()) ?? null,
     'headroom/historyQueries': ({ uri }) => historyQueriesOf(state.current(), pathOf(uri)),
     'headroom/addHistory': ({ uri, objects }) => {
-      state.setHistory(withRuns(state.current().history(), objects));
+      state.setHistory(withRuns(state.current().historyFor(pathOf(uri)), objects));
       return countMatchingRuns(state.current(), [pathOf(uri)]);
     },
     'headroom/clearHistory': () => (state.setHistory(NO_HISTORY), null),

@@ -161,7 +161,7 @@ export function createState(
       schedule();
     },
     setHistory(history) {
-      project.setHistory(history);
+      workspace.setLoaded(history);
       schedule();
     },
     changeFolders(added, removed) {

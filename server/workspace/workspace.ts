@@ -1,7 +1,7 @@
 /** A project that reads its files, its configuration and its repository from disk. */
 import { existsSync } from 'node:fs';
-import { CONFIG_FILE, createProject, readConfig } from '../../core';
-import type { Config, ParseShell, Project, Settings } from '../../core';
+import { CONFIG_FILE, createProject, NO_HISTORY, readConfig } from '../../core';
+import type { Config, History, ParseShell, Project, Settings } from '../../core';
 import { isMatched, patternsOf, type Patterns } from './discovery';
 import { childOf, parentOf, readIfPresent, remembered } from './files';
 import { repositoryAt } from './repository';
@@ -19,6 +19,9 @@ export interface Workspace {
   isIgnored: (path: string, isFolder?: boolean) => boolean;
   /** For when a configuration file or a setting has changed. */
   reconfigure(): void;
+  /** Past runs that are held in memory. */
+  loaded(): History;
+  setLoaded(history: History): void;
 }
 
 export interface WorkspaceOptions {
@@ -54,10 +57,12 @@ export function createWorkspace({ defaults, overrides, bufferOf, homeOfUnsaved }
   };
 
   const configFor = (path: string): FoundConfig | undefined => inFolderOf(path, configIn);
+  let loaded = NO_HISTORY;
   const project = createProject({
     parseShell,
     settingsFor: (path) => ({ ...defaults?.(), ...configFor(path)?.settings, ...overrides }),
     repositoryOf: (path) => inFolderOf(path, repositoryIn),
+    historyFor: () => loaded,
   });
   return {
     project,
@@ -65,6 +70,11 @@ export function createWorkspace({ defaults, overrides, bufferOf, homeOfUnsaved }
     isIgnored(path, isFolder) {
       const config = isOnDisk(path) ? configFor(path) : undefined;
       return config !== undefined && config.ignore.length > 0 && isMatched([config.patterns], path, isFolder);
+    },
+    loaded: () => loaded,
+    setLoaded(history) {
+      loaded = history;
+      project.invalidate();
     },
     reconfigure() {
       configIn.clear();

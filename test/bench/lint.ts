@@ -156,9 +156,12 @@ const past = JSON.stringify(
   ),
 );
 underASecond('history of 1,000 runs with 20 tasks each', () => {
-  const project = projectOf({
-    'run.yaml': tekton('Pipeline', { tasks: names.map((name) => task(name, 'make', { timeout: '7m' })) }),
-  });
-  project.setHistory(withRuns(NO_HISTORY, JSON.parse(past)));
+  const project = projectOf(
+    {
+      'run.yaml': tekton('Pipeline', { tasks: names.map((name) => task(name, 'make', { timeout: '7m' })) }),
+    },
+    {},
+    withRuns(NO_HISTORY, JSON.parse(past)),
+  );
   if (findingsIn(project).length !== names.length) throw new Error('The history was not used.');
 });

@@ -31,9 +31,7 @@ import {
 import { recording } from '../support/recordings';
 
 function withHistory(files: Files, objects: unknown[], settings?: Settings): Project {
-  const project = projectOf(files, settings);
-  project.setHistory(withRuns(NO_HISTORY, objects as []));
-  return project;
+  return projectOf(files, settings, withRuns(NO_HISTORY, objects as []));
 }
 
 const observedOf = (project: Project, name: string) =>

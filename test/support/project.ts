@@ -1,7 +1,7 @@
 // An in-memory project, and short ways to write pipelines for it.
 import { parse } from 'unbash';
 import { stringify } from 'yaml';
-import { createProject, readSetting, runnablesOf, type Project, type Settings } from '../../core';
+import { createProject, NO_HISTORY, readSetting, runnablesOf, type Project, type Settings } from '../../core';
 
 export const FILE = '/repo/run.yaml';
 
@@ -23,10 +23,11 @@ export function settingsOf(
 }
 
 /** Paths are relative to /repo, a repository whose remote is example.com/team/repo. */
-export function projectOf(files: Files, settings: Settings = {}): Project {
+export function projectOf(files: Files, settings: Settings = {}, history = NO_HISTORY): Project {
   const project = createProject({
     parseShell: parse,
     settingsFor: () => settings,
+    historyFor: () => history,
     repositoryOf: () => ({ root: '/repo', remotes: ['git@example.com:team/repo.git'] }),
   });
   for (const [path, content] of Object.entries(files)) project.setFile(`/repo/${path}`, toYaml(content));

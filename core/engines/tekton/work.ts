@@ -1,6 +1,6 @@
 /** Tekton's tasks and pipelines as work. */
 import { inSeries, type Limit, type Retry, type Work } from '../../budget';
-import { code, finding, isPlaceholder, knownValue, LONGEST_VALUE, removeField, spansOf } from '../../model';
+import { code, finding, historyKey, isPlaceholder, knownValue, LONGEST_VALUE, removeField, spansOf } from '../../model';
 import type { Field, Planner, Reference, Resolution } from '../../model';
 import { NO_SCRIPT, scriptParts } from '../../script';
 import type { Span } from '../../yaml';
@@ -97,13 +97,14 @@ export function taskBody(
   outer: Scope,
   source: Source<TaskSpec> | undefined,
   passed: Params,
-): Pick<Work, 'parts' | 'rest' | 'note' | 'isPod'> {
+): Pick<Work, 'parts' | 'rest' | 'note' | 'isPod' | 'definition'> {
   const opened = open(outer, source, passed, (found: Task) => found.task);
   if (!opened.spec) return { parts: [], rest: 'unlimited', note: opened.note, isPod: true };
   const parts = inSeries(
     opened.spec.steps.map((step) => ({ work: stepWork(opened.scope, step), guarded: step.guarded })),
   );
-  return { parts, rest: 'unlimited', isPod: true };
+  const [definition] = source?.reference ? historyKey('Task', opened.scope.from.name) : [];
+  return { parts, rest: 'unlimited', isPod: true, definition };
 }
 
 function stepWork(scope: Scope, step: Step): Work {

@@ -1,0 +1,21 @@
+/** What a run's status does not hold: the memory and CPU that its containers used. */
+
+/** A pod of a past run. A later run may have had one of the same name. Times are milliseconds since the epoch. */
+export interface PastPod {
+  /** The uid of its outermost run. */
+  run: string;
+  namespace: string;
+  name: string;
+  start: number;
+  end: number;
+}
+
+export interface Usage {
+  /** The highest working set that was sampled, in bytes. A spike between two samples is missed. */
+  peak?: number;
+  /** The share of its CPU periods in which it was throttled, from 0 to 1. */
+  throttled?: number;
+}
+
+/** By the name of each container. */
+export type PodUsage = Record<string, Usage>;
