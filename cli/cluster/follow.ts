@@ -1,5 +1,6 @@
-/** Prints each step's log as it comes, until the run has ended. */
+/** Prints each step's log as it comes, until the run has ended. Meanwhile its pods are measured, for its history. */
 import colors from 'picocolors';
+import { RunMonitor } from '../../cluster/inspect';
 import { abortable, deadline, sleep, type Connection } from '../../cluster/kube';
 import { Log, type LogSource } from '../../cluster/logs/log';
 import { ownLines } from '../../cluster/logs/text';
@@ -26,6 +27,7 @@ const TICK_MS = 250;
 export class Follower {
   private readonly runs = new WatchedRuns();
   private readonly watched: WatchedRun;
+  private readonly monitor: RunMonitor;
   private readonly closed = new AbortController();
   /** By pod and container. */
   private readonly logs = new Map<string, Promise<void>>();
@@ -36,6 +38,7 @@ export class Follower {
     private readonly print: (...lines: string[]) => void,
   ) {
     this.watched = this.runs.add(new RunStore(connection, run.state.namespace), run);
+    this.monitor = new RunMonitor(this.watched);
     this.runs.onDidChange(() => this.openLogs(this.watched.run, ''));
   }
 
@@ -61,6 +64,7 @@ export class Follower {
 
   close(): void {
     this.closed.abort();
+    this.monitor.dispose();
     this.runs.dispose();
   }
 

@@ -1,4 +1,4 @@
-// Verdicts for every pod of a watched run. Nobody is looking at these pods, so there is never an exec.
+// Verdicts and peaks for every pod of a watched run. Nobody is looking at these pods, so there is never an exec.
 import { hasEnded, type Pod } from '../../core/base';
 import { attemptOfPod, engineOf, runKindOf, worksFor } from '../../core/engines';
 import type { RunPart } from '../../core/protocol';
@@ -40,7 +40,8 @@ export class RunMonitor {
 
   constructor(
     private readonly watched: WatchedRun,
-    private readonly onChange: () => void,
+    /** Without it there are no verdicts, and the pods are only measured. */
+    private readonly onChange?: () => void,
   ) {
     const { store, run } = watched;
     const labelSelector = `${runKindOf(run.object.kind).podLabel}=${run.object.metadata.name}`;
@@ -119,12 +120,13 @@ export class RunMonitor {
       for (let followed = queue.shift(); followed; followed = queue.shift()) {
         const { pod, inspector } = followed;
         followed.due = hasEnded(pod) ? Infinity : next;
-        followed.inspection = await inspector.observe(pod, this.watched.run, this.stopped.signal);
+        if (this.onChange) followed.inspection = await inspector.observe(pod, this.watched.run, this.stopped.signal);
+        else await inspector.measure(pod, this.watched.run, this.stopped.signal);
       }
     };
     try {
       await Promise.all(Array.from({ length: AT_ONCE }, work));
-      if (!this.stopped.signal.aborted) this.onChange();
+      if (!this.stopped.signal.aborted) this.onChange?.();
     } finally {
       this.busy = false;
       const due = [...this.pods.values()].reduce((soonest, { due }) => Math.min(soonest, due), Infinity);

@@ -13,6 +13,7 @@ import { TIME_LIMIT } from './kubelet-stats';
 import { CADVISOR, Sampler } from './sampler';
 import { Schedule, type Request } from './schedule';
 import { stopOf } from './stop';
+import { UsageKeeper } from './usage';
 import { carriedOver, isOver, judge, outlastingEnd } from './verdicts';
 
 export interface Inspection extends Situation {
@@ -48,6 +49,7 @@ export class Inspector {
   private readonly evidence: Evidence;
   private readonly schedule = new Schedule();
   private readonly sampler: Sampler;
+  private readonly usage = new UsageKeeper();
   /** Those of the last state in which the pod was neither ended nor being deleted. */
   private whileAlive: Finding[] = [];
   private logIsFinal = false;
@@ -132,7 +134,15 @@ export class Inspector {
     evidence.now = Date.now();
     const inspection = this.current();
     if (!isOver(inspection.pod)) this.whileAlive = inspection.findings;
+    this.usage.keep(inspection);
     return inspection;
+  }
+
+  /** For a caller that wants no verdicts, only the usage kept. It asks for no log and no events, and never execs. */
+  async measure(pod: Pod, run: Run, signal: AbortSignal): Promise<void> {
+    this.see(pod, run);
+    await this.sampler.fromKubelet(signal);
+    this.usage.keep(situationOf(this.evidence));
   }
 
   /** For a caller whose watch has the pod's final state. */
