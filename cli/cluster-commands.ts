@@ -17,17 +17,17 @@ interface Declaration {
 
 const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
+const FROM = new Option(
+  '--from <file>',
+  'read what kubectl or argo printed, in JSON or YAML; - is standard input (may be repeated)',
+).argParser(repeated);
+
 const COMMANDS: Record<keyof Handlers, Declaration> = {
   why: {
     twin: 'explainRun',
     description: 'say why a run failed, or how it stands',
     operand: ['[run]', 'NAME or KIND/NAME (default: the newest run that failed)'],
-    options: [
-      new Option(
-        '--from <file>',
-        'read what kubectl printed, in JSON or YAML; - is standard input (may be repeated)',
-      ).argParser(repeated),
-    ],
+    options: [FROM],
     examples: [
       'why',
       'why pr/build-x7k2p -n ci',
@@ -72,6 +72,17 @@ const COMMANDS: Record<keyof Handlers, Declaration> = {
     operand: ['<pod>', 'NAME or pod/NAME'],
     options: [new Option('-w, --watch', 'follow it until it ends')],
     examples: ['inspect build-x7k2p-compile-pod', 'inspect build-x7k2p-compile-pod --watch --exec never'],
+  },
+  history: {
+    twin: 'saveHistory',
+    description: 'add finished runs to .headroom-history.json, which lint, explain, suggest and the editor read',
+    operand: ['[path...]', 'the files or folders whose runs to add (default: .)'],
+    options: [FROM],
+    examples: [
+      'history -n ci',
+      'history .tekton -n ci --prometheus http://localhost:9090',
+      'history --from saved.json   # kubectl get pr,tr,pods -o json >saved.json',
+    ],
   },
 };
 

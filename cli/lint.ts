@@ -1,10 +1,9 @@
-import { isUtf8 } from 'node:buffer';
-import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { applySafeFixes, bySeverity, type Project, type Severity } from '../core';
 import { EXIT, UsageError } from './exit';
 import { FORMATS } from './formats';
 import { load, locate, reportFailures, shown, type LoadOptions } from './load';
 import type { Report } from './report';
+import { rewriterOf } from './rewrite';
 import { inert } from './terminal';
 
 export interface LintOptions extends LoadOptions {
@@ -44,21 +43,13 @@ export async function lint(paths: string[], options: LintOptions): Promise<numbe
   return findings.some(({ severity }) => bySeverity(severity, options.failOn) <= 0) ? EXIT.findings : EXIT.clean;
 }
 
-const BYTE_ORDER_MARK = Buffer.from('\ufeff');
-
 /** Returns false if the file has fixes that could not be written. It is then left as it was. */
 function fixFile(project: Project, path: string): boolean {
   const before = project.documentOf(path)?.text;
   const titles = applySafeFixes(project, path);
   if (!titles.length) return true;
   try {
-    if (!statSync(path).isFile()) throw new Error('it is not a regular file');
-    const bytes = readFileSync(path);
-    if (!isUtf8(bytes)) throw new Error('it is not UTF-8, so writing it would lose characters');
-    writeFileSync(
-      path,
-      (bytes.subarray(0, 3).equals(BYTE_ORDER_MARK) ? '\ufeff' : '') + project.documentOf(path)!.text,
-    );
+    rewriterOf(path)(project.documentOf(path)!.text);
   } catch (error) {
     project.setFile(path, before);
     console.error(inert(`headroom: cannot fix ${shown(path)}: ${(error as Error).message}`));

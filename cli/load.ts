@@ -1,14 +1,15 @@
 /** From the paths on the command line to a project that also holds whatever they may refer to. */
 import { createReadStream, statSync, type Stats } from 'node:fs';
 import { relative, sep } from 'node:path';
-import { CONFIG_FILE, countMatchingRuns, indexLines, NO_HISTORY, withRuns } from '../core';
+import { CONFIG_FILE, indexLines, wantedRunsOf } from '../core';
 import type { Project, Settings, Span } from '../core';
+import { pastOf } from '../core/history';
 import { walk } from '../server/workspace/discovery';
 import { canonical, childOf, decode, isInside, MOST_BYTES, parentOf, readText } from '../server/workspace/files';
 import { projectRootOf } from '../server/workspace/repository';
 import { createWorkspace, type Workspace } from '../server/workspace/workspace';
 import { UsageError } from './exit';
-import { readHistoryFile } from './history';
+import { readPastObjects } from './objects';
 import type { Location } from './report';
 import { inert } from './terminal';
 
@@ -21,6 +22,7 @@ export interface LoadOptions {
 
 export interface Loaded {
   project: Project;
+  workspace: Workspace;
   /** The files that were asked for: those named, and the pipeline files in the folders named. */
   files: string[];
   /** Whether something that was asked for could not be opened. */
@@ -33,16 +35,18 @@ const STDIN = childOf(workingFolder, '<stdin>');
 export const shown = (path: string): string => relative(workingFolder, path).replaceAll(sep, '/');
 
 export async function load(paths: string[], options: LoadOptions): Promise<Loaded> {
+  if (paths.includes('-') && options.history?.includes('-'))
+    throw new UsageError('standard input cannot hold both the files and the history.');
   const workspace = createWorkspace({
+    home: () => workingFolder,
     overrides: { ...options.tektonVersion, ...options.argoVersion, ...options.defaultTimeout },
   });
   const { project, isIgnored } = workspace;
-  const loaded: Loaded = { project, files: [], isIncomplete: false };
+  const loaded: Loaded = { project, workspace, files: [], isIncomplete: false };
   const complain = (path: string, error: Error): void => {
     console.error(inert(`headroom: cannot read ${shown(path)}: ${error.message}`));
     loaded.isIncomplete = true;
   };
-  if (options.history) workspace.setLoaded(withRuns(NO_HISTORY, options.history.flatMap(readHistoryFile)));
   const seen = new Set<string>();
   const read = (path: string, onError?: typeof complain): void => {
     try {
@@ -60,7 +64,7 @@ export async function load(paths: string[], options: LoadOptions): Promise<Loade
     const path = given === '-' ? STDIN : canonical(given);
     const stats = given === '-' ? undefined : statOf(given);
     const folder = stats?.isDirectory() ? path : parentOf(path);
-    checkConfig(workspace, childOf(folder, CONFIG_FILE));
+    checkSurroundings(workspace, childOf(folder, CONFIG_FILE));
     if (stats?.isDirectory()) {
       for (const file of walk(path, { isIgnored, onError: complain })) read(file, complain);
       walked.push(path);
@@ -90,9 +94,12 @@ export async function load(paths: string[], options: LoadOptions): Promise<Loade
       (project.documentOf(path)?.resources.length || project.documentOf(path)?.findings.length),
     );
   loaded.files = asked.filter((path) => named.has(path) || isOurs(path)).sort();
-  for (const path of loaded.files) checkConfig(workspace, path);
-  if (options.history && !countMatchingRuns(project, loaded.files))
-    console.error('headroom: no finished run in the history has the labels of these files.');
+  for (const path of loaded.files) checkSurroundings(workspace, path);
+  if (options.history) {
+    const { series, runs } = pastOf(await readPastObjects(options.history), wantedRunsOf(project, loaded.files));
+    workspace.setLoaded(series);
+    if (!runs.size) console.error('headroom: no finished run in the history is a run of these files.');
+  }
   return loaded;
 }
 
@@ -105,7 +112,9 @@ function statOf(path: string): Stats {
   }
 }
 
-function checkConfig(workspace: Workspace, path: string): void {
+function checkSurroundings(workspace: Workspace, path: string): void {
+  const history = workspace.historyFor(path);
+  if (history?.error) throw new UsageError(`${shown(history.path)}: ${history.error}`);
   const config = workspace.configFor(path);
   if (!config?.errors.length) return;
   const lines = indexLines(config.text);
@@ -116,13 +125,13 @@ function checkConfig(workspace: Workspace, path: string): void {
   );
 }
 
-/** Stops soon after `most` bytes. */
-export async function readStream(stream: AsyncIterable<Buffer>, most = MOST_BYTES): Promise<string> {
+/** Stops soon after the limit for a file. */
+async function readStream(stream: AsyncIterable<Buffer>): Promise<string> {
   const chunks: Buffer[] = [];
   let length = 0;
   for await (const chunk of stream) {
     chunks.push(chunk);
-    if ((length += chunk.length) > most) break;
+    if ((length += chunk.length) > MOST_BYTES) break;
   }
   return decode(Buffer.concat(chunks));
 }

@@ -7,11 +7,12 @@ import { EXIT, UsageError } from './exit';
 import { explain, type ExplainOptions } from './explain';
 import { FORMATS } from './formats';
 import { lint, type LintOptions } from './lint';
+import type { SuggestOptions } from './suggest';
 import { inert } from './terminal';
 
 const program = new Command('headroom')
   .description(
-    'Checks the time budgets of Tekton and Argo Workflows, says why a run failed, and runs, stops, drains and inspects.',
+    'Checks the time and memory budgets of Tekton and Argo Workflows, says why a run failed, and runs, stops, drains and inspects.',
   )
   .version(version)
   .exitOverride();
@@ -27,7 +28,7 @@ function withSettings(command: Command): Command {
   return command
     .option(
       '--history <file>',
-      'past runs, as `kubectl get … -o json` prints them (may be repeated)',
+      'more past runs, as kubectl or argo prints them; - is standard input (may be repeated)',
       (file, earlier: string[] = []) => [...earlier, file],
     )
     .option(
@@ -69,6 +70,18 @@ withSettings(
     .addOption(new Option('--format <format>', 'how to print them').choices(['text', 'json']).default('text')),
 ).action(async (paths: string[], options: ExplainOptions) => {
   process.exitCode = await explain(paths, options);
+});
+
+withSettings(
+  program
+    .command('suggest')
+    .description('print the timeouts, budgets and memory limits that past runs call for, as a diff')
+    .argument('[path...]', 'files or folders', ['.'])
+    .option('--write', 'apply it')
+    .addOption(new Option('--format <format>', 'how to print it').choices(['text', 'json']).default('text'))
+    .addHelpText('after', '\nExamples:\n  headroom history -n ci && headroom suggest\n  headroom suggest .tekton --write'),
+).action(async (paths: string[], options: SuggestOptions) => {
+  process.exitCode = await (await import('./suggest')).suggest(paths, options);
 });
 
 declareClusterCommands(program);

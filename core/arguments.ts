@@ -95,6 +95,15 @@ const DRAIN = {
   },
 } as const;
 
+const HISTORY = {
+  uri: text,
+  prometheus: {
+    type: 'text',
+    flag: '--prometheus <url>',
+    help: "also read each pod's memory peaks and CPU throttling from there",
+  },
+} as const;
+
 const TAINT = { node: any, taint: text } as const;
 
 /** By the command's id, less `headroom.`. */
@@ -135,7 +144,8 @@ export const ARGUMENTS = {
     },
   },
   explainText: { text: any },
-  loadHistory: { uri: text },
+  loadHistory: HISTORY,
+  saveHistory: HISTORY,
   readClusterSettings: { write: { type: 'boolean' } },
   selectContext: {},
   selectNamespace: {},

@@ -25,6 +25,5 @@ export {
 } from './project';
 export type { ParseShell } from './script';
 export { indexLines, MAX_FILE_BYTES, type Lines, type Span } from './yaml';
-export { countMatchingRuns, historyQueriesOf } from './features/history';
-export { suggestTimeouts } from './features/suggest';
-export { NO_HISTORY, withRuns, type History } from './history';
+export { wantedRunsOf } from './features/history';
+export { suggest, type Suggested, type Suggestion } from './features/suggest';

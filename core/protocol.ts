@@ -1,5 +1,6 @@
 /** The requests between Headroom's own client and server, beyond the language server protocol. Everything here is plain JSON. */
 import type { JsonObject } from './base';
+import type { Series, Wanted } from './history';
 import type { WorkId } from './run';
 
 /** Lines and characters count from 0, as in LSP. */
@@ -95,9 +96,15 @@ export interface TimelineChoice {
   label: string;
 }
 
-export interface HistoryQuery {
-  kind: string;
-  labelSelector?: string;
+/** What adding runs to history files did. */
+export interface Saved {
+  /** The finished runs that were found, and how many of them no file held yet. */
+  runs: number;
+  added: number;
+  /** Where they ran. */
+  namespaces: string[];
+  /** The history files that hold them. */
+  files: string[];
 }
 
 /** A piece of a run from a cluster. `keys` are the run's history keys, the most particular first. */
@@ -117,16 +124,21 @@ export interface Requests {
   };
   /** For a run from a cluster, by what `definitionsOf` gives. */
   'headroom/timelineOf': { params: { kind: string; definitions: string }; result: Timeline | null };
-  /** What to list in order to find the past runs of a file. No selector means that the engine gives them no label. */
-  'headroom/historyQueries': { params: { uri: string }; result: HistoryQuery[] };
-  /** Adds finished runs to those in memory, and gives the number of runs that now match the file. */
-  'headroom/addHistory': { params: { uri: string; objects: JsonObject[] }; result: number };
+  /** What tells the past runs of a file from others. */
+  'headroom/wantedRuns': { params: { uri: string }; result: Wanted };
+  /** Holds runs in memory, in place of those of other namespaces. */
+  'headroom/addHistory': { params: { namespace: string; series: Series[] }; result: null };
+  /** Adds runs to the history file that serves a file. Gives its path and how many runs are new to it, or why not. */
+  'headroom/saveHistory': {
+    params: { uri: string; series: Series[] };
+    result: { path: string; added: number } | { refusal: string };
+  };
   'headroom/clearHistory': { params: object; result: null };
-  /** Either the edits, by URI, or why there are none. */
+  /** Either the edits, by URI, with the evidence for each value and what is left out; or why there are none. */
   'headroom/suggestTimeouts': {
     params: { uri: string };
     result:
-      { title: string; changes: Record<string, { range: Place['range']; newText: string }[]> } | { refusal: string };
+      { title: string; reasons: string[]; notes: string[]; changes: Record<string, { range: Place['range']; newText: string }[]> } | { refusal: string };
   };
   /** The resources in a file that can be run. */
   'headroom/runnables': { params: { uri: string }; result: Runnable[] };

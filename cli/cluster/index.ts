@@ -2,6 +2,7 @@
 import { messageOf } from '../../core/base';
 import { EXIT } from '../exit';
 import { drain } from './drain';
+import { history } from './history';
 import { inspect } from './inspect';
 import { Interrupted, Invocation, type Options } from './invocation';
 import { progress, say } from './output';
@@ -9,7 +10,7 @@ import { run } from './run';
 import { stop } from './stop';
 import { why } from './why';
 
-const HANDLERS = { why, run, stop, drain, inspect };
+const HANDLERS = { why, run, stop, drain, inspect, history };
 
 export type Handlers = typeof HANDLERS;
 export type { Options };

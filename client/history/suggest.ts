@@ -1,4 +1,4 @@
-/** The commands that use loaded history. They touch no cluster. */
+/** The commands that use history. They touch no cluster. */
 import * as vscode from 'vscode';
 import type { Host } from '../host';
 import { rangeOf, tell } from '../shared';
@@ -23,7 +23,7 @@ export function registerSuggestions(host: Host): void {
         });
     }
     // The preview shows an edit's label only when it is grouped by type, and starts with nothing ticked.
-    if (confirm) void tell(`${result.title}. Tick them in the preview, then choose Apply.`);
+    if (confirm) void announce(result);
     return vscode.workspace.applyEdit(edit, { isRefactoring: true });
   }
 
@@ -36,4 +36,11 @@ export function registerSuggestions(host: Host): void {
     vscode.commands.registerCommand('headroom.suggestTimeouts', suggest),
     vscode.commands.registerCommand('headroom.forgetHistory', forget),
   );
+}
+
+async function announce({ title, reasons, notes }: { title: string; reasons: string[]; notes: string[] }): Promise<void> {
+  const message = [`${title}. Tick them in the preview, then choose Apply.`, ...notes].join(' ');
+  if (!(await tell(message, 'Show Evidence'))) return;
+  const document = await vscode.workspace.openTextDocument({ content: `${reasons.join('\n\n')}\n` });
+  await vscode.window.showTextDocument(document, vscode.ViewColumn.Beside);
 }

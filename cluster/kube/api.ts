@@ -38,11 +38,11 @@ export const get = async <T extends KubeObject>(
 export const find = <T extends KubeObject>(...args: Parameters<typeof get>): Promise<T | undefined> =>
   get<T>(...args).catch(ignoring('not-found'));
 
-/** Every page. The time limit is for each one. */
+/** Every page. The time limit is for each one. `keep` gives the part of an item to hold on to. */
 export async function list<T extends KubeObject>(
   connection: Connection,
   selection: Selection,
-  { onPage, ...options }: CallOptions & { onPage?: (itemsSoFar: number) => void } = {},
+  { onPage, keep = slim, ...options }: CallOptions & { onPage?: (itemsSoFar: number) => void; keep?: (item: T) => T } = {},
 ): Promise<Listing<T>> {
   const { labelSelector, fieldSelector } = selection;
   const pages = async (limit?: number): Promise<Listing<T>> => {
@@ -52,7 +52,7 @@ export async function list<T extends KubeObject>(
       const page: Page<T> = await connection.json(selection, { ...options, query });
       // Items of built-in kinds come without these two.
       const type = { apiVersion: page.apiVersion, kind: page.kind.replace(/List$/, '') };
-      for (const item of page.items ?? []) items.push(slim({ ...type, ...item }));
+      for (const item of page.items ?? []) items.push(keep({ ...type, ...item }));
       onPage?.(items.length);
       next = page.metadata.continue;
       if (!next) return { items, resourceVersion: page.metadata.resourceVersion };

@@ -82,7 +82,7 @@ export async function whyNoNamespace(
 }
 
 /** Asks about each kind. One that is not installed or not allowed is left out, unless they all are. */
-async function acrossKinds<T>(kinds: readonly string[], ask: (kind: string) => Promise<T[]>): Promise<T[]> {
+export async function acrossKinds<T>(kinds: readonly string[], ask: (kind: string) => Promise<T[]>): Promise<T[]> {
   const results = await Promise.allSettled(kinds.map(ask));
   const errors = results.flatMap((result) => (result.status === 'rejected' ? (result.reason as Error) : []));
   const serious = errors.find((error) => !isProblem(error, 'not-installed', 'forbidden'));

@@ -5,4 +5,5 @@ export * from './graph';
 export * from './observed';
 export * from './placement';
 export * from './retry';
+export * from './shortfall';
 export * from './work';

@@ -39,8 +39,12 @@ export interface Engine {
     unblock?(run: RunObject): JsonObject | undefined;
     /** What it counts toward: see `historyKey`. */
     historyKeys(run: RunObject): string[];
-    /** The kinds to list for the past runs of a kind, and a selector if the engine labels them. */
-    pastRuns(kind: string, name: string): { kind: string; labelSelector?: string }[];
+    /** It holds its definition, and so may not say where that came from. */
+    isInline(run: RunObject): boolean;
+    /** Without what says nothing of how long it took. */
+    trim(run: RunObject): RunObject;
+    /** The run in an object that has no kind, as the engine's archive or command line gives it. */
+    fromArchive(object: JsonObject): JsonObject | undefined;
   };
 
   submit: Submitter;
@@ -115,7 +119,3 @@ export const stopOfKind = (kind: RunKind, { spec = {} }: RunObject): StopMode | 
 
 /** The name that a run has in its file. */
 export const stemOf = ({ metadata }: RunObject): string => metadata.generateName ?? metadata.name;
-
-/** Undefined for a name that cannot be a label's value: it matches no run, and would break the selector. */
-export const selectorFor = (label: string, name: string): string | undefined =>
-  /^[a-z\d][\w.-]*$/i.test(name) ? `${label}=${name}` : undefined;

@@ -1,8 +1,9 @@
 /** The derivation in sentences, for hovers, the timeline and `explain`. Names stand between backticks. */
 import { isKnown, lineage, placeAll, seriesOf, tightest, timeLeft } from '../budget';
 import type { Amount, Derived, Limit, Placement } from '../budget';
-import { backoffSum, capitalise, code, compact, figure, number, plural, seriesSum, stateLimit, time } from '../model';
+import { backoffSum, capitalise, code, compact, number, plural, seriesSum, stateLimit, time } from '../model';
 import { isGroup } from './layout';
+import { describePast } from './past';
 
 const amountOf = (amount: Amount): string => (amount === 'unlimited' ? 'no limit' : time(amount));
 
@@ -30,24 +31,10 @@ export function waitsSum({ work: { retry } }: Derived): string | undefined {
   return series?.backoff && backoffSum(series.backoff, series.retries);
 }
 
-function describeHistory({ observed }: Derived): string[] {
-  if (!observed) return [];
-  const { samples, figures, medianPending, times, retried, usual } = observed;
-  const cut = samples.filter(({ isCut }) => isCut).length;
-  const count = `${plural(samples.length, 'sample')}${cut ? `, ${number(cut)} cut off` : ''}`;
-  return compact(
-    figures
-      ? `Past runs (${count}): median ${figure(figures.median)}, 95th percentile ${figure(figures.p95)}, longest ${figure(figures.longest)}.`
-      : 'No past attempt succeeded or ran out of time.',
-    medianPending !== undefined && `Pending for a median of ${time(medianPending)}.`,
-    retried && `Retried ${number(retried)} of ${plural(times, 'time')}.`,
-    figures && usual === undefined && 'That is too few to conclude anything.',
-  );
-}
+export const remarksOn = (node: Derived, now?: number): string[] => compact(...describePast(node, now), node.work.note);
 
-export const remarksOn = (node: Derived): string[] => compact(...describeHistory(node), node.work.note);
-
-export function describe(placement: Placement): string[] {
+/** With `now`, in milliseconds since the epoch, it gives the age of past runs. */
+export function describe(placement: Placement, now?: number): string[] {
   const { node, clocks } = placement;
   const { work, floor, demand, ceiling } = node;
   const { retry, limit, parallelism } = work;
@@ -69,7 +56,7 @@ export function describe(placement: Placement): string[] {
     clock &&
       `It runs inside ${clock.limit.label} of ${time(clock.limit.amount)}${clock.spent ? `, with at most ${time(timeLeft(clock) > 0n ? timeLeft(clock) : 0n)} left when it starts` : ''}.`,
     ...lineage(placement).map((around) => around.node.work.within),
-    ...remarksOn(node),
+    ...remarksOn(node, now),
   );
 }
 

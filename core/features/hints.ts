@@ -5,6 +5,7 @@ import { figure, plural, time, type Resource } from '../model';
 import type { Project } from '../project';
 import type { Span } from '../yaml';
 import { attemptsSum, summarise, waitsSum } from './describe';
+import { briefMemory } from './past';
 import { budgetsOf, usesOf, type Owned } from './uses';
 
 export interface Hint {
@@ -67,6 +68,12 @@ function hintsFor({ node, parent }: Placement): Hint[] {
     const seen = `p95 ${figure(figures.p95)} in ${plural(samples.length, 'sample')}`;
     if (role !== 'phase') atName.push(seen);
     else if (limit?.span && limit.origin === 'written') hints.push({ span: limit.span, label: seen });
+  }
+  for (const container of node.work.containers ?? []) {
+    const label = briefMemory(container, node.observed);
+    const { span: written, detail } = container.memoryLimit;
+    // A limit that comes from elsewhere may be other containers' too.
+    if (label) hints.push({ span: (detail ? undefined : written) ?? container.span, label });
   }
   return atName.length ? [...hints, { span, label: atName.join(' · ') }] : hints;
 }

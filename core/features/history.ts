@@ -1,23 +1,23 @@
 import { engineOf } from '../engines';
-import { runsMatching } from '../history';
+import { wantedPlanOf, type Wanted } from '../history';
+import { historyKey } from '../model';
 import type { Project } from '../project';
-import type { HistoryQuery } from '../protocol';
 import { budgetsOf } from './uses';
 
-export function historyQueriesOf(project: Project, path: string): HistoryQuery[] {
-  const own = budgetsOf(project, path).filter(({ analysis }) => analysis.subject.span.file === path);
-  const queries = own
-    .flatMap(({ plan }) => plan.historyKeys)
-    .flatMap((key): HistoryQuery[] => {
-      const [kind = '', name = ''] = key.split(/ (.*)/);
-      return engineOf(kind).runs.pastRuns(kind, name);
-    });
-  return [...new Map(queries.map((query) => [JSON.stringify(query), query])).values()];
+/** What tells the past runs of these files from others. */
+export function wantedRunsOf(project: Project, paths: string[]): Wanted {
+  const isOwn = new Set(paths);
+  const budgets = [...new Map(paths.flatMap((path) => budgetsOf(project, path)).map((one) => [one.plan, one])).values()];
+  const resources = paths
+    .flatMap((path) => project.documentOf(path)?.resources ?? [])
+    .filter(({ isFragment }) => !isFragment);
+  const keys = [
+    ...resources.flatMap(({ kind, title }) => historyKey(kind, title)),
+    ...budgets.flatMap(({ plan, analysis }) => (isOwn.has(analysis.subject.span.file) ? plan.historyKeys : [])),
+  ];
+  return {
+    kinds: [...new Set(resources.flatMap(({ kind }) => engineOf(kind).runKinds.map((run) => run.kind)))],
+    keys: [...new Set(keys)],
+    plans: budgets.map(({ plan }) => wantedPlanOf(plan)),
+  };
 }
-
-export const countMatchingRuns = (project: Project, paths: string[]): number =>
-  new Set(
-    paths.flatMap((path) =>
-      budgetsOf(project, path).flatMap(({ plan }) => [...runsMatching(project.historyFor(path), plan)]),
-    ),
-  ).size;

@@ -1,7 +1,9 @@
+import type { Container } from '../budget';
 import { code, RULES } from '../model';
 import type { Project } from '../project';
 import { contains, type Span } from '../yaml';
 import { describe, titleOf } from './describe';
+import { describePast } from './past';
 import { usesOf, type Use } from './uses';
 
 /** Plain text in which names stand between backticks. */
@@ -12,7 +14,8 @@ export interface Hover {
 
 const MOST_USES = 3;
 
-export function hoverAt(project: Project, path: string, offset: number): Hover | undefined {
+/** `now` is in milliseconds since the epoch. */
+export function hoverAt(project: Project, path: string, offset: number, now?: number): Hover | undefined {
   const isHere = (span: Span): boolean => contains(span, path, offset);
   const all = usesOf(project, path);
   const note = project.documentOf(path)?.notes.find(({ span }) => isHere(span));
@@ -25,10 +28,13 @@ export function hoverAt(project: Project, path: string, offset: number): Hover |
   const spanIn = ({ placement: { node } }: Use): Span | undefined =>
     node.work.fields.find(isHere) ??
     (node.work.role !== 'phase' && isHere(node.work.span) ? node.work.span : undefined);
+  const containerIn = ({ placement: { node } }: Use): Container | undefined =>
+    node.work.containers?.find(({ span, memoryLimit }) => isHere(memoryLimit.span ?? span));
+  const memory = all.map(containerIn).find(Boolean);
   const direct = all.filter(spanIn);
   const uses = direct.length
     ? direct
-    : all.filter(({ placement }) => findings.some(({ work }) => work === placement.node.work));
+    : all.filter(({ placement }) => !memory && findings.some(({ work }) => work === placement.node.work));
 
   const sections: Hover['sections'] = [
     ...(note ? [{ heading: `${code(note.name)}: ${note.meaning}`, lines: [] }] : []),
@@ -42,23 +48,26 @@ export function hoverAt(project: Project, path: string, offset: number): Hover |
           },
         ]
       : []),
-    ...describeUses(uses),
+    ...describeUses(uses, ({ placement }) => describe(placement, now)),
+    ...describeUses(direct.length ? [] : all, (use) => {
+      const container = containerIn(use);
+      return container ? describePast(use.placement.node, now, container) : [];
+    }),
   ];
   if (!sections.length)
     sections.push(...findings.map(({ rule }) => ({ heading: `${code(rule)}: ${RULES[rule].summary}.`, lines: [] })));
-  const span = note?.span ?? link?.reference.span ?? (direct[0] && spanIn(direct[0])) ?? findings[0]?.span;
+  const own = (direct[0] && spanIn(direct[0])) ?? memory?.memoryLimit.span ?? memory?.span;
+  const span = note?.span ?? link?.reference.span ?? own ?? findings[0]?.span;
   return span && sections.length ? { span, sections } : undefined;
 }
 
-function describeUses(uses: Use[]): Hover['sections'] {
+function describeUses(uses: Use[], linesOf: (use: Use) => string[]): Hover['sections'] {
   const distinct = new Map<string, Hover['sections'][number]>();
-  for (const {
-    placement,
-    analysis: { subject },
-    plan,
-  } of uses) {
+  for (const use of uses) {
+    const { placement, plan } = use;
+    const { subject } = use.analysis;
     const { role, name } = placement.node.work;
-    const lines = describe(placement);
+    const lines = linesOf(use);
     const owner = `${titleOf(subject.kind, subject.title)}${plan.isRun ? '' : ', with no run'}`;
     const key = `${name} ${lines.join()}`;
     if (lines.length && !distinct.has(key))

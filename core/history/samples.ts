@@ -1,88 +1,111 @@
-/** What is kept of past runs. The objects come from a user's file, so no shape is taken on trust. */
-import { groupBy, isObject, MILLISECOND, nameOf, timeOf, type Json, type Nanos, type Pod } from '../base';
-import { engineOf, isFinished, parentOf, readRun, RUN_KINDS, runKindOf } from '../engines';
-import { allTasks, refOf, type Attempt, type Period, type RunObject, type RunRef, type WorkId } from '../run';
+/** From finished runs to their samples. */
+import { groupBy, timeOf, type KubeObject, type Pod } from '../base';
+import type { Container } from '../budget';
+import { definitionsOf, isFinished, parentOf, planDefinitions, readRun, runKindOf } from '../engines';
+import { allTasks, refOf, workFinder, type Attempt, type RunObject, type RunRef, type Task } from '../run';
+import type { ParseShell } from '../script';
+import { pastAttemptOf, pastPeriodOf } from './attempts';
+import { bounded, mergeContainers, seriesOf } from './series';
+import type { Entry, Execution, PastAttempt, Series } from './series';
+import type { PastPod, PodUsage } from './usage';
+import { matcherOf, type Wanted } from './wanted';
 
-export interface PastAttempt {
-  length: Nanos;
-  /** From when its pod had a node, if the pod came with it. */
-  onNode?: Nanos;
-  /** How long that pod waited for its node. */
-  scheduling?: Nanos;
-  outcome: 'succeeded' | 'cut' | 'other';
-  pending?: Nanos;
+export interface Past {
+  series: Series[];
+  /** How many runs of the files there were in each namespace, those too old to be kept included. */
+  runs: Map<string, number>;
+  /** The attempt that each pod made. */
+  pods: Map<PastPod, PastAttempt>;
 }
 
-/** One piece of work in one run. */
-export interface Entry {
-  run: string;
-  /** What it counts toward: see `historyKey`. */
-  keys: string[];
-  work: WorkId;
-  attempts: PastAttempt[];
-}
+/** Most are too old to be kept, so their attempts are read only on demand. */
+type Candidate = Entry<Omit<Execution, 'attempts'>> & { read(): (PastAttempt | undefined)[] };
 
 const idOf = ({ uid, namespace, name }: RunRef): string => uid ?? `${namespace}/${name}`;
 
-const between = (start?: number, end?: number): Nanos | undefined =>
-  start !== undefined && end !== undefined && end >= start ? BigInt(end - start) * MILLISECOND : undefined;
+const stampOf = (time: number): string => new Date(time).toISOString().replace('.000', '');
 
-/** The entries of the finished runs among `objects`, each under a key that is the same whenever it is loaded. */
-export function entriesOf(objects: Json[]): [key: string, entry: Entry][] {
-  const named = objects.filter((object) => isObject(object) && nameOf(object)) as unknown as RunObject[];
-  const runs = named.filter(({ kind }) => RUN_KINDS.includes(kind));
-  const pods = named.filter(({ kind }) => kind === 'Pod') as unknown as Pod[];
-  const podsByName = new Map(pods.map((pod) => [`${pod.metadata.namespace}/${pod.metadata.name}`, pod]));
-  const ids = new Set(runs.map((run) => idOf(refOf(run))));
+/** No script bears on a memory limit. */
+const skipShell = (() => ({ commands: [] })) as unknown as ParseShell;
+
+function containersAsRun(run: RunObject, { work }: Task): Container[] | undefined {
+  const plan = planDefinitions(definitionsOf(run, []), skipShell);
+  return plan && workFinder(plan.root)(work)?.work.containers;
+}
+
+/** The runs that stand alone, each with its children. One that was given twice counts once. */
+function outermost(given: RunObject[]): { object: RunObject; run: string; children: RunObject[] }[] {
+  const finishedLast = given.toSorted((a, b) => Number(isFinished(a)) - Number(isFinished(b)));
+  const byId = new Map(finishedLast.map((run) => [idOf(refOf(run)), run]));
   const parentIdOf = (run: RunObject): string | undefined => {
     const parent = parentOf(run);
     return parent && idOf(parent);
   };
-  const children = groupBy(runs, (run) => parentIdOf(run) ?? '');
-
-  return runs.filter(isFinished).flatMap((object) => {
-    const own = idOf(refOf(object));
+  const children = groupBy(byId.values(), parentIdOf);
+  return [...byId].flatMap(([own, object]) => {
     const parent = runKindOf(object.kind).terms ? undefined : parentIdOf(object);
-    if (parent && ids.has(parent)) return [];
-    const { namespace, budgets, tasks } = readRun(object, children.get(own));
-    const [run, keys] = [parent ?? own, engineOf(object.kind).runs.historyKeys(object)];
-    const read = (attempt: Period & Partial<Attempt>): PastAttempt[] => {
-      const { start, end, workStart } = attempt;
-      const pod = podsByName.get(`${namespace}/${attempt.pod}`);
-      const [length, placed] = [between(start, end), timeOf(pod?.status?.startTime)];
-      const [onNode, scheduling] = [between(placed, end), between(timeOf(pod?.metadata.creationTimestamp), placed)];
-      const [outcome, pending] = [outcomeFor(attempt, pod), between(start, workStart)];
-      return length === undefined ? [] : [{ length, onNode, scheduling, outcome, pending }];
-    };
-
-    const entries = budgets.flatMap((budget): [string, Entry][] =>
-      budget.start
-        ? [[`${run} ${budget.path.join()}`, { run, keys, work: { path: budget.path }, attempts: read(budget) }]]
-        : [],
-    );
-    for (const { id, work, historyKey, end, attempts: tried } of allTasks(tasks)) {
-      if (!end || !tried[0]?.didWork) continue;
-      const attempts = tried.flatMap(read);
-      entries.push([`${run} task ${id}`, { run, keys, work, attempts }]);
-      // To the resource that lent it, the template is its own and has no caller.
-      if (historyKey && !keys.includes(historyKey))
-        entries.push([
-          `${run} lent ${id}`,
-          { run, keys: [historyKey], work: { path: [], template: work.template }, attempts },
-        ]);
-    }
-    return entries;
+    const isAlone = isFinished(object) && !(parent && byId.has(parent));
+    return isAlone ? { object, run: parent ?? own, children: children.get(own) ?? [] } : [];
   });
 }
 
-/** A failure, a stop and a wait that never ended say nothing about how long the work takes. */
-function outcomeFor({ phase, cause, cutWhile, steps }: Period & Partial<Attempt>, pod?: Pod): PastAttempt['outcome'] {
-  if (phase !== 'cut') return phase === 'succeeded' ? phase : 'other';
-  const statuses = pod?.status?.containerStatuses;
-  const own = Array.isArray(statuses)
-    ? statuses.filter((one) => steps?.some(({ container }) => container === one?.name))
-    : [];
-  // A container has no image id until its image has been pulled.
-  const neverRan = own.length > 0 && own.every(({ imageID }) => !imageID);
-  return cause === 'stopped' || cutWhile || neverRan ? 'other' : 'cut';
+/** `objects` are what `trimmed` gave. */
+export function pastOf(objects: KubeObject[], wanted: Wanted): Past {
+  const [match, keys] = [matcherOf(wanted), new Set(wanted.keys)];
+  const podsByName = groupBy(
+    objects.filter(({ kind }) => kind === 'Pod') as Pod[],
+    ({ metadata }) => `${metadata.namespace}/${metadata.name}`,
+  );
+  const pods: Past['pods'] = new Map();
+
+  const runs = outermost(objects.filter(({ kind }) => kind !== 'Pod') as RunObject[]);
+  const candidates = runs.flatMap(({ object, run, children }): Candidate[] => {
+    const { name, namespace, budgets, tasks } = readRun(object, children);
+    const matched = match(object);
+    const { of } = matched;
+
+    const readAttempt = (task: Task, attempt: Attempt): PastAttempt | undefined => {
+      const { start = 0, end = 0 } = attempt;
+      // A run with a fixed name gives its pods the names that an earlier one did.
+      const pod = podsByName.get(`${namespace}/${attempt.pod}`)?.find(({ metadata }) => {
+        const created = timeOf(metadata.creationTimestamp) ?? 0;
+        return created >= start - 1000 && created <= end + 1000;
+      });
+      const holder = children.find(({ metadata }) => metadata.name === task.id) ?? object;
+      const past = pastAttemptOf(attempt, pod, () => containersAsRun(holder, task));
+      if (past && attempt.pod) pods.set({ run, namespace, name: attempt.pod, start, end }, past);
+      return past;
+    };
+    const ofBudgets = budgets.flatMap((budget): Candidate[] => {
+      if (!of.length || !budget.start || !budget.end) return [];
+      const sample = { run, name, ended: stampOf(budget.end) };
+      return [{ piece: { of, namespace, path: budget.path }, sample, read: () => [pastPeriodOf(budget)] }];
+    });
+    const ofTasks = allTasks(tasks).flatMap((task): Candidate[] => {
+      const definition = matched.definitionOf(task);
+      if (!task.end || !task.attempts[0]?.didWork || !(of.length || keys.has(definition ?? ''))) return [];
+      const sample = { run, name: task.id, ended: stampOf(task.end) };
+      const read = (): ReturnType<Candidate['read']> => task.attempts.map((attempt) => readAttempt(task, attempt));
+      return [{ piece: { of, definition, namespace, ...task.work }, sample, read }];
+    });
+    return [...ofBudgets, ...ofTasks];
+  });
+
+  const own = candidates.filter(({ piece }) => [...piece.of, piece.definition ?? ''].some((key) => keys.has(key)));
+  const counts = [...groupBy(own, ({ piece }) => piece.namespace)].map(
+    ([namespace, some]) => [namespace, new Set(some.map(({ sample }) => sample.run)).size] as const,
+  );
+  const entries = bounded(candidates).map((one): Entry => {
+    const attempts = one.read().filter((attempt) => attempt !== undefined);
+    return { piece: one.piece, sample: { ...one.sample, attempts } };
+  });
+  return { series: seriesOf(entries), runs: new Map(counts), pods };
+}
+
+/** Adds to the attempts of `past` what their pods used. */
+export function addUsage({ pods }: Past, usage: Map<PastPod, PodUsage>): void {
+  for (const [pod, used] of usage) {
+    const attempt = pods.get(pod)!;
+    attempt.containers = mergeContainers(attempt.containers, used);
+  }
 }

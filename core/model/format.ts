@@ -1,6 +1,7 @@
 /** Limits and sums, as messages give them. */
-import { number, time } from '../base';
-import { lengthOfSeries, totalWait, waitBefore, type Backoff, type Figure, type Limit, type Series } from '../budget';
+import { code, number, time } from '../base';
+import { lengthOfSeries, totalWait, waitBefore } from '../budget';
+import type { Backoff, Figure, Limit, Observed, Series } from '../budget';
 
 /** "a + b + c", with the middle of a long sum left out. */
 export const terms = (items: string[], operator = '+'): string =>
@@ -31,3 +32,9 @@ export function seriesSum(series: Series): string {
 }
 
 export const figure = ({ amount, isLowerBound }: Figure): string => `${isLowerBound ? 'at least ' : ''}${time(amount)}`;
+
+/** " in namespace `ci`", or nothing for runs that were saved without one. */
+export const inNamespace = ({ source: { namespace } }: Observed): string =>
+  namespace ? ` in namespace ${code(namespace)}` : '';
+
+export const SAMPLED = 'A sampled peak can miss a spike.';

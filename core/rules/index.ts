@@ -9,6 +9,7 @@ import { pathOverrun } from './path-overrun';
 import { retriesOverrun } from './retries-overrun';
 import { retriesWithoutTimeout } from './retries-without-timeout';
 import type { Subject } from './subject';
+import { tightMemory } from './tight-memory';
 import { tightTimeout } from './tight-timeout';
 import { unboundedRetries } from './unbounded-retries';
 import { unreachableTimeout } from './unreachable-timeout';
@@ -24,6 +25,7 @@ const CHECKS: Partial<Record<string, (subject: Subject) => Finding[]>> = {
   'nested-retries': nestedRetries,
   'tight-timeout': tightTimeout,
   'no-room-for-retry': noRoomForRetry,
+  'tight-memory': tightMemory,
 } satisfies Partial<Record<RuleId, unknown>>;
 
 export function judge(plan: Plan, root: Derived): Finding[] {

@@ -1,6 +1,7 @@
-import { SECOND } from '../base';
-import { clocksInside, hasBudget, isKnownLimit, withRoom } from '../budget';
-import { capitalise, code, figure, finding, number, plural, stateLimit, type Finding } from '../model';
+import { SECOND, type Nanos } from '../base';
+import { clocksInside, hasBudget, isKnownLimit, isTight, withRoom, type Observed } from '../budget';
+import { capitalise, code, compact, figure, finding, formatPercent, inNamespace, number, plural } from '../model';
+import { stateLimit, time, type Finding } from '../model';
 import { raiseClocks } from './remedies';
 import type { Subject } from './subject';
 
@@ -9,7 +10,7 @@ export function tightTimeout({ plan, placements }: Subject): Finding[] {
     const { work, observed } = placement.node;
     const { limit, role } = work;
     const usual = observed?.usual;
-    if (!observed?.figures || usual === undefined || !isKnownLimit(limit) || usual * 10n < limit.amount * 9n) return [];
+    if (!observed?.figures || usual === undefined || !isKnownLimit(limit) || !isTight(limit, observed)) return [];
     const isBudget = hasBudget(work);
     // A limit that a task inherits is its phase's, and is reported there.
     if (!isBudget && limit.origin === 'derived') return [];
@@ -22,10 +23,12 @@ export function tightTimeout({ plan, placements }: Subject): Finding[] {
         .map(({ run }) => run),
     );
     const what = role === 'run' ? 'the whole run' : code(work.name);
+    const past = `${plural(runs.size, 'past run')}${inNamespace(observed)}`;
     const verdict = cut.size
-      ? `it would have cut ${number(cut.size)} of ${plural(runs.size, 'past run')}`
-      : `it would have cut none of ${plural(runs.size, 'past run')}, but leaves 10% or less to spare`;
-    const message = `${capitalise(stateLimit(limit))}, and the 95th percentile of ${what} is ${figure(observed.figures.p95)}: ${verdict}.`;
+      ? `it would have cut ${number(cut.size)} of ${past}`
+      : `it would have cut none of ${past}, but leaves 10% or less to spare`;
+    const sentence = `${capitalise(stateLimit(limit))}, and the 95th percentile of ${what} is ${figure(observed.figures.p95)}: ${verdict}.`;
+    const message = [sentence, ...otherCauses(observed, usual)].join(' ');
     return finding('tight-timeout', limit.span ?? (isBudget ? plan.anchor : work.span), message, {
       work,
       limit,
@@ -33,4 +36,14 @@ export function tightTimeout({ plan, placements }: Subject): Finding[] {
       fixes: () => raiseClocks(plan, clocksInside(placement), withRoom(usual)),
     });
   });
+}
+
+/** More time is not the only remedy for these. */
+function otherCauses({ apart, containers }: Observed, usual: Nanos): string[] {
+  const pending = apart?.pending ?? 0n;
+  const throttled = Math.max(0, ...[...containers.values()].map((container) => container.throttled ?? 0));
+  return compact(
+    pending * 4n >= usual && `As much as ${time(pending)} of an attempt was spent Pending.`,
+    throttled >= 0.25 && `A CPU limit throttled it in ${formatPercent(throttled)} of periods.`,
+  );
 }

@@ -48,7 +48,7 @@ const containerOf = ({ involvedObject }: KubeEvent): string | undefined =>
 const isBlocking = ({ reason, message }: KubeEvent): boolean =>
   WARNINGS.some(([pattern]) => pattern.test(`${reason} ${message}`));
 
-function addStart(attempt: Attempt, pod: Pod | undefined, events: KubeEvent[]): void {
+export function addStart(attempt: Attempt, pod: Pod | undefined, events: KubeEvent[]): void {
   const containers = pod ? containersOf(pod).filter(({ name }) => isOwn(attempt, name)) : [];
   const about = events.filter((event) => isOwn(attempt, containerOf(event)));
   const starts = [

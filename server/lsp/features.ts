@@ -34,7 +34,7 @@ export function serveFeatures(connection: Connection, state: State, client: () =
   };
 
   connection.onHover((params) => {
-    const hover = hoverAt(...at(params));
+    const hover = hoverAt(...at(params), Date.now());
     if (!hover) return null;
     const sections = hover.sections.map(({ heading, lines }) =>
       [markdown(heading ?? ''), '', ...lines.map((line) => `- ${markdown(line)}`)].join('\n').trim(),

@@ -1,5 +1,6 @@
 import { DiagnosticSeverity, type Connection, type Diagnostic } from 'vscode-languageserver/node';
 import { CONFIG_FILE, indexLines } from '../../core';
+import { HISTORY_FILE } from '../../core/history';
 import type { Workspace } from '../workspace/workspace';
 import { rangeIn, type Converter } from './convert';
 
@@ -36,10 +37,16 @@ export function createPublisher(
           )
         : [];
     }
+    const start = { line: 0, character: 0 };
+    if (path.endsWith(`/${HISTORY_FILE}`)) {
+      const history = workspace.historyFor(path);
+      return history?.path === path && history.error
+        ? [error('invalid-history', `No past runs are shown. ${history.error}`, { start, end: start })]
+        : [];
+    }
     const failure = project.failureOf(path);
     if (!failure) return project.findingsOf(path).map(convert.diagnostic);
     connection.console.error(`${path}: ${failure.stack}`);
-    const start = { line: 0, character: 0 };
     return [
       error('internal-error', `An internal error left this file unchecked: ${failure.message}`, {
         start,
@@ -65,9 +72,11 @@ export function createPublisher(
   return {
     note(path, version) {
       pending.set(path, version ?? pending.get(path));
-      // A mistake in the configuration shows as soon as it bears on a file.
+      // A mistake in the configuration or the history shows as soon as it bears on a file.
       const config = project.documentOf(path) && workspace.configFor(path);
       if (config?.errors.length && !pending.has(config.path)) pending.set(config.path, undefined);
+      const history = project.documentOf(path) && workspace.historyFor(path);
+      if (history?.error && !pending.has(history.path)) pending.set(history.path, undefined);
     },
     publish(urgent, hasTime) {
       urgent.forEach(send);

@@ -3,16 +3,14 @@ import type { Connection } from 'vscode-languageserver/node';
 import {
   choiceAt,
   choicesOf,
-  countMatchingRuns,
-  historyQueriesOf,
   liveTimeline,
   locateInWorkspace,
-  NO_HISTORY,
   runnablesOf,
-  suggestTimeouts,
+  suggest,
   timelineOf,
-  withRuns,
+  wantedRunsOf,
 } from '../../core';
+import { capitalise, unquoted } from '../../core/base';
 import type { Requests } from '../../core/protocol';
 import { pathOf } from './convert';
 import type { State } from './state';
@@ -37,17 +35,15 @@ export function serveRequests(connection: Connection, state: State): void {
     },
     'headroom/timelineOf': ({ kind, definitions }) =>
       liveTimeline(state.current(), definitions, kind, state.home()) ?? null,
-    'headroom/historyQueries': ({ uri }) => historyQueriesOf(state.current(), pathOf(uri)),
-    'headroom/addHistory': ({ uri, objects }) => {
-      state.setHistory(withRuns(state.current().historyFor(pathOf(uri)), objects));
-      return countMatchingRuns(state.current(), [pathOf(uri)]);
-    },
-    'headroom/clearHistory': () => (state.setHistory(NO_HISTORY), null),
+    'headroom/wantedRuns': ({ uri }) => wantedRunsOf(state.complete(pathOf(uri)), [pathOf(uri)]),
+    'headroom/addHistory': ({ namespace, series }) => (state.loadHistory(series, namespace), null),
+    'headroom/saveHistory': ({ uri, series }) => state.saveHistory(pathOf(uri), series),
+    'headroom/clearHistory': () => (state.loadHistory([]), null),
     'headroom/suggestTimeouts': ({ uri }) => {
-      const change = suggestTimeouts(state.complete(pathOf(uri)), pathOf(uri));
-      return typeof change === 'string'
-        ? { refusal: change }
-        : { title: change.title, changes: convert.edit(change).changes ?? {} };
+      const { change, suggestions, notes } = suggest(state.complete(pathOf(uri)), [pathOf(uri)]);
+      if (!change) return { refusal: notes.join(' ') };
+      const reasons = suggestions.map(({ what, to, evidence }) => unquoted(`${capitalise(what)}, ${to}: ${evidence}`));
+      return { title: change.title, reasons, notes, changes: convert.edit(change).changes ?? {} };
     },
     'headroom/runnables': ({ uri }) => runnablesOf(state.complete(pathOf(uri)), pathOf(uri), convert.location),
     'headroom/locate': ({ uri, ...part }) => {

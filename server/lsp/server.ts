@@ -73,6 +73,7 @@ export function serve(): void {
       const watchers = [
         { globPattern: '**/*.{yaml,yml,json}' },
         { globPattern: '**/.headroom.yaml' },
+        { globPattern: '**/.headroom-history.json' },
         { globPattern: '**/.gitignore' },
         { globPattern: '**/*', kind: WatchKind.Create | WatchKind.Delete },
       ];

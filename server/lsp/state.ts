@@ -3,9 +3,12 @@ import { existsSync, statSync } from 'node:fs';
 import { posix } from 'node:path';
 import type { Connection, TextDocuments } from 'vscode-languageserver/node';
 import type { TextDocument } from 'vscode-languageserver-textdocument';
-import { CONFIG_FILE, type History, type Project, type Settings } from '../../core';
+import { CONFIG_FILE, type Project, type Settings } from '../../core';
+import { HISTORY_FILE, merge, type Series } from '../../core/history';
+import type { Requests } from '../../core/protocol';
 import { isCandidate } from '../workspace/discovery';
 import { isInside, parentOf, readIfPresent } from '../workspace/files';
+import { addToHistoryFile } from '../workspace/history';
 import { projectRootOf } from '../workspace/repository';
 import { createWorkspace } from '../workspace/workspace';
 import { createConverter, pathOf, type Converter } from './convert';
@@ -21,7 +24,9 @@ export interface State {
   /** A path whose settings suit what has no file of its own. */
   home(): string;
   setSettings(settings: Settings): void;
-  setHistory(history: History): void;
+  /** Holds runs in memory, in place of those of other namespaces. With no namespace, none is left. */
+  loadHistory(series: Series[], namespace?: string): void;
+  saveHistory(path: string, series: Series[]): Requests['headroom/saveHistory']['result'];
   changeFolders(added: string[], removed: string[]): void;
   filesChanged(uris: string[]): void;
   bufferChanged(uri: string): void;
@@ -35,6 +40,8 @@ const REST_MILLISECONDS = 20;
 
 const isConfig = (path: string): boolean => posix.basename(path) === CONFIG_FILE;
 
+const isHistory = (path: string): boolean => posix.basename(path) === HISTORY_FILE;
+
 export function createState(
   connection: Connection,
   documents: TextDocuments<TextDocument>,
@@ -42,13 +49,14 @@ export function createState(
 ): State {
   let settings: Settings = {};
   let folders: string[] = [];
+  let loaded: Series[] = [];
   /** The editor's own URI for each open file. */
   const open = new Map<string, string>();
   const edited = new Set<string>();
   let isScheduled = false;
 
   const bufferOf = (path: string): string | undefined => documents.get(open.get(path) ?? '')?.getText();
-  const workspace = createWorkspace({ defaults: () => settings, bufferOf, homeOfUnsaved: () => folders[0] });
+  const workspace = createWorkspace({ defaults: () => settings, bufferOf, home: () => folders[0] });
   const { project, isIgnored } = workspace;
   const convert = createConverter(project, (path) => open.get(path));
   const isShown = (path: string): boolean => open.has(path) || folders.some((folder) => isInside(folder, path));
@@ -58,7 +66,7 @@ export function createState(
 
   function load(path: string, inBackground = false): void {
     try {
-      project.setFile(path, isIgnored(path) ? undefined : (bufferOf(path) ?? readIfPresent(path)), inBackground);
+      project.setFile(path, isIgnored(path) || isHistory(path) ? undefined : (bufferOf(path) ?? readIfPresent(path)), inBackground);
     } catch (error) {
       warn(path, error as Error);
     }
@@ -130,6 +138,12 @@ export function createState(
     isScheduled = true;
   }
 
+  function historyChanged(path: string): void {
+    workspace.reconfigure();
+    publisher.note(path);
+    schedule();
+  }
+
   function fileChanged(path: string): void {
     const stats = statSync(path, { throwIfNoEntry: false });
     if (!stats) for (const known of project.documents()) if (isInside(path, known.path)) load(known.path);
@@ -160,9 +174,18 @@ export function createState(
       workspace.reconfigure();
       schedule();
     },
-    setHistory(history) {
-      workspace.setLoaded(history);
+    loadHistory(series, namespace) {
+      const kept = loaded.filter((one) => one.namespace === namespace);
+      workspace.setLoaded((loaded = merge(kept, series)), namespace);
       schedule();
+    },
+    saveHistory(subject, series) {
+      if (!existsSync(subject)) return { refusal: 'Save this file first: the history file goes in its repository.' };
+      workspace.reconfigure();
+      const path = workspace.historyFileFor(subject);
+      const added = addToHistoryFile(path, series);
+      historyChanged(path);
+      return typeof added === 'string' ? { refusal: `${path}: ${added}` } : { path, added };
     },
     changeFolders(added, removed) {
       folders = [
@@ -177,6 +200,7 @@ export function createState(
       for (const path of paths) {
         try {
           if (isConfig(path)) publisher.note(path);
+          else if (isHistory(path)) historyChanged(path);
           else fileChanged(path);
         } catch (error) {
           warn(path, error as Error);

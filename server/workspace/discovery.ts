@@ -3,13 +3,14 @@ import { readdirSync, realpathSync, statSync, type Dirent } from 'node:fs';
 import { posix } from 'node:path';
 import ignore, { type Ignore } from 'ignore';
 import { CONFIG_FILE } from '../../core';
+import { HISTORY_FILE } from '../../core/history';
 import { ancestors, canonical, childOf, isInside, parentOf, readIfPresent } from './files';
 import { gitFolderOf, gitRootOf } from './repository';
 
 const NEVER_ENTERED = ['.git', 'node_modules'];
 
 export const isCandidate = (path: string): boolean =>
-  /\.(ya?ml|json)$/i.test(path) && posix.basename(path) !== CONFIG_FILE;
+  /\.(ya?ml|json)$/i.test(path) && ![CONFIG_FILE, HISTORY_FILE].includes(posix.basename(path));
 
 /** The patterns of one file, and the folder that they are relative to. */
 export interface Patterns {

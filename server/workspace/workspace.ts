@@ -1,10 +1,12 @@
-/** A project that reads its files, its configuration and its repository from disk. */
+/** A project that reads its files, its configuration, its history and its repository from disk. */
 import { existsSync } from 'node:fs';
-import { CONFIG_FILE, createProject, NO_HISTORY, readConfig } from '../../core';
-import type { Config, History, ParseShell, Project, Settings } from '../../core';
+import { CONFIG_FILE, createProject, readConfig } from '../../core';
+import type { Config, ParseShell, Project, Settings } from '../../core';
+import { HISTORY_FILE, historyOf, merge, type Series } from '../../core/history';
 import { isMatched, patternsOf, type Patterns } from './discovery';
 import { childOf, parentOf, readIfPresent, remembered } from './files';
-import { repositoryAt } from './repository';
+import { nearestHistoryFile, readHistoryFile, type HistoryFile } from './history';
+import { projectRootOf, repositoryAt } from './repository';
 
 export interface FoundConfig extends Config {
   path: string;
@@ -17,11 +19,14 @@ export interface Workspace {
   /** The nearest `.headroom.yaml` within the file's repository. */
   configFor(path: string): FoundConfig | undefined;
   isIgnored: (path: string, isFolder?: boolean) => boolean;
-  /** For when a configuration file or a setting has changed. */
+  /** The nearest history file within the file's repository. */
+  historyFor(path: string): HistoryFile | undefined;
+  /** The path of that, or else of where one belongs. */
+  historyFileFor: (path: string) => string;
+  /** For when a configuration file, a history file or a setting has changed. */
   reconfigure(): void;
-  /** Past runs that are held in memory. */
-  loaded(): History;
-  setLoaded(history: History): void;
+  /** Past runs that count beside those of the history files. `namespace` is the one to prefer. */
+  setLoaded(series: Series[], namespace?: string): void;
 }
 
 export interface WorkspaceOptions {
@@ -30,15 +35,15 @@ export interface WorkspaceOptions {
   overrides?: Settings;
   /** Text that stands in for a file on disk. */
   bufferOf?: (path: string) => string | undefined;
-  /** The folder to judge from, for text that has no place on disk. */
-  homeOfUnsaved?: () => string | undefined;
+  /** The folder that the user works in. Text that has no place on disk is judged from there. */
+  home?: () => string | undefined;
 }
 
 // The bundler wraps what is required, so the parser is only evaluated once a script may matter.
 // eslint-disable-next-line @typescript-eslint/no-require-imports
 const parseShell: ParseShell = (script) => (require('unbash') as typeof import('unbash')).parse(script);
 
-export function createWorkspace({ defaults, overrides, bufferOf, homeOfUnsaved }: WorkspaceOptions = {}): Workspace {
+export function createWorkspace({ defaults, overrides, bufferOf, home }: WorkspaceOptions = {}): Workspace {
   const configIn: ReturnType<typeof remembered<FoundConfig | undefined>> = remembered((folder) => {
     const path = childOf(folder, CONFIG_FILE);
     const text = bufferOf?.(path) ?? readIfPresent(path);
@@ -52,17 +57,23 @@ export function createWorkspace({ defaults, overrides, bufferOf, homeOfUnsaved }
   const repositoryIn = remembered(repositoryAt);
   const isOnDisk = (path: string): boolean => /^([a-z]:)?\//i.test(path);
   const inFolderOf = <T>(path: string, find: (folder: string) => T): T | undefined => {
-    const folder = isOnDisk(path) ? parentOf(path) : homeOfUnsaved?.();
+    const folder = isOnDisk(path) ? parentOf(path) : home?.();
     return folder === undefined ? undefined : find(folder);
   };
 
   const configFor = (path: string): FoundConfig | undefined => inFolderOf(path, configIn);
-  let loaded = NO_HISTORY;
+  let loaded: { series: Series[]; namespace?: string } = { series: [] };
+  const historyPathIn = remembered(nearestHistoryFile);
+  const historyFileAt = remembered(readHistoryFile);
+  const historyAt = remembered((path) => {
+    const saved = path ? historyFileAt(path).series : [];
+    return historyOf(loaded.series.length ? merge(saved, loaded.series) : saved, loaded.namespace);
+  });
   const project = createProject({
     parseShell,
     settingsFor: (path) => ({ ...defaults?.(), ...configFor(path)?.settings, ...overrides }),
     repositoryOf: (path) => inFolderOf(path, repositoryIn),
-    historyFor: () => loaded,
+    historyFor: (path) => historyAt(inFolderOf(path, historyPathIn) ?? ''),
   });
   return {
     project,
@@ -71,14 +82,22 @@ export function createWorkspace({ defaults, overrides, bufferOf, homeOfUnsaved }
       const config = isOnDisk(path) ? configFor(path) : undefined;
       return config !== undefined && config.ignore.length > 0 && isMatched([config.patterns], path, isFolder);
     },
-    loaded: () => loaded,
-    setLoaded(history) {
-      loaded = history;
+    historyFor(path) {
+      const found = inFolderOf(path, historyPathIn);
+      return found === undefined ? undefined : historyFileAt(found);
+    },
+    historyFileFor(path) {
+      const [config, folder] = [configFor(path)?.path, parentOf(path)];
+      const root = config ? parentOf(config) : (projectRootOf(folder, home?.()) ?? folder);
+      return historyPathIn(folder) ?? childOf(root, HISTORY_FILE);
+    },
+    setLoaded(series, namespace) {
+      loaded = { series, namespace };
+      historyAt.clear();
       project.invalidate();
     },
     reconfigure() {
-      configIn.clear();
-      repositoryIn.clear();
+      for (const answers of [configIn, repositoryIn, historyPathIn, historyFileAt, historyAt]) answers.clear();
       project.invalidate();
     },
   };

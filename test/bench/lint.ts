@@ -4,9 +4,8 @@ import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, 
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { NO_HISTORY, withRuns } from '../../core';
 import { BIN } from '../support/cli';
-import { tektonHistory, times } from '../support/history';
+import { tektonHistory, times, withHistory } from '../support/history';
 import { startServer } from '../support/lsp';
 import { call, findingsIn, lint, pod, projectOf, run, task, tekton, toYaml, workflow } from '../support/project';
 
@@ -156,12 +155,11 @@ const past = JSON.stringify(
   ),
 );
 underASecond('history of 1,000 runs with 20 tasks each', () => {
-  const project = projectOf(
+  const project = withHistory(
     {
       'run.yaml': tekton('Pipeline', { tasks: names.map((name) => task(name, 'make', { timeout: '7m' })) }),
     },
-    {},
-    withRuns(NO_HISTORY, JSON.parse(past)),
+    JSON.parse(past),
   );
   if (findingsIn(project).length !== names.length) throw new Error('The history was not used.');
 });

@@ -9,7 +9,8 @@ import { readRunsOfPods } from '../../cluster/runs/lookup';
 import { actualAttempts, liveTimeline } from '../../core';
 import { formatElapsed, hasEnded, type Pod } from '../../core/base';
 import { attemptOfPod, purposeOf, runOfPod, worksFor } from '../../core/engines';
-import { entriesOf } from '../../core/history/samples';
+import { engineOf } from '../../core/engines';
+import { pastOf, runsIn, trimmed } from '../../core/history';
 import { allTasks, explainRun, isActive, secondsLeft, type RunObject } from '../../core/run';
 import { projectOf } from '../support/project';
 import { momentsOf, recording, recordingsOf, runIn, type Engine } from '../support/recordings';
@@ -73,7 +74,7 @@ describe('mid-run', () => {
       );
       const drawn = actualAttempts(run, now).map(({ outcome }) => outcome);
       expect(drawn).toEqual(tried.map((icon) => (icon === 'pending' ? 'running' : icon)));
-      const isInHistory = entriesOf(objects).some(([, entry]) => entry.run === run.state.uid);
+      const isInHistory = runsIn(seriesIn(objects)).has(run.state.uid);
       expect(isInHistory).toBe(rows[0].tags!.includes('finished'));
     }
   });
@@ -99,6 +100,18 @@ describe('mid-run', () => {
   });
 });
 
+function seriesIn(objects, trim = trimmed) {
+  const runs = objects.filter(({ kind }) => /Run$|^Workflow$/.test(kind));
+  const keys = runs.flatMap((run) => engineOf(run.kind).runs.historyKeys(run));
+  const kept = objects.filter(({ kind }) => /Run$|^Workflow$|^Pod$/.test(kind)).map(trim);
+  return pastOf(kept, { kinds: [], keys, plans: [] }).series;
+}
+
+it.each(ALL)('history reads the same from the trimmed objects of $engine $name as from the whole', (recorded) => {
+  const objects = recorded.final();
+  expect(seriesIn(objects)).toEqual(seriesIn(objects, (object) => object));
+});
+
 /** A lifecycle hook, and an inline template below a recursive call, have no place in a budget. */
 const UNPLANNED = /^workflow\/notify$|\.hooks\.|\/again\/work$/;
 
@@ -113,25 +126,25 @@ it.each(ALL)('the view, the timeline and history tell one outcome for $engine $n
   expect(rows.filter(({ icon }) => icon === 'note').map(({ label }) => label)).toEqual(explanation?.lines ?? []);
   expect(top.icon === 'succeeded').toBe(explanation?.ending === 'succeeded');
 
-  const [drawn, entries] = [actualAttempts(run, 0), new Map(entriesOf(objects))];
+  const [drawn, entries] = [actualAttempts(run, 0), seriesIn(objects).flatMap(({ template, path, samples }) => (template || path.length > 1 ? samples : []))];
   const lanes = liveTimeline(projectOf({}), run.definitions, run.state.kind, '/repo')!.charts[0].rows.map(
     ({ id }) => id,
   );
   for (const task of tasks.filter(({ end, attempts }) => end && attempts[0]?.didWork)) {
-    const past = entries.get(`${run.state.uid} task ${task.id}`)!.attempts;
+    const past = entries.find((one) => one.run === run.state.uid && one.name === task.id)!.attempts;
     for (const [index, { number, phase, cause, cutWhile, start, end }] of task.attempts
       .filter(({ start }) => start)
       .entries()) {
       const origin = (start! - run.state.start!) / 1000;
       const bar = drawn.find((one) => one.label === task.label && one.number === number && one.start === origin)!;
       expect(lanes.includes(bar.row)).toBe(!UNPLANNED.test(bar.row));
-      expect(bar).toMatchObject({ outcome: phase, end: origin + Number(past[index].length) / 1e9 });
+      expect(bar).toMatchObject({ outcome: phase, end: origin + past[index].seconds });
       expect(rowOfAttempt(rows, task.id, number).icon).toBe(phase);
       const isTimed =
         phase === 'succeeded' ||
         (phase === 'cut' && cause !== 'stopped' && !cutWhile && !NEVER_RAN.test(task.attempts[index].pod ?? ''));
       expect(past[index].outcome).toBe(isTimed ? phase : 'other');
-      expect(Number(past[index].length) / 1e6).toBe(end! - start!);
+      expect(past[index].seconds * 1000).toBe(end! - start!);
     }
   }
 });

@@ -1,19 +1,10 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, it } from 'vitest';
-import {
-  hintsOf,
-  NO_HISTORY,
-  suggestTimeouts,
-  textsAfter,
-  withRuns,
-  type Change,
-  type Project,
-  type Settings,
-} from '../../core';
+import { hintsOf, suggest, type Project } from '../../core';
 import { observe, placeAll } from '../../core/budget';
 import type { WorkflowNode } from '../../core/engines/argo/objects';
-import { argoHistory, tektonHistory, times } from '../support/history';
+import { applied, argoHistory, tektonHistory, times, withHistory } from '../support/history';
 import {
   argo,
   call,
@@ -21,18 +12,12 @@ import {
   findingsIn,
   loud,
   pod,
-  projectOf,
   settingsOf,
   task,
   tekton,
   verdicts,
-  type Files,
 } from '../support/project';
 import { recording } from '../support/recordings';
-
-function withHistory(files: Files, objects: unknown[], settings?: Settings): Project {
-  return projectOf(files, settings, withRuns(NO_HISTORY, objects as []));
-}
 
 const observedOf = (project: Project, name: string) =>
   project
@@ -56,7 +41,9 @@ it.each(readdirSync('test/fixtures/tekton-runs'))('the figures for %s are those 
   const taskOf = ({ metadata }): string => metadata.labels['tekton.dev/pipelineTask'];
 
   for (const taskName of new Set<string>(taskRuns.map(taskOf))) {
-    const own = taskRuns.filter((taskRun) => taskOf(taskRun) === taskName);
+    const own = taskRuns
+      .filter((taskRun) => taskOf(taskRun) === taskName)
+      .sort((a, b) => a.status.completionTime.localeCompare(b.status.completionTime));
     const attempts = own
       .flatMap(({ status }) => [...(status.retriesStatus ?? []), status])
       .filter(({ startTime }) => startTime);
@@ -93,11 +80,12 @@ it('reads the time that a recorded attempt spent Pending', () => {
 describe('percentiles', () => {
   const figures = (...lengths: number[]) =>
     observe({
+      source: { namespace: '', oldest: '', newest: '' },
       samples: lengths.map((length) => ({ run: '', length: BigInt(Math.abs(length)), isCut: length < 0 })),
       pending: [],
       times: 0,
       retried: 0,
-    }).figures!;
+    }, []).figures!;
 
   it('are nearest ranks', () => {
     expect(figures(...times(20, (index) => 20 - index))).toMatchObject({
@@ -180,12 +168,6 @@ it('no-room-for-retry is given only on the longest path', () => {
 });
 
 describe('suggested timeouts', () => {
-  function applied(project: Project): Project {
-    for (const [path, text] of textsAfter(project, suggestTimeouts(project, FILE) as Change))
-      project.setFile(path, text);
-    return project;
-  }
-
   it.each(['1.13', '1.6'])('fit every run of a pipeline on Tekton %s', (tektonVersion) => {
     const tasks = [
       task('slow', 'make', { timeout: '45m', retries: 2 }),
@@ -242,7 +224,7 @@ describe('suggested timeouts', () => {
       applied(withHistory(files, twenty))
         .documentOf(FILE)!
         .text.match(/(tasks|finally|timeout): \w+/g),
-    ).toEqual(['tasks: 3h', 'finally: 30m', 'timeout: 14m']);
+    ).toEqual(['tasks: 150m', 'finally: 30m', 'timeout: 14m']);
   });
 
   it('leave a value that other work shares, and keep pendingTimeout in reach', () => {
@@ -259,7 +241,7 @@ describe('suggested timeouts', () => {
     const project = applied(
       withHistory(
         { 'run.yaml': template },
-        times(5, (index) => argoHistory('ci', index, { quick: 1 })),
+        times(20, (index) => argoHistory('ci', index, { quick: 1 })),
       ),
     );
     expect(project.documentOf(FILE)!.text.match(/timeout: \w+/g)).toEqual(['timeout: 20m', 'timeout: 17m']);
@@ -267,7 +249,7 @@ describe('suggested timeouts', () => {
   });
 
   it('are refused without enough samples', () => {
-    expect(suggestTimeouts(withHistory({ 'run.yaml': pipeline(task('slow')) }, []), FILE)).toContain('five samples');
+    expect(suggest(withHistory({ 'run.yaml': pipeline(task('slow')) }, []), [FILE]).notes[0]).toContain('five samples');
   });
 });
 

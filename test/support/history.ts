@@ -1,4 +1,32 @@
-// Finished runs as a cluster returns them, with only what history reads.
+// Past runs for tests. Those made here are for figures that no recording has, such as an hour or ten thousand runs.
+import { suggest, textsAfter, wantedRunsOf, type Project, type Settings } from '../../core';
+import { formatHistory, historyOf, pastOf, readHistory, trimmed, unarchived } from '../../core/history';
+import type { Past, Series } from '../../core/history';
+import { FILE, projectOf, type Files } from './project';
+
+export function pastFor(files: Files, objects: unknown[], settings?: Settings): Past {
+  const wanted = wantedRunsOf(
+    projectOf(files, settings),
+    Object.keys(files).map((name) => `/repo/${name}`),
+  );
+  return pastOf(
+    objects.flatMap((object) => trimmed(unarchived(object as null)) ?? []),
+    wanted,
+  );
+}
+
+/** By way of the history file's text. */
+export const withSeries = (files: Files, series: Series[], settings?: Settings, namespace?: string): Project =>
+  projectOf(files, settings, historyOf(readHistory(formatHistory(series)) as Series[], namespace));
+
+export const withHistory = (files: Files, objects: unknown[], settings?: Settings): Project =>
+  withSeries(files, pastFor(files, objects, settings).series, settings);
+
+export function applied(project: Project, paths = [FILE]): Project {
+  for (const [path, text] of textsAfter(project, suggest(project, paths).change!)) project.setFile(path, text);
+  return project;
+}
+
 const time = (minutes: number): string =>
   new Date(Date.UTC(2026, 0, 1) + minutes * 60_000).toISOString().replace('.000', '');
 

@@ -1,7 +1,8 @@
 // An in-memory project, and short ways to write pipelines for it.
 import { parse } from 'unbash';
 import { stringify } from 'yaml';
-import { createProject, NO_HISTORY, readSetting, runnablesOf, type Project, type Settings } from '../../core';
+import { createProject, readSetting, runnablesOf, type Project, type Settings } from '../../core';
+import { NO_HISTORY } from '../../core/history';
 
 export const FILE = '/repo/run.yaml';
 

@@ -1,10 +1,11 @@
 import { groupBy } from '../../base';
 import { historyKey } from '../../model';
-import { selectorFor, stemOf, type Engine } from '../engine';
+import { stemOf, type Engine } from '../engine';
 import { taskAlone } from './alone';
 import { withoutCopies } from './embed';
 import { executorOf } from './executor';
 import { labelOf, PREFIX, templateKind, WORKFLOW, type Workflow } from './objects';
+import { fromArchive, trim } from './past';
 import { placementsOf, serviceOf } from './placement';
 import { planArgo } from './plan';
 import { readArgo } from './read';
@@ -62,11 +63,9 @@ export const argo: Engine = {
       ...Object.entries(LABELS).flatMap(([kind, label]) => historyKey(kind, labelOf(run, label))),
       ...historyKey(templateKind(run.spec?.workflowTemplateRef?.clusterScope), run.spec?.workflowTemplateRef?.name),
     ],
-    // Only a submission from a template gets its label; a `workflowTemplateRef` in a file does not.
-    pastRuns(kind, name) {
-      const labelSelector = kind === 'CronWorkflow' ? selectorFor(`${PREFIX}/${LABELS.CronWorkflow}`, name) : '';
-      return labelSelector === undefined ? [] : [{ kind: WORKFLOW.kind, labelSelector }];
-    },
+    isInline: ({ spec }: Workflow) => !spec?.workflowTemplateRef,
+    trim,
+    fromArchive,
   },
 
   submit,

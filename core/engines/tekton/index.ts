@@ -1,9 +1,9 @@
 import { controllerOf } from '../../base';
-import { historyKey } from '../../model';
 import { itemsAt, textAt } from '../../yaml';
-import { selectorFor, stemOf, type Engine } from '../engine';
+import type { Engine } from '../engine';
 import { executorOf } from './executor';
 import { labelOf, PIPELINE_RUN, TASK_RUN, type TektonRun } from './objects';
+import { fromRecord, historyKeys, isInline, trim } from './past';
 import { anchoredRun, placementsOf, serviceOf } from './placement';
 import { planTekton } from './plan';
 import { readTekton } from './read';
@@ -54,17 +54,10 @@ export const tekton: Engine = {
         ),
       ];
     },
-    historyKeys: (run) => [
-      ...(run.kind === TASK_RUN.kind && labelOf(run, 'pipelineTask') ? [] : historyKey(run.kind, stemOf(run))),
-      ...historyKey('Pipeline', labelOf(run, 'pipeline')),
-    ],
-    // A PipelineRun is found through its definition's label.
-    pastRuns(kind, name) {
-      if (kind === TASK_RUN.kind) return [{ kind, labelSelector: '!tekton.dev/pipelineTask' }];
-      const labelSelector = selectorFor(`tekton.dev/${kind.toLowerCase()}`, name);
-      const kinds = { Pipeline: [PIPELINE_RUN, TASK_RUN], Task: [TASK_RUN] }[kind] ?? [];
-      return labelSelector ? kinds.map((run) => ({ kind: run.kind, labelSelector })) : [];
-    },
+    historyKeys,
+    isInline,
+    trim,
+    fromArchive: fromRecord,
   },
 
   submit,

@@ -65,6 +65,7 @@ export interface TektonRun extends KubeObject {
     timeout?: string;
     timeouts?: { pipeline?: string };
     taskRef?: { name?: string };
+    taskSpec?: object;
     pipelineSpec?: PipelineSpec;
   };
   status?: Status;

@@ -1,0 +1,64 @@
+/** Which past runs belong to some files. It is plain JSON, since the editor reads the cluster and the server the files. */
+import type { Work } from '../budget';
+import { engineOf } from '../engines';
+import type { Plan } from '../model';
+import type { RunObject, Task } from '../run';
+
+export interface WantedPlan {
+  /** Its history keys, its own first. */
+  keys: string[];
+  /** The definition that each task refers to, by the task's path. */
+  definitions: [path: string, key: string][];
+}
+
+export interface Wanted {
+  /** The kinds of run that can tell about them. */
+  kinds: string[];
+  /** The history keys of the files' own resources, and of what those are runs of. */
+  keys: string[];
+  /** Also those of other files that refer to them. */
+  plans: WantedPlan[];
+}
+
+export function wantedPlanOf({ historyKeys, root }: Plan): WantedPlan {
+  const named = (path: string[], { definition }: Work): WantedPlan['definitions'] =>
+    definition ? [[path.join('/'), definition]] : [];
+  const tasks = root.parts.flatMap(({ work: phase }) =>
+    phase.parts.flatMap(({ work }) => named([phase.name, work.name], work)),
+  );
+  return { keys: historyKeys, definitions: tasks };
+}
+
+export interface Match {
+  /** The wanted keys that the run counts toward. */
+  of: string[];
+  definitionOf(task: Task): string | undefined;
+}
+
+/**
+ * Run and Pipelines-as-Code copy definitions into a run, which then has no label for them. The file that the run is
+ * named after says what they were.
+ */
+export function matcherOf({ keys, plans }: Wanted): (run: RunObject) => Match {
+  const known = new Set([...keys, ...plans.flatMap((plan) => plan.keys)]);
+  const byKey = new Map<string | undefined, { keys: string[]; definitions: Map<string, string> } | undefined>();
+  for (const plan of plans) {
+    const [own] = plan.keys;
+    const other = byKey.get(own);
+    // Two runs of one name that refer to different things cannot be told apart.
+    const isClear = !byKey.has(own) || other?.keys.join() === plan.keys.join();
+    byKey.set(own, isClear ? (other ?? { keys: plan.keys, definitions: new Map(plan.definitions) }) : undefined);
+  }
+
+  return (run) => {
+    const { runs } = engineOf(run.kind);
+    const own = runs.historyKeys(run).filter((key) => known.has(key));
+    const inherited = runs.isInline(run) ? own.flatMap((key) => byKey.get(key)?.keys ?? []) : [];
+    const of = [...new Set([...own, ...inherited])].sort();
+    const definitionOf = ({ historyKey, work }: Task): string | undefined => {
+      const key = historyKey ?? of.map((one) => byKey.get(one)?.definitions.get(work.path.join('/'))).find(Boolean);
+      return key && !of.includes(key) ? key : undefined;
+    };
+    return { of, definitionOf };
+  };
+}
