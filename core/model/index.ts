@@ -1,5 +1,6 @@
 export * from '../base';
 export * from '../rules/list';
+export * from './compute';
 export * from './field';
 export * from './finding';
 export * from './graph';

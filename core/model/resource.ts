@@ -15,7 +15,7 @@ export interface Resource {
   namespace?: string;
   span: Span;
   nameSpan: Span;
-  /** Whether anything in it bears on the timing of whatever refers to it. */
+  /** Whether anything in it bears on the time or memory of whatever refers to it. */
   matters: boolean;
   /** A run that has already been, as exported from a cluster. It says nothing about other files. */
   isRecord: boolean;

@@ -23,6 +23,12 @@ export const RULES = {
   'nested-retries': { severity: 'info', summary: 'Retry strategies that multiply' },
   'invalid-taint': { severity: 'warning', summary: 'A `kubectl taint` that kubectl would refuse' },
   'blocks-drain': { severity: 'warning', summary: 'A disruption budget that looks permissive but allows no eviction' },
+  'invalid-resources': { severity: 'error', summary: 'A request above its limit, or a quantity that cannot be used' },
+  'memory-overrun': { severity: 'warning', summary: "A heap or a memory-backed volume above its container's limit" },
+  'tight-memory': {
+    severity: 'warning',
+    summary: 'A memory limit that past runs were killed at, or came within 10% of',
+  },
   'tight-timeout': { severity: 'warning', summary: 'A limit that past runs came within 10% of, or passed' },
   'no-room-for-retry': { severity: 'info', summary: 'A retry that cannot fit at the times of past runs' },
   'unreadable-file': { severity: 'error', summary: 'A Tekton or Argo file that is broken YAML or past a limit' },

@@ -4,6 +4,7 @@ import { typeOfPlain } from './scalar';
 
 /** A change to a file, by meaning. `owner` is the span of a mapping, and `path` leads from it to a key. */
 export type Edit =
+  /** With an empty path, `owner` is the value itself, inside a string. */
   | { op: 'set'; owner: Span; path: string[]; value: string | number }
   | { op: 'remove'; owner: Span; path: string[] }
   /** Replaces a key's name, or any other exact piece of text. */
@@ -38,6 +39,10 @@ export function renderEdits(text: string, changes: Edit[]): RenderedEdits | unde
   for (const change of changes) {
     if (change.op === 'replace') {
       rendered.edits.push({ start: change.span.start, end: change.span.end, text: change.text });
+      continue;
+    }
+    if (change.op === 'set' && !change.path.length) {
+      rendered.edits.push({ start: change.owner.start, end: change.owner.end, text: String(change.value) });
       continue;
     }
     const owner = findMapping(documents, change.owner.start);

@@ -1,5 +1,6 @@
 export type { Duplicate } from './convert';
 export * from './edit';
+export * from './embedded';
 export { MAX_FILE_BYTES } from './limits';
 export * from './lines';
 export * from './node';

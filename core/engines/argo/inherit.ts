@@ -22,6 +22,8 @@ export const mergeTiming = (own: Timing, base: Timing): Timing => ({
 export const mergeSpecs = (own: Spec, base: Spec): Spec => ({
   ...overlay(own, base)!,
   params: new Map([...base.params, ...own.params]),
+  places: new Map([...[...base.places].filter(([name]) => !own.params.has(name)), ...own.places]),
+  defaultPods: [...base.defaultPods, ...own.defaultPods],
   strategy: mergeStrategies(own.strategy, base.strategy),
   defaults: mergeTiming(own.defaults, base.defaults),
   templates: [...base.templates, ...own.templates],

@@ -1,5 +1,6 @@
-/** What is kept of Argo's objects: only what bears on time. */
+/** What is kept of Argo's objects: only what bears on time and memory. */
 import type { Nanos } from '../../base';
+import type { Quantity, QuantitySlot, Requirements } from '../../budget';
 import type { Field, Mention, Reference, Resource } from '../../model';
 import type { Script } from '../../script';
 import type { Span } from '../../yaml';
@@ -7,6 +8,9 @@ import type { Spelling } from './spellings';
 
 /** A parameter that is named but has no literal value maps to undefined. */
 export type Params = Map<string, string | undefined>;
+
+/** Where the parameters that read as quantities are written. */
+export type Places = ReadonlyMap<string, Pick<Quantity, 'span' | 'slot'>>;
 
 /** A field whose value may come from parameters, and so differ from call to call. */
 export interface Setting<T> extends Field<T> {
@@ -39,6 +43,27 @@ export interface Strategy {
 export interface Patch {
   deadline: boolean;
   command: boolean;
+  pod: PodLayer;
+}
+
+/** A container, as one place describes it. */
+export interface Member {
+  /** The key that it stands under. */
+  under: 'container' | 'script' | 'containerSet' | 'sidecars' | 'initContainers' | 'containers';
+  name: string;
+  nameSpan: Span;
+  resources: Requirements;
+  /** Where its requirements are, or would be. A patch has no such place. */
+  block?: QuantitySlot;
+}
+
+/** What a template, `templateDefaults` or a `podSpecPatch` says about a pod. */
+export interface PodLayer {
+  members: Member[];
+  /** A template may add containers, or change any. */
+  open: boolean;
+  /** `podResources`. */
+  resources: Requirements;
 }
 
 /** What `templateDefaults` can supply. */
@@ -70,7 +95,9 @@ export interface Template extends Timing {
   nameSpan: Span;
   span: Span;
   inputs: Params;
+  inputPlaces: Places;
   body: Body;
+  pod: PodLayer;
   parallelism?: Setting<number>;
   isDaemon: boolean;
   /** A cached result may stand in for it. */
@@ -83,6 +110,7 @@ export interface Invocation {
   template: Template | Mention | undefined;
   reference?: Reference;
   args: Params;
+  places?: Places;
   guarded: boolean;
 }
 
@@ -110,10 +138,14 @@ export interface Spec {
   entrypoint?: Mention;
   exit?: Invocation;
   params: Params;
+  places: Places;
+  podResources?: Requirements;
   deadline?: Setting<Nanos>;
   strategy?: Strategy;
   patch?: Patch;
   defaults: Timing;
+  /** What each `templateDefaults` says about pods, the Workflow's own last. */
+  defaultPods: PodLayer[];
   defaultsKey?: Span;
   parallelism?: Setting<number>;
   templates: Template[];

@@ -17,6 +17,7 @@ import type { Span } from '../../yaml';
 import { checkGraph } from './graph';
 import { mergeSpecs } from './inherit';
 import type { ArgoResource, Invocation, Params, Spec, Template } from './model';
+import { originsOf, under, type Origins } from './origins';
 import { reviewSums } from './review';
 import { fillIn } from './settings';
 import { slotOf } from './timing';
@@ -28,12 +29,18 @@ export function planArgo(planner: Planner, subject: ArgoResource): Plan[] {
     ? planner.resolve<ArgoResource>(subject.spec.base, subject)
     : { target: undefined, why: undefined };
   const merged = target ? mergeSpecs(subject.spec, target.spec) : subject.spec;
-  const spec = supports(planner, 'templateDefaults', merged.defaultsKey) ? merged : { ...merged, defaults: {} };
+  const spec = supports(planner, 'templateDefaults', merged.defaultsKey)
+    ? merged
+    : { ...merged, defaults: {}, defaultPods: [] };
   const home: Home = { resource: target ?? subject, templates: spec.templates };
   const variables: Params = new Map(
     [...spec.params].map(([name, text]) => [`workflow.parameters.${name}`, fillIn(new Map(), text)]),
   );
-  const run: Run = { planner, own: home.resource, spec, variables, built: new Map(), calling: new Set() };
+  const origins = under('workflow.parameters.', (name) => ({
+    ...spec.places.get(name),
+    isOverridable: isTemplate(subject),
+  }));
+  const run: Run = { planner, own: home.resource, spec, variables, origins, built: new Map(), calling: new Set() };
 
   for (const { body } of subject.spec.templates)
     if (body.type === 'dag' && !body.open) checkGraph(body.tasks).forEach(planner.report);
@@ -41,7 +48,7 @@ export function planArgo(planner: Planner, subject: ArgoResource): Plan[] {
   for (const reference of subject.spec.references) planner.resolve(reference, subject);
   const plans =
     spec.entrypoint || spec.base
-      ? [planRun({ run, home, variables, trace: { varies: false } }, subject, spec, why)]
+      ? [planRun({ run, home, variables, origins, trace: { varies: false } }, subject, spec, why)]
       : [];
   const uncalled = subject.spec.templates.filter((template) => !run.built.has(template));
   return uncalled.length ? [...plans, planLibrary(planner, subject, home, spec, uncalled)] : plans;
@@ -73,7 +80,13 @@ function planRun(scope: Scope, subject: ArgoResource, spec: Spec, whyUnknown: st
 
   const phase = (name: string, invocation: Invocation, at: Span): Work => {
     // The workflow's arguments go to its entrypoint and its exit handler.
-    const { work, guarded } = invoke(scope, { ...invocation, args: new Map([...spec.params, ...invocation.args]) }, at);
+    const args = new Map([...spec.params, ...invocation.args]);
+    const own = originsOf(invocation.args, invocation.places, scope.origins);
+    // Whoever submits a template may also pass an input that has only a default.
+    const open = isTemplate(subject) ? { isOverridable: true } : undefined;
+    const origins: Origins = (name) =>
+      own(name) ?? (spec.params.has(name) ? scope.origins(`workflow.parameters.${name}`) : open);
+    const { work, guarded } = invoke(scope, { ...invocation, args }, at, undefined, origins);
     const parts = whyUnknown ? [] : inSeries([{ work, guarded: guarded || invocation.guarded }]);
     return {
       role: 'phase',
@@ -106,14 +119,15 @@ function planLibrary(
   planner: Planner,
   subject: ArgoResource,
   home: Home,
-  { defaults }: Spec,
+  { defaults, defaultPods, patch, podResources }: Spec,
   templates: Template[],
 ): Plan {
   const run: Run = {
     planner,
     own: home.resource,
-    spec: { defaults },
+    spec: { defaults, defaultPods, podResources, patch: patch && { ...patch, deadline: false, command: false } },
     variables: new Map(),
+    origins: () => undefined,
     built: new Map(),
     calling: new Set(),
   };

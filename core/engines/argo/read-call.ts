@@ -3,7 +3,7 @@ import { isUndecided, reportMisplaced, type Mention, type Reader, type Reference
 import { asMapping, asScalar, entryOf, get, isTrue, locator, mappingsAt, scalarsAt, textAt } from '../../yaml';
 import type { Mapping, Node } from '../../yaml';
 import { PLACES } from './fields';
-import type { Call, Invocation, Loop, Params, Template } from './model';
+import type { Call, Invocation, Loop, Params, Places, Template } from './model';
 import { templateKind } from './objects';
 
 type ReadInline = (template: Mapping, caller: Pick<Call, 'name' | 'nameSpan'>) => Template;
@@ -15,6 +15,18 @@ export function readParams(owner: Node | undefined): Params {
       ? undefined
       : asScalar(get(param, 'value') ?? get(param, 'default'))?.text;
   return new Map(mappingsAt(owner, 'parameters').map((param) => [textAt(param, 'name') ?? '', valueOf(param)]));
+}
+
+const NO_PLACES: Places = new Map();
+
+export function readPlaces(owner: Node | undefined): Places {
+  const places = mappingsAt(owner, 'parameters').flatMap((param) => {
+    const path = [get(param, 'value') ? 'value' : 'default'];
+    const value = asScalar(get(param, ...path));
+    const place = value && /^[\d.]/.test(value.text) && { span: value.span, slot: { owner: param.span, path } };
+    return place ? [[textAt(param, 'name') ?? '', place] as const] : [];
+  });
+  return places.length ? new Map(places) : NO_PLACES;
 }
 
 /** Reads `templateRef` or `workflowTemplateRef`. */
@@ -39,6 +51,7 @@ function readInvocation(reader: Reader, owner: Mapping, guard: string): Invocati
     template: mention(get(owner, 'templateRef', 'template') ?? get(owner, 'template')),
     reference: readReference(reader, owner, 'templateRef'),
     args: readParams(get(owner, 'arguments')),
+    places: readPlaces(get(owner, 'arguments')),
     guarded: Boolean(owner.conditional) || owner.open || get(owner, guard) !== undefined,
   };
 }

@@ -4,7 +4,8 @@ import { asMapping, asScalar, entryOf, get, isTrue, itemsAt, mappingsAt, scalars
 import type { Mapping, Node } from '../../yaml';
 import { FIELDS, PLACES } from './fields';
 import type { Body, Call, Container, Patch, Template, Timing } from './model';
-import { readCall, readParams } from './read-call';
+import { readCall, readParams, readPlaces } from './read-call';
+import { readPodLayer, readPodPatch } from './read-pod';
 import { readBlock, readStrategy } from './read-strategy';
 import { readSetting } from './settings';
 
@@ -27,7 +28,9 @@ export function readTemplate(reader: Reader, template: Mapping, caller?: Pick<Ca
     nameSpan: name?.span ?? caller?.nameSpan ?? template.span,
     span: template.span,
     inputs: readParams(get(template, 'inputs')),
+    inputPlaces: readPlaces(get(template, 'inputs')),
     body,
+    pod: readPodLayer(reader, template),
     ...readTiming(reader, template, place.allowed),
     parallelism: isGroup ? readSetting(reader, template, 'parallelism', FIELDS.parallelism) : undefined,
     isDaemon: isTrue(asScalar(get(template, 'daemon'))) || get(template, 'daemon')?.kind === 'unknown',
@@ -45,15 +48,21 @@ export function readTiming(reader: Reader, owner: Mapping, allowed: string[]): T
     timeout: read('timeout', FIELDS.timeout),
     pendingTimeout: read('pendingTimeout', FIELDS.pendingTimeout),
     strategy: readStrategy(reader, owner),
-    patch: readPatch(owner),
+    patch: readPatch(reader, owner),
   };
 }
 
-export function readPatch(owner: Mapping): Patch | undefined {
+export function readPatch(reader: Reader, owner: Mapping): Patch | undefined {
   const patch = get(owner, 'podSpecPatch');
   const text = asScalar(patch)?.text;
   const mayHold = (key: RegExp): boolean => text === undefined || /^\s*\{\{/.test(text) || key.test(text);
-  return patch && { deadline: mayHold(/activeDeadlineSeconds/), command: mayHold(/\b(command|args)\b/) };
+  return (
+    patch && {
+      deadline: mayHold(/activeDeadlineSeconds/),
+      command: mayHold(/\b(command|args)\b/),
+      pod: readPodPatch(reader, patch),
+    }
+  );
 }
 
 const mayHideItems = (list: Node | undefined): boolean => list !== undefined && (list.kind !== 'sequence' || list.open);

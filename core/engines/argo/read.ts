@@ -1,8 +1,18 @@
-import { code, finding, readResource, removeField, reportMisplaced, type Reader, type Reference } from '../../model';
+import {
+  code,
+  finding,
+  readRequirements,
+  readResource,
+  removeField,
+  reportMisplaced,
+  type Reader,
+  type Reference,
+} from '../../model';
 import { asMapping, asScalar, entryOf, get, mappingsAt, textAt, type Mapping, type Node } from '../../yaml';
 import { FIELDS, PLACES } from './fields';
 import type { ArgoResource, Spec } from './model';
-import { readExit, readParams, readReference } from './read-call';
+import { readExit, readParams, readPlaces, readReference } from './read-call';
+import { readPodLayer, UNKNOWN_POD } from './read-pod';
 import { readStrategy } from './read-strategy';
 import { readPatch, readTemplate, readTiming } from './read-template';
 import { readSetting } from './settings';
@@ -40,10 +50,17 @@ function readSpec(reader: Reader, spec: Mapping): Spec {
     entrypoint: entrypoint && { name: entrypoint.text, span: entrypoint.span },
     exit: readExit(reader, spec),
     params: readParams(get(spec, 'arguments')),
+    places: readPlaces(get(spec, 'arguments')),
     deadline: readSetting(reader, spec, 'activeDeadlineSeconds', FIELDS.workflowDeadline),
     strategy: readStrategy(reader, spec),
-    patch: readPatch(spec),
+    patch: readPatch(reader, spec),
+    podResources: get(spec, 'podResources') && readRequirements(reader, spec, 'podResources'),
     defaults: defaults ? readTiming(reader, defaults, PLACES.template.allowed) : {},
+    defaultPods: defaults
+      ? [readPodLayer(reader, defaults)]
+      : spec.open || get(spec, 'templateDefaults')
+        ? [UNKNOWN_POD]
+        : [],
     defaultsKey: entryOf(spec, 'templateDefaults')?.key,
     parallelism: readSetting(reader, spec, 'parallelism', FIELDS.parallelism),
     templates: mappingsAt(spec, 'templates').map((template) => readTemplate(reader, template)),

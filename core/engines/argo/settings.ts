@@ -12,7 +12,7 @@ export interface FieldKind<T> {
   isLiteral?: boolean;
 }
 
-const VARIABLE = /\{\{\s*([\w.-]+)\s*\}\}/g;
+export const VARIABLE = /\{\{\s*([\w.-]+)\s*\}\}/g;
 /** Argo's own tags, as against those of a Helm chart around it. */
 export const ARGO_TAG = /^\{\{(=|\s*(workflow|inputs|steps|tasks|item)\b)/;
 

@@ -3,10 +3,12 @@ import { inSeries, orderByDependencies, type Part, type Work } from '../../budge
 import { code, historyKey, knownValue, spansOf, type Planner } from '../../model';
 import { scriptParts } from '../../script';
 import type { Span } from '../../yaml';
+import { containersOf, type PodUse } from './containers';
 import { partsOf, placeSteps, placeTasks, type Expand } from './graph';
 import { mergeTiming } from './inherit';
 import { itemsOf } from './loops';
 import type { ArgoResource, Body, Call, Container, Invocation, Params, Spec, Template } from './model';
+import { originOf, originsOf, under, type Origins } from './origins';
 import { fillIn, substitute, valueOf } from './settings';
 import { checkTiming, limitOf, retryOf, type Use } from './timing';
 
@@ -20,8 +22,9 @@ export interface Run {
   planner: Planner;
   /** The resource whose templates are not borrowed. */
   own: ArgoResource;
-  spec: Pick<Spec, 'defaults' | 'patch' | 'strategy' | 'parallelism'>;
+  spec: PodUse['spec'] & Pick<Spec, 'strategy' | 'parallelism'>;
   variables: Params;
+  origins: Origins;
   built: Map<Template, Map<string, Built>>;
   calling: Set<Template>;
 }
@@ -36,7 +39,8 @@ export interface Scope {
   run: Run;
   home: Home;
   variables: Params;
-  /** Set once an input has had a bearing on the timing. Until then, all calls share one result. */
+  origins: Origins;
+  /** Set once an input has had a bearing on time or memory. Until then, all calls share one result. */
   trace: { varies: boolean };
 }
 
@@ -57,6 +61,11 @@ function fill(scope: Scope, text: string | undefined): string | undefined {
   return fillIn(scope.variables, text);
 }
 
+function trace(scope: Scope, written: string): ReturnType<PodUse['fill']> {
+  const text = fill(scope, written);
+  return text === undefined ? undefined : { ...originOf(written, scope.origins), text };
+}
+
 const unknown = (name: string, span: Span, why: string): Built => ({
   work: { role: 'task', name, span, fields: [], parts: [], rest: 'unknown', note: why },
   varies: false,
@@ -65,9 +74,10 @@ const unknown = (name: string, span: Span, why: string): Built => ({
 /** The work of a step, a DAG task, an entrypoint or an exit handler. `at` is where to show it if it is unknown. */
 export function invoke(
   scope: Scope,
-  { template: callee, reference, args }: Invocation,
+  { template: callee, reference, args, places }: Invocation,
   at: Span,
   item: Params = new Map(),
+  origins = originsOf(args, places, scope.origins),
 ): Built {
   const { planner } = scope.run;
   if (!callee) return unknown('', at, 'It names no template.');
@@ -88,12 +98,13 @@ export function invoke(
     home,
     template,
     new Map([...args].map(([key, text]) => [key, fillIn(variables, text)])),
+    origins,
   );
   if (built.varies) for (const text of [...args.values(), ...item.values()]) note(scope, text);
   return built;
 }
 
-export function build(run: Run, home: Home, template: Template, args: Params): Built {
+export function build(run: Run, home: Home, template: Template, args: Params, given?: Origins): Built {
   if (run.calling.has(template))
     return unknown(template.name, template.nameSpan, 'It calls itself, so how long that takes is unknown.');
   if (run.calling.size >= MAX_DEPTH)
@@ -110,7 +121,18 @@ export function build(run: Run, home: Home, template: Template, args: Params): B
   const known = variants.get(ANY_ARGUMENTS) ?? variants.get(key);
   if (known) return known;
 
-  const scope: Scope = { run, home, variables: new Map([...run.variables, ...inputs]), trace: { varies: false } };
+  const defaults = originsOf(template.inputs, template.inputPlaces, run.origins);
+  const scope: Scope = {
+    run,
+    home,
+    variables: new Map([...run.variables, ...inputs]),
+    origins: under(
+      'inputs.parameters.',
+      (name) => ({ ...(!args.has(name) && defaults(name)), ...given?.(name) }),
+      run.origins,
+    ),
+    trace: { varies: false },
+  };
   run.calling.add(template);
   const built = { work: templateWork(scope, template), varies: scope.trace.varies, guarded: template.isMemoized };
   run.calling.delete(template);
@@ -180,7 +202,7 @@ function bodyOf(
   scope: Scope,
   { template, patches, value }: Use,
   body: Body,
-): Pick<Work, 'parts' | 'rest' | 'isPod' | 'note'> {
+): Pick<Work, 'parts' | 'rest' | 'isPod' | 'containers' | 'note'> {
   const expand: Expand = (call) => expandCall(scope, call, knownValue(template.parallelism));
   switch (body.type) {
     case 'pod':
@@ -188,6 +210,7 @@ function bodyOf(
         parts: patches.some(({ command }) => command) ? [] : podParts(scope, body.init, body.containers),
         rest: 'unlimited',
         isPod: true,
+        containers: containersOf({ template, spec: scope.run.spec, fill: (text) => trace(scope, text) }),
       };
     case 'steps':
       return { parts: partsOf(placeSteps(body.groups), expand), rest: body.open ? 'unknown' : 0n };

@@ -1,5 +1,6 @@
-/** What is kept of Tekton's objects: only what bears on time. */
+/** What is kept of Tekton's objects: only what bears on time and memory. */
 import type { Nanos } from '../../base';
+import type { QuantitySlot, Requirements } from '../../budget';
 import type { Field, Mention, Reference, Resource } from '../../model';
 import type { Script } from '../../script';
 import type { Span } from '../../yaml';
@@ -7,9 +8,16 @@ import type { Span } from '../../yaml';
 /** A parameter that is named but has no literal value maps to undefined. */
 export type Params = ReadonlyMap<string, string | undefined>;
 
-export interface Step {
+/** A step, a sidecar, or a run's entry for one. */
+export interface Sized {
   name: string;
   nameSpan: Span;
+  resources: Requirements;
+  /** Where its requirements are, or would be. */
+  block: QuantitySlot;
+}
+
+export interface Step extends Sized {
   span: Span;
   timeout?: Field<Nanos>;
   script: Script;
@@ -22,7 +30,27 @@ export interface Step {
 
 export interface TaskSpec {
   steps: Step[];
+  /** A template may add or leave out steps. */
+  stepsAreOpen: boolean;
+  /** `stepTemplate`. */
+  template: { resources: Requirements };
+  sidecars: Sized[];
   defaults: Params;
+}
+
+/** `stepSpecs` or `sidecarSpecs`, under the name that the file's version has for it. */
+export interface ContainerSpecs {
+  key: string;
+  entries: Sized[];
+  open: boolean;
+}
+
+/** What a TaskRun, or an entry of `taskRunSpecs`, says about the containers of its pod. */
+export interface Sizing {
+  steps: ContainerSpecs;
+  sidecars: ContainerSpecs;
+  /** `computeResources`, for the whole task. */
+  task: Pick<Sized, 'resources' | 'block'>;
 }
 
 /** Work that is written in place, or that is referred to. */
@@ -66,6 +94,7 @@ export interface Timeouts {
 export interface Override extends Mention {
   owner: Span;
   timeout?: Field<Nanos>;
+  sizing: Sizing;
 }
 
 /** Where Pipelines-as-Code looks for what a resource refers to. */
@@ -97,6 +126,7 @@ export interface TaskRun extends Base {
   kind: 'TaskRun';
   timeout?: Field<Nanos>;
   retries?: Field<number>;
+  sizing: Sizing;
   params: Params;
   task?: Source<TaskSpec>;
 }

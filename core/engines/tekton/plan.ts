@@ -151,7 +151,7 @@ function planTaskRun(scope: Scope, run: TaskRun): Plan {
     fields: spansOf(run.timeout, run.retries),
     limit: run.timeout ? writtenLimit(run.timeout, label, slot) : defaultLimit(scope.planner.settings, label, slot),
     retry: retryOf(run.retries, run.spec),
-    ...taskBody(scope, run.task, run.params),
+    ...taskBody(scope, run.task, run.params, run.sizing),
   };
   return {
     root,

@@ -1,19 +1,20 @@
-import { code, finding, isUndecided, knownValue, removeField, reportMisplaced, type Reader } from '../../model';
+import { code, finding, isUndecided, knownValue, removeField, reportMisplaced } from '../../model';
 import { asMapping, asScalar, entryOf, get, itemsAt, mappingsAt, scalarsAt, scalarsIn, textAt } from '../../yaml';
 import type { Mapping, Node } from '../../yaml';
 import { FAILS_LATER, MEANINGS, PLACES, readDuration, readOnError, readRetries } from './fields';
 import type { PipelineSpec, PipelineTask, Source } from './model';
+import type { TektonReader } from './read-containers';
 import { isGuarded, readTaskSource } from './read-task';
 import { readParams, readReference } from './references';
 
-export function readPipelineSource(reader: Reader, owner: Mapping): Source<PipelineSpec> | undefined {
+export function readPipelineSource(reader: TektonReader, owner: Mapping): Source<PipelineSpec> | undefined {
   const spec = asMapping(get(owner, 'pipelineSpec'));
   if (spec) return { spec: readPipelineSpec(reader, spec) };
   const reference = readReference(reader, owner, 'pipelineRef', 'Pipeline');
   return reference && { reference };
 }
 
-export function readPipelineSpec(reader: Reader, spec: Mapping): PipelineSpec {
+export function readPipelineSpec(reader: TektonReader, spec: Mapping): PipelineSpec {
   reportMisplaced(reader, spec, PLACES.pipeline);
   const read = (name: string): PipelineTask[] => mappingsAt(spec, name).map((task) => readPipelineTask(reader, task));
   const [tasks, cleanup] = [read('tasks'), read('finally')];
@@ -34,7 +35,7 @@ export function readPipelineSpec(reader: Reader, spec: Mapping): PipelineSpec {
   };
 }
 
-function readPipelineTask(reader: Reader, task: Mapping): PipelineTask {
+function readPipelineTask(reader: TektonReader, task: Mapping): PipelineTask {
   reportMisplaced(reader, task, PLACES.pipelineTask);
   reader.offer(task, 'tekton-task');
   const name = asScalar(get(task, 'name'));

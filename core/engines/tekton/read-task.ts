@@ -1,39 +1,52 @@
-import { isUndecided, knownValue, reportMisplaced, type Reader } from '../../model';
+import {
+  isUndecided,
+  isWritten,
+  knownValue,
+  NO_REQUIREMENTS,
+  reportMisplaced,
+  UNKNOWN_REQUIREMENTS,
+  type Reader,
+} from '../../model';
 import { NO_SCRIPT, readArguments, readScript, taintFindings, type Script } from '../../script';
 import { asMapping, asScalar, get, itemsAt, mappingsAt, scalarsAt, type Mapping, type Node } from '../../yaml';
 import { MEANINGS, PLACES, readDuration, readOnError } from './fields';
 import type { Source, Step, TaskSpec } from './model';
+import { isOpenList, readResources, readSized, type TektonReader } from './read-containers';
 import { readParams, readReference } from './references';
 
 /** What Tekton puts above a script that has no `#!` line. */
 const DEFAULT_SHELL = ['sh', '-e'];
 
-export function readTaskSource(reader: Reader, owner: Mapping): Source<TaskSpec> | undefined {
+export function readTaskSource(reader: TektonReader, owner: Mapping): Source<TaskSpec> | undefined {
   const spec = asMapping(get(owner, 'taskSpec'));
   if (spec) return { spec: readTaskSpec(reader, spec) };
   const reference = readReference(reader, owner, 'taskRef', 'Task');
   return reference && { reference };
 }
 
-export function readTaskSpec(reader: Reader, spec: Mapping): TaskSpec {
+export function readTaskSpec(reader: TektonReader, spec: Mapping): TaskSpec {
   const template = asMapping(get(spec, 'stepTemplate'));
+  const isOpen = spec.open || get(spec, 'stepTemplate') !== undefined;
   reportMisplaced(reader, spec, PLACES.task);
   reportMisplaced(reader, template, PLACES.stepTemplate);
   for (const sidecar of mappingsAt(spec, 'sidecars')) reportMisplaced(reader, sidecar, PLACES.sidecar);
   return {
     steps: mappingsAt(spec, 'steps').map((step, index) => readStep(reader, step, index, template)),
+    stepsAreOpen: isOpenList(reader, spec, 'steps'),
+    template: template
+      ? readResources(reader, template)
+      : { resources: isOpen ? UNKNOWN_REQUIREMENTS : NO_REQUIREMENTS },
+    sidecars: mappingsAt(spec, 'sidecars').map((sidecar) => readSized(reader, sidecar)),
     defaults: readParams(spec, 'default'),
   };
 }
 
-function readStep(reader: Reader, step: Mapping, index: number, template: Mapping | undefined): Step {
+function readStep(reader: TektonReader, step: Mapping, index: number, template: Mapping | undefined): Step {
   reportMisplaced(reader, step, PLACES.step);
   reader.offer(step, 'tekton-step');
-  const name = asScalar(get(step, 'name'));
   const onError = readOnError(reader, step);
   return {
-    name: name?.text ?? `unnamed-${index}`,
-    nameSpan: name?.span ?? [...step.entries.values()][0]?.key ?? step.span,
+    ...readSized(reader, step, `unnamed-${index}`),
     span: step.span,
     timeout: readDuration(reader, step, 'timeout', MEANINGS.step),
     script: readContainerScript(reader, step, template),
@@ -69,5 +82,6 @@ export function readContainerScript(reader: Reader, container: Mapping, template
   return script;
 }
 
-export const stepMatters = ({ timeout, script, action }: Step): boolean =>
-  Boolean(timeout || action || script.commands.length);
+export const taskMatters = ({ steps, template, sidecars }: TaskSpec): boolean =>
+  steps.some(({ timeout, script, action }) => timeout || action || script.commands.length) ||
+  [...steps, template, ...sidecars].some(({ resources }) => isWritten(resources));

@@ -2,17 +2,19 @@ import { finding, isUndecided, quoteNode, readResource, removeField, reportMispl
 import { asMapping, asScalar, entryOf, get, mappingsAt, textAt, type Mapping } from '../../yaml';
 import { MEANINGS, moveToTimeouts, PLACES, readDuration, readRetries } from './fields';
 import type { Override, PipelineRun, TaskRun, TektonResource, Timeouts } from './model';
+import { readSizing, type TektonReader } from './read-containers';
 import { readPipelineSource, readPipelineSpec } from './read-pipeline';
-import { readContainerScript, readTaskSource, readTaskSpec, stepMatters } from './read-task';
+import { readContainerScript, readTaskSource, readTaskSpec, taskMatters } from './read-task';
 import { readParams, readSources } from './references';
 
 type Own<T> = Omit<T, keyof ReturnType<typeof readResource> | 'spec' | 'sources'>;
 
-export function readTekton(reader: Reader, root: Mapping): TektonResource | undefined {
+export function readTekton(common: Reader, root: Mapping): TektonResource | undefined {
   const version = /^tekton\.dev\/(v1|v1beta1|v1alpha1)$/.exec(textAt(root, 'apiVersion') ?? '')?.[1];
   const kind = textAt(root, 'kind');
   const spec = asMapping(get(root, 'spec'));
   if (!version || !kind || !spec || (version === 'v1alpha1' && kind !== 'StepAction')) return undefined;
+  const reader = { ...common, isBeta: version === 'v1beta1' };
   const base = {
     ...readResource(kind, root),
     spec: spec.span,
@@ -21,15 +23,15 @@ export function readTekton(reader: Reader, root: Mapping): TektonResource | unde
 
   switch (kind) {
     case 'PipelineRun':
-      return { ...base, kind, ...readPipelineRun(reader, spec, version === 'v1beta1') };
+      return { ...base, kind, ...readPipelineRun(reader, spec) };
     case 'TaskRun':
-      return { ...base, kind, ...readTaskRun(reader, spec, version === 'v1beta1') };
+      return { ...base, kind, ...readTaskRun(reader, spec) };
     case 'Pipeline':
       return { ...base, kind, pipeline: readPipelineSpec(reader, spec) };
     case 'Task':
     case 'ClusterTask': {
       const task = readTaskSpec(reader, spec);
-      return { ...base, kind, task, matters: task.steps.some(stepMatters) };
+      return { ...base, kind, task, matters: taskMatters(task) };
     }
     case 'StepAction': {
       reportMisplaced(reader, spec, PLACES.stepAction);
@@ -48,7 +50,8 @@ export function readTekton(reader: Reader, root: Mapping): TektonResource | unde
   }
 }
 
-function readPipelineRun(reader: Reader, spec: Mapping, isBeta: boolean): Own<PipelineRun> {
+function readPipelineRun(reader: TektonReader, spec: Mapping): Own<PipelineRun> {
+  const { isBeta } = reader;
   reportMisplaced(reader, spec, isBeta ? PLACES.betaPipelineRun : PLACES.pipelineRun);
   reportMisplaced(reader, asMapping(get(spec, 'taskRunTemplate')), PLACES.taskRunTemplate);
   reportMisplaced(
@@ -111,21 +114,24 @@ function readTimeouts(reader: Reader, spec: Mapping, budgetIsElsewhere: boolean)
   };
 }
 
-function readOverride(reader: Reader, entry: Mapping): Override[] {
+function readOverride(reader: TektonReader, entry: Mapping): Override[] {
   reportMisplaced(reader, entry, PLACES.override);
   reader.offer(entry, 'tekton-override');
   const timeout = readDuration(reader, entry, 'timeout', MEANINGS.override);
   const name = asScalar(get(entry, 'pipelineTaskName'));
-  return name ? [{ name: name.text, span: name.span, owner: entry.span, timeout }] : [];
+  return name
+    ? [{ name: name.text, span: name.span, owner: entry.span, timeout, sizing: readSizing(reader, entry) }]
+    : [];
 }
 
-function readTaskRun(reader: Reader, spec: Mapping, isBeta: boolean): Own<TaskRun> {
+function readTaskRun(reader: TektonReader, spec: Mapping): Own<TaskRun> {
   reportMisplaced(reader, spec, PLACES.taskRun);
   reportMisplaced(reader, asMapping(get(spec, 'podTemplate')), PLACES.podTemplate);
   reader.offer(spec, 'tekton-task');
   return {
     timeout: readDuration(reader, spec, 'timeout', MEANINGS.attempt),
-    retries: readRetries(reader, spec, isBeta ? 'Tekton admits this in v1beta1, but v1 refuses it.' : undefined),
+    retries: readRetries(reader, spec, reader.isBeta ? 'Tekton admits this in v1beta1, but v1 refuses it.' : undefined),
+    sizing: readSizing(reader, spec),
     params: readParams(spec, 'value'),
     task: readTaskSource(reader, spec),
   };

@@ -5,6 +5,7 @@ import type { Field, Planner, Reference, Resolution } from '../../model';
 import { NO_SCRIPT, scriptParts } from '../../script';
 import type { Span } from '../../yaml';
 import { defaultLimit, durationSlot, inheritedLimit, writtenLimit, type Budgets } from './budgets';
+import { containersOf } from './containers';
 import { finallyParts, taskParts } from './graph';
 import type {
   Override,
@@ -12,6 +13,7 @@ import type {
   Pipeline,
   PipelineSpec,
   PipelineTask,
+  Sizing,
   Source,
   Step,
   StepAction,
@@ -97,14 +99,16 @@ export function taskBody(
   outer: Scope,
   source: Source<TaskSpec> | undefined,
   passed: Params,
-): Pick<Work, 'parts' | 'rest' | 'note' | 'isPod' | 'definition'> {
+  sizing?: Sizing | 'unknown',
+): Pick<Work, 'parts' | 'rest' | 'note' | 'isPod' | 'containers' | 'definition'> {
   const opened = open(outer, source, passed, (found: Task) => found.task);
-  if (!opened.spec) return { parts: [], rest: 'unlimited', note: opened.note, isPod: true };
+  const containers = containersOf(opened.spec, sizing);
+  if (!opened.spec) return { parts: [], rest: 'unlimited', note: opened.note, isPod: true, containers };
   const parts = inSeries(
     opened.spec.steps.map((step) => ({ work: stepWork(opened.scope, step), guarded: step.guarded })),
   );
   const [definition] = source?.reference ? historyKey('Task', opened.scope.from.name) : [];
-  return { parts, rest: 'unlimited', isPod: true, definition };
+  return { parts, rest: 'unlimited', isPod: true, containers, definition };
 }
 
 function stepWork(scope: Scope, step: Step): Work {
@@ -206,7 +210,7 @@ function pipelineTaskWork(scope: Scope, task: PipelineTask, run: RunSettings, ph
     role: 'task',
     limit,
     retry: retryOf(retries, task.span),
-    ...taskBody(scope, task.task, task.params),
+    ...taskBody(scope, task.task, task.params, run.overridesAreOpen ? 'unknown' : overrides.at(-1)?.sizing),
   };
 }
 
