@@ -111,7 +111,17 @@ export default defineConfig(
   mayImport('cluster/inspect/verdicts/**', core, String.raw`\.\./[\w-]+`),
   mayImport('server/workspace/**', core, 'node:.*', 'ignore', 'unbash', 'write-file-atomic'),
   mayImport('server/lsp/**', core, folders('workspace'), 'node:.*', 'vscode-(languageserver|uri).*'),
-  mayImport('cli/**', core, folders('server'), `${up}package.json`, 'node:.*', 'commander', 'diff', 'js-yaml', 'picocolors'),
+  mayImport(
+    'cli/**',
+    core,
+    folders('server'),
+    `${up}package.json`,
+    'node:.*',
+    'commander',
+    'diff',
+    'js-yaml',
+    'picocolors',
+  ),
   mayImport(
     'cli/cluster/**',
     core,

@@ -79,7 +79,10 @@ withSettings(
     .argument('[path...]', 'files or folders', ['.'])
     .option('--write', 'apply it')
     .addOption(new Option('--format <format>', 'how to print it').choices(['text', 'json']).default('text'))
-    .addHelpText('after', '\nExamples:\n  headroom history -n ci && headroom suggest\n  headroom suggest .tekton --write'),
+    .addHelpText(
+      'after',
+      '\nExamples:\n  headroom history -n ci && headroom suggest\n  headroom suggest .tekton --write',
+    ),
 ).action(async (paths: string[], options: SuggestOptions) => {
   process.exitCode = await (await import('./suggest')).suggest(paths, options);
 });

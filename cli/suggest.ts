@@ -49,7 +49,13 @@ export async function suggest(paths: string[], options: SuggestOptions): Promise
     const last = written.length
       ? `Changed ${plural(written.length, 'file')}.`
       : change && 'Nothing was changed. `headroom suggest --write` applies this.';
-    const blocks = compact(reasons.join('\n'), paint(diff), compact(...notes, last).map((note) => inert(note)).join('\n'));
+    const blocks = compact(
+      reasons.join('\n'),
+      paint(diff),
+      compact(...notes, last)
+        .map((note) => inert(note))
+        .join('\n'),
+    );
     process.stdout.write(`${blocks.join('\n\n')}\n`);
   }
   if (reportFailures(loaded)) return EXIT.failure;
@@ -72,7 +78,13 @@ function write(texts: [path: string, text: string][]): void {
 function paint(diff: string): string {
   const lines = diff.split('\n').slice(0, -1);
   const colourOf = (line: string): ((text: string) => string) =>
-    /^(\+\+\+|---|@@) /.test(line) ? colors.dim : line[0] === '+' ? colors.green : line[0] === '-' ? colors.red : String;
+    /^(\+\+\+|---|@@) /.test(line)
+      ? colors.dim
+      : line[0] === '+'
+        ? colors.green
+        : line[0] === '-'
+          ? colors.red
+          : String;
   // Tabs and the CR of a line end stay, so that the patch applies.
   return lines.map((line) => colourOf(line)(line.replace(/^.*?(?=\r?$)/s, (text) => inert(text, '\t')))).join('\n');
 }

@@ -138,7 +138,13 @@ export interface Requests {
   'headroom/suggestTimeouts': {
     params: { uri: string };
     result:
-      { title: string; reasons: string[]; notes: string[]; changes: Record<string, { range: Place['range']; newText: string }[]> } | { refusal: string };
+      | {
+          title: string;
+          reasons: string[];
+          notes: string[];
+          changes: Record<string, { range: Place['range']; newText: string }[]>;
+        }
+      | { refusal: string };
   };
   /** The resources in a file that can be run. */
   'headroom/runnables': { params: { uri: string }; result: Runnable[] };

@@ -3,7 +3,7 @@ import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 
-const PARTS = ['lint', 'runs', 'drain'];
+const PARTS = ['lint', 'history', 'runs', 'drain'];
 const given = process.argv.slice(2);
 const chosen = given.filter((argument) => PARTS.includes(argument));
 const path = given.find((argument) => !PARTS.includes(argument));

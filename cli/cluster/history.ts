@@ -11,7 +11,8 @@ import type { Invocation } from './invocation';
 import { progress, say } from './output';
 
 export async function history(invocation: Invocation, paths: string[]): Promise<number> {
-  if (paths.includes('-')) throw new UsageError('a PATH is a pipeline file or a folder. To read runs, give `--from -`.');
+  if (paths.includes('-'))
+    throw new UsageError('a PATH is a pipeline file or a folder. To read runs, give `--from -`.');
   const { project, files, workspace, isIncomplete } = await load(paths.length ? paths : ['.'], {});
   const { kinds } = wantedRunsOf(project, files);
   if (!kinds.length) throw new UsageError(`there is no Tekton or Argo Workflows file in ${paths.join(', ') || '.'}.`);

@@ -28,7 +28,9 @@ export const registerHistory: Feature = (session) => {
   session.command('headroom.saveHistory', async (args): Promise<Saved> => {
     const found = await find(session, args);
     const { uri, past } = found;
-    const result = countOf(past) ? await session.host.request('headroom/saveHistory', { uri, series: past.series }) : null;
+    const result = countOf(past)
+      ? await session.host.request('headroom/saveHistory', { uri, series: past.series })
+      : null;
     if (result && 'refusal' in result) throw new Error(result.refusal);
     const file = result && vscode.workspace.asRelativePath(result.path);
     const news = result?.added ? `Added ${number(result.added)} to ${file}: commit it.` : `None is new to ${file}.`;

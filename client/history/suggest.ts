@@ -38,7 +38,15 @@ export function registerSuggestions(host: Host): void {
   );
 }
 
-async function announce({ title, reasons, notes }: { title: string; reasons: string[]; notes: string[] }): Promise<void> {
+async function announce({
+  title,
+  reasons,
+  notes,
+}: {
+  title: string;
+  reasons: string[];
+  notes: string[];
+}): Promise<void> {
   const message = [`${title}. Tick them in the preview, then choose Apply.`, ...notes].join(' ');
   if (!(await tell(message, 'Show Evidence'))) return;
   const document = await vscode.workspace.openTextDocument({ content: `${reasons.join('\n\n')}\n` });

@@ -42,7 +42,11 @@ export const find = <T extends KubeObject>(...args: Parameters<typeof get>): Pro
 export async function list<T extends KubeObject>(
   connection: Connection,
   selection: Selection,
-  { onPage, keep = slim, ...options }: CallOptions & { onPage?: (itemsSoFar: number) => void; keep?: (item: T) => T } = {},
+  {
+    onPage,
+    keep = slim,
+    ...options
+  }: CallOptions & { onPage?: (itemsSoFar: number) => void; keep?: (item: T) => T } = {},
 ): Promise<Listing<T>> {
   const { labelSelector, fieldSelector } = selection;
   const pages = async (limit?: number): Promise<Listing<T>> => {

@@ -7,7 +7,9 @@ import { budgetsOf } from './uses';
 /** What tells the past runs of these files from others. */
 export function wantedRunsOf(project: Project, paths: string[]): Wanted {
   const isOwn = new Set(paths);
-  const budgets = [...new Map(paths.flatMap((path) => budgetsOf(project, path)).map((one) => [one.plan, one])).values()];
+  const budgets = [
+    ...new Map(paths.flatMap((path) => budgetsOf(project, path)).map((one) => [one.plan, one])).values(),
+  ];
   const resources = paths
     .flatMap((path) => project.documentOf(path)?.resources ?? [])
     .filter(({ isFragment }) => !isFragment);

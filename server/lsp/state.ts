@@ -66,7 +66,11 @@ export function createState(
 
   function load(path: string, inBackground = false): void {
     try {
-      project.setFile(path, isIgnored(path) || isHistory(path) ? undefined : (bufferOf(path) ?? readIfPresent(path)), inBackground);
+      project.setFile(
+        path,
+        isIgnored(path) || isHistory(path) ? undefined : (bufferOf(path) ?? readIfPresent(path)),
+        inBackground,
+      );
     } catch (error) {
       warn(path, error as Error);
     }

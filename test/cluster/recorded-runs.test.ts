@@ -126,7 +126,10 @@ it.each(ALL)('the view, the timeline and history tell one outcome for $engine $n
   expect(rows.filter(({ icon }) => icon === 'note').map(({ label }) => label)).toEqual(explanation?.lines ?? []);
   expect(top.icon === 'succeeded').toBe(explanation?.ending === 'succeeded');
 
-  const [drawn, entries] = [actualAttempts(run, 0), seriesIn(objects).flatMap(({ template, path, samples }) => (template || path.length > 1 ? samples : []))];
+  const [drawn, entries] = [
+    actualAttempts(run, 0),
+    seriesIn(objects).flatMap(({ template, path, samples }) => (template || path.length > 1 ? samples : [])),
+  ];
   const lanes = liveTimeline(projectOf({}), run.definitions, run.state.kind, '/repo')!.charts[0].rows.map(
     ({ id }) => id,
   );

@@ -5,18 +5,7 @@ import { hintsOf, suggest, type Project } from '../../core';
 import { observe, placeAll } from '../../core/budget';
 import type { WorkflowNode } from '../../core/engines/argo/objects';
 import { applied, argoHistory, tektonHistory, times, withHistory } from '../support/history';
-import {
-  argo,
-  call,
-  FILE,
-  findingsIn,
-  loud,
-  pod,
-  settingsOf,
-  task,
-  tekton,
-  verdicts,
-} from '../support/project';
+import { argo, call, FILE, findingsIn, loud, pod, settingsOf, task, tekton, verdicts } from '../support/project';
 import { recording } from '../support/recordings';
 
 const observedOf = (project: Project, name: string) =>
@@ -79,13 +68,16 @@ it('reads the time that a recorded attempt spent Pending', () => {
 
 describe('percentiles', () => {
   const figures = (...lengths: number[]) =>
-    observe({
-      source: { namespace: '', oldest: '', newest: '' },
-      samples: lengths.map((length) => ({ run: '', length: BigInt(Math.abs(length)), isCut: length < 0 })),
-      pending: [],
-      times: 0,
-      retried: 0,
-    }, []).figures!;
+    observe(
+      {
+        source: { namespace: '', oldest: '', newest: '' },
+        samples: lengths.map((length) => ({ run: '', length: BigInt(Math.abs(length)), isCut: length < 0 })),
+        pending: [],
+        times: 0,
+        retried: 0,
+      },
+      [],
+    ).figures!;
 
   it('are nearest ranks', () => {
     expect(figures(...times(20, (index) => 20 - index))).toMatchObject({

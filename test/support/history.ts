@@ -1,8 +1,21 @@
 // Past runs for tests. Those made here are for figures that no recording has, such as an hour or ten thousand runs.
+import { readdirSync, readFileSync } from 'node:fs';
 import { suggest, textsAfter, wantedRunsOf, type Project, type Settings } from '../../core';
 import { formatHistory, historyOf, pastOf, readHistory, trimmed, unarchived } from '../../core/history';
 import type { Past, Series } from '../../core/history';
 import { FILE, projectOf, type Files } from './project';
+
+/** The repository of test/engines/history.test.ts, and the six runs of it that were recorded there. */
+export function recordedRepository(engine: string): Record<string, string> {
+  const folder = `test/fixtures/history/${engine}/repo`;
+  return Object.fromEntries(readdirSync(folder).map((name) => [name, readFileSync(`${folder}/${name}`, 'utf8')]));
+}
+
+export const recordedRuns = (engine: string) =>
+  readFileSync(`test/fixtures/history/${engine}/runs.jsonl`, 'utf8')
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line));
 
 export function pastFor(files: Files, objects: unknown[], settings?: Settings): Past {
   const wanted = wantedRunsOf(

@@ -11,7 +11,8 @@ export function historyKeys(run: TektonRun): string[] {
   const pipeline = labelOf(run, 'pipeline');
   if (kind === TASK_RUN.kind && labelOf(run, 'pipelineTask')) return historyKey('Pipeline', pipeline);
   // An inline spec has no label, or one that holds the run's own name, which older versions give whole.
-  const isUnlabelled = isInline(run) && (labelOf(run, kind === TASK_RUN.kind ? 'task' : 'pipeline') ?? metadata.name) === metadata.name;
+  const isUnlabelled =
+    isInline(run) && (labelOf(run, kind === TASK_RUN.kind ? 'task' : 'pipeline') ?? metadata.name) === metadata.name;
   const stem = isUnlabelled ? stemOf(run) : undefined;
   return [
     ...new Set([

@@ -40,12 +40,19 @@ export function suggest(project: Project, paths: string[]): Suggested {
     return count && plural(count, kind === 'memory' ? 'memory limit' : kind);
   });
   const title = `${formatList(compact(...counts))} from past runs`;
-  return { change: render(project, { title, edits: proposals.map(({ edit }) => edit) }), suggestions, notes: [...notes] };
+  return {
+    change: render(project, { title, edits: proposals.map(({ edit }) => edit) }),
+    suggestions,
+    notes: [...notes],
+  };
 }
 
 function whyNone(project: Project, paths: string[]): string {
-  const seen = budgetsIn(project, paths).flatMap(({ root }) => placeAll(root).flatMap(({ node }) => node.observed ?? []));
-  if (!seen.length) return 'There is no history for this yet. A timeout needs five samples, and a memory limit one OOM kill.';
+  const seen = budgetsIn(project, paths).flatMap(({ root }) =>
+    placeAll(root).flatMap(({ node }) => node.observed ?? []),
+  );
+  if (!seen.length)
+    return 'There is no history for this yet. A timeout needs five samples, and a memory limit one OOM kill.';
   return seen.some(({ usual }) => usual !== undefined)
     ? 'Past runs give no reason to change a limit that can be set here. A written one is lowered only after 20 runs.'
     : 'No task here has five samples yet.';
