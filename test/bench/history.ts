@@ -14,7 +14,11 @@ writeFileSync(probe, `process.on('exit', () => console.error('peak', process.res
 function measure(cwd: string, ...args: string[]) {
   const began = performance.now();
   const { stdout, stderr } = spawnSync(process.execPath, ['-r', probe, BIN, ...args], { cwd, encoding: 'utf8' });
-  return { stdout, seconds: (performance.now() - began) / 1000, megabytes: Number(/peak (\d+)/.exec(stderr)![1]) / 1024 };
+  return {
+    stdout,
+    seconds: (performance.now() - began) / 1000,
+    megabytes: Number(/peak (\d+)/.exec(stderr)![1]) / 1024,
+  };
 }
 
 function report(figure: string, goal: string, met: boolean): void {

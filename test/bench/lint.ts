@@ -7,7 +7,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { BIN } from '../support/cli';
 import { tektonHistory, times, withHistory } from '../support/history';
 import { startServer } from '../support/lsp';
-import { call, findingsIn, lint, pod, projectOf, run, task, tekton, toYaml, workflow } from '../support/project';
+import { call, findingsIn, lint, pod, run, task, tekton, toYaml, workflow } from '../support/project';
 
 const catalog = resolve(process.argv[2], 'task');
 const scratch = mkdtempSync(join(tmpdir(), 'headroom-bench-'));

@@ -85,8 +85,11 @@ it('writes at the root or beside the configuration, and only for runs of its fil
   const folder = repositoryOf('tekton', { ...Object.fromEntries(team), 'team/.headroom.yaml': '' });
   const add = (...args: string[]) =>
     JSON.parse(
-      headroom(folder, ['history', ...args, '--from', '-', '--format', 'json'], listOf(['tekton', 'argo'].flatMap(runsOf)))
-        .stdout,
+      headroom(
+        folder,
+        ['history', ...args, '--from', '-', '--format', 'json'],
+        listOf(['tekton', 'argo'].flatMap(runsOf)),
+      ).stdout,
     );
   expect(add('-n', 'empty')).toEqual({ runs: 0, added: 0, namespaces: [], files: [] });
   expect(add('team/ci')).toMatchObject({ runs: 6, added: 6, files: [`team/${NAME}`] });
@@ -129,12 +132,17 @@ it.each([
   ['tekton', '\n'],
   ['argo', '\r\n'],
 ])('suggest prints for %s a diff that git applies to the same effect as --write', (engine, lineBreak) => {
-  const files = Object.entries(recordedRepository(engine)).map(([name, text]) => [name, text.replaceAll('\n', lineBreak)]);
+  const files = Object.entries(recordedRepository(engine)).map(([name, text]) => [
+    name,
+    text.replaceAll('\n', lineBreak),
+  ]);
   const more = { ...Object.fromEntries(files), [NAME]: saved(engine, listOf(recordedRuns(engine))) };
   const [patched, written] = [temporaryFolder(more), temporaryFolder(more)];
   const { stdout, status } = headroom(patched, ['suggest']);
   expect(status).toBe(0);
-  expect(stdout).toMatch(/^task\.yaml:\d+: the memory limit of .*: 64 MiB → 128 MiB\n {2}OOM-killed at 64 MiB in 6 runs/m);
+  expect(stdout).toMatch(
+    /^task\.yaml:\d+: the memory limit of .*: 64 MiB → 128 MiB\n {2}OOM-killed at 64 MiB in 6 runs/m,
+  );
   expect(warningsIn(patched)).toEqual(BOTH);
 
   execFileSync('git', ['apply', '--whitespace=nowarn'], { cwd: patched, input: stdout });

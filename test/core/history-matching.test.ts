@@ -63,7 +63,9 @@ describe.each(['tekton', 'argo'])('the recorded runs of %s, three embedded and t
   it('have their age in the hover', () => {
     const created = objects[0].metadata.creationTimestamp;
     const lines = hover(withHistory(files, objects), 'task.yaml', '64Mi', Date.parse(created) + 12.5 * 86_400_000);
-    expect(lines.at(-1)).toBe(`They ran in namespace \`${namespace}\` on ${created.slice(0, 10)}, the newest 12 days ago.`);
+    expect(lines.at(-1)).toBe(
+      `They ran in namespace \`${namespace}\` on ${created.slice(0, 10)}, the newest 12 days ago.`,
+    );
   });
 });
 
@@ -78,8 +80,15 @@ describe('a Tekton run that holds its definitions and has no label for them', ()
       all
         .filter((object) => object.metadata.name.startsWith(name))
         .map((object) => {
-          const labels = { ...object.metadata.labels, 'tekton.dev/pipeline': label(name), 'tekton.dev/task': undefined };
-          return { ...object, metadata: { ...object.metadata, labels, ...(object.kind === 'PipelineRun' && metadata) } };
+          const labels = {
+            ...object.metadata.labels,
+            'tekton.dev/pipeline': label(name),
+            'tekton.dev/task': undefined,
+          };
+          return {
+            ...object,
+            metadata: { ...object.metadata, labels, ...(object.kind === 'PipelineRun' && metadata) },
+          };
         }),
     );
   }

@@ -117,8 +117,16 @@ describe('a timeout', () => {
 
   it('is not lowered for one run of a pipeline when another needs it', () => {
     const files = {
-      'run.yaml': tekton('PipelineRun', { timeouts: { pipeline: '0' }, pipelineRef: { name: 'ci' } }, { name: 'quick' }),
-      'slow.yaml': tekton('PipelineRun', { timeouts: { pipeline: '0' }, pipelineRef: { name: 'ci' } }, { name: 'slow' }),
+      'run.yaml': tekton(
+        'PipelineRun',
+        { timeouts: { pipeline: '0' }, pipelineRef: { name: 'ci' } },
+        { name: 'quick' },
+      ),
+      'slow.yaml': tekton(
+        'PipelineRun',
+        { timeouts: { pipeline: '0' }, pipelineRef: { name: 'ci' } },
+        { name: 'slow' },
+      ),
       'ci.yaml': tekton('Pipeline', { tasks: [task('build', 'make', { timeout: '1h' })] }, { name: 'ci' }),
     };
     const series = [

@@ -1,8 +1,9 @@
-import { writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { create, patch, resourceOf } from '../../../cluster/kube';
-import { tektonHistory, times } from '../../support/history';
+import { replayInto } from '../../support/cluster-runs';
+import { recordedRepository, recordedRuns, tektonHistory, times } from '../../support/history';
 import { run, task, toYaml } from '../../support/project';
 import { describeEditorOnCluster } from './cluster';
 
@@ -59,7 +60,7 @@ describeEditorOnCluster(
 
       await editor().command('Headroom: Suggest Timeouts');
       const preview = page.locator('.bulk-edit-panel');
-      await editor().toast('1.5 × the 95th percentile').waitFor();
+      await editor().toast('2 timeouts and 1 budget from past runs').waitFor();
       await preview.locator('input.edit-checkbox').first().click();
       await editor().screenshot('suggestion');
       await preview.getByRole('button', { name: 'Apply' }).click();
@@ -68,6 +69,39 @@ describeEditorOnCluster(
         .line(/timeout:\s1h15m/)
         .waitFor();
       await expect.poll(() => editor().squiggles('warning').count()).toBe(0);
+    });
+
+    it('saves runs to the repository, and shows their OOM kills once nothing is loaded', async () => {
+      const { page, folder } = editor();
+      for (const [name, text] of Object.entries(recordedRepository('tekton'))) writeFileSync(join(folder, name), text);
+      await editor().command('View: Revert and Close Editor');
+      await editor().command('View: Close All Editors');
+      await editor().open('task.yaml');
+      await editor().command('Headroom: Save Run History to Repository');
+      await editor().toast('Found no finished run of this file in namespace default').waitFor();
+
+      const replay = replayInto(cluster().connect(), 'default');
+      for (const object of recordedRuns('tekton').filter(({ kind }) => kind !== 'Pod')) await replay(object);
+      await editor().command('Headroom: Save Run History to Repository');
+      await editor()
+        .toast(/Found 6 finished runs in namespace default.*Added 6 to \.headroom-history\.json/)
+        .waitFor();
+      expect(readFileSync(join(folder, '.headroom-history.json'), 'utf8')).toContain('"oomKilled":true');
+      await editor().command('Headroom: Forget Run History');
+      await editor()
+        .line(/64Mi.*6\sOOM\skills/)
+        .waitFor();
+      const hover = await editor().hoverSquiggle('warning');
+      await expect.poll(() => hover.innerText()).toMatch(/OOM-killed in 6 past runs[^]*the newest .* ago/);
+      await editor().screenshot('history-memory');
+
+      await editor().command('Headroom: Suggest Timeouts and Memory Limits');
+      await editor().toast('1 memory limit from past runs').getByRole('button', { name: 'Show Evidence' }).click();
+      await editor()
+        .line(/OOM-killed\sat\s64\sMiB\sin\s6\sruns/)
+        .waitFor();
+      await page.locator('.bulk-edit-panel').getByText('128Mi').waitFor();
+      await editor().screenshot('suggestion-memory');
     });
   },
 );
