@@ -30,7 +30,7 @@ export class Prometheus {
     private readonly signal: AbortSignal,
   ) {
     const { env } = process;
-    const { origin, pathname, search, username, password } = parseUrl(url);
+    const { origin, pathname, search, searchParams, username, password } = parseUrl(url);
     this.address = origin + pathname.replace(/(\/api\/v1(\/query)?)?\/*$/, '');
     this.search = search;
     const [token, tenant] = [TOKEN, TENANT].map((name) => {
@@ -41,7 +41,9 @@ export class Prometheus {
     const login = (username || password) && Buffer.from(unescape(`${username}:${password}`)).toString('base64');
     if (login || token) this.headers.authorization = login ? `Basic ${login}` : `Bearer ${token}`;
     if (tenant) this.headers['x-scope-orgid'] = tenant;
-    this.secrets = compact(login, token, password, unescape(password), search.slice(1));
+    // Some services take a token for the user's name.
+    const secret = password || username;
+    this.secrets = compact(login, token, secret, unescape(secret), search.slice(1), ...searchParams.values());
     this.pool = openPool({ insecure: false, proxy: proxyFromEnvironment(origin, env) }, env);
   }
 

@@ -2,7 +2,7 @@
 // different times, and `increase` would lose what a short-lived container counted before its first scrape.
 import { groupBy, objectOf, objectsOf, textOf } from '../../core/base';
 import type { PastPod, PodUsage } from '../../core/history';
-import { mergeTallies, usageOf, withoutCache, type Memory, type Tally } from '../runs';
+import { SETTLING, tellsCache, usageOf, withoutCache, type Tally } from '../runs';
 import { Prometheus, TooMuch } from './prometheus-api';
 
 /** Not `container_memory_max_usage_bytes`: it counts file cache, so writing one large file takes it to the limit. */
@@ -12,7 +12,9 @@ const METRICS = {
   anonymous: 'container_memory_rss',
   periods: 'container_cpu_cfs_periods_total',
   throttledPeriods: 'container_cpu_cfs_throttled_periods_total',
+  started: 'container_start_time_seconds',
 };
+const LABELS = ['namespace', 'pod', 'container'];
 
 type Measure = keyof typeof METRICS;
 
@@ -20,12 +22,16 @@ type Measure = keyof typeof METRICS;
 interface Life {
   pod: string;
   container: string;
+  /** Several, if the label that tells one life from the next was dropped. */
+  starts: Set<number>;
   /** By time. The metrics of one scrape share theirs. */
   readings: Map<number, Partial<Record<Measure, number>>>;
 }
 
 const HOUR = 3_600_000;
-const BATCH = { pods: 100, span: 24 * HOUR, podTime: 50 * HOUR };
+/** A start time is stamped with the time of the scrape, which can be after the reading and the pod's end. */
+const LATE_SECONDS = 30;
+const BATCH = { pods: 500, span: 7 * 24 * HOUR, podTime: 100 * HOUR };
 
 /** A pod that has no samples is absent. */
 export async function usageFromPrometheus(
@@ -83,7 +89,7 @@ async function livesOf(prometheus: Prometheus, batch: PastPod[]): Promise<Life[]
   const names = [...new Set(batch.map(({ name }) => name.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&')))].join('|');
   // PromQL reads a string as JSON writes one. The pod's own cgroup has no container, and its sandbox none or "POD".
   const matchers = `namespace=${JSON.stringify(batch[0]!.namespace)},pod=~${JSON.stringify(names)},container!="",container!="POD"`;
-  const time = Math.ceil(Math.max(...batch.map(({ end }) => end)) / 1000);
+  const time = Math.ceil(Math.max(...batch.map(({ end }) => end)) / 1000) + LATE_SECONDS;
   const range = time - Math.floor(batch[0]!.start / 1000) + 1;
 
   const lives = new Map<string, Life>();
@@ -97,46 +103,63 @@ async function livesOf(prometheus: Prometheus, batch: PastPod[]): Promise<Life[]
       const [pod, container] = [textOf(labels.pod), textOf(labels.container)];
       if (!pod || !container || !Array.isArray(values)) continue;
       const key = JSON.stringify(Object.entries({ ...labels, __name__: '' }).sort());
-      const life: Life = lives.get(key) ?? { pod, container, readings: new Map() };
+      const life: Life = lives.get(key) ?? { pod, container, starts: new Set(), readings: new Map() };
       lives.set(key, life);
       for (const sample of values) {
         const [at, value] = Array.isArray(sample)
           ? [Math.round(Number(sample[0]) * 1000), Number(sample[1])]
           : [0, NaN];
-        if (Number.isFinite(value)) life.readings.set(at, { ...life.readings.get(at), [measure]: value });
+        if (!Number.isFinite(value)) continue;
+        if (measure === 'started') life.starts.add(value * 1000);
+        else life.readings.set(at, { ...life.readings.get(at), [measure]: value });
       }
     }
   };
-  await read('workingSet');
+  const [first, ...others] = Object.keys(METRICS) as Measure[];
+  await read(first!);
   // Most batches of an old history are past the retention.
-  if (lives.size) await Promise.all((['activeFile', 'anonymous', 'periods', 'throttledPeriods'] as const).map(read));
+  if (lives.size) await Promise.all(others.map(read));
   return [...lives.values()];
 }
 
-function usageWithin({ start, end }: PastPod, lives: Life[]): PodUsage | undefined {
-  const readings = lives.flatMap(({ container, readings }) =>
-    [...readings].flatMap(([at, reading]) => (start <= at && at <= end ? { container, ...reading } : [])),
-  );
-  return usageOf(
-    [...groupBy(readings, ({ container }) => container)].map(([container, own]) => {
-      // A second job may keep fewer metrics, and its bare working set would bring the cache back in.
-      const tellsCache = ({ activeFile, anonymous }: Memory): boolean => (activeFile ?? anonymous) !== undefined;
-      const told = own.some(tellsCache);
-      const tallies = own.map((reading): Tally => {
-        return { ...reading, peak: told && !tellsCache(reading) ? undefined : withoutCache(reading) };
-      });
-      return [container, tallies.reduce((all, tally) => mergeTallies(all, tally), {})];
-    }),
-  );
+function usageWithin(pod: PastPod, lives: Life[]): PodUsage | undefined {
+  const tallies = [...groupBy(lives, ({ container }) => container)].flatMap(([container, own]) => {
+    const within = own.map((life) => ({ ...life, readings: [...life.readings].filter(([at]) => isWithin(pod, at)) }));
+    const began = Math.max(pod.start, pod.began?.[container] ?? 0);
+    // cAdvisor's first reading is of the moment of the start, and is all that a short container ever gets.
+    const isAtWork = (starts: Set<number>, at: number): boolean =>
+      at >= Math.max(began, ...[...starts].filter((start) => start <= at)) + SETTLING;
+    if (!within.some(({ starts, readings }) => readings.some(([at]) => isAtWork(starts, at)))) return [];
+
+    const readings = within.flatMap(({ readings }) => readings.map(([, reading]) => reading));
+    // A second job may keep fewer metrics, and its bare working set would bring the cache back in.
+    const told = readings.some(tellsCache);
+    return readings.map((reading): Tally => {
+      return { ...reading, container, peak: told && !tellsCache(reading) ? undefined : withoutCache(reading) };
+    });
+  });
+  return usageOf(tallies);
 }
+
+const isWithin = ({ start, end }: PastPod, at: number): boolean => start <= at && at <= end;
 
 /** Tells pods that are too old or too short from a Prometheus that will never know of any. */
 async function requireCadvisor(prometheus: Prometheus, pods: PastPod[]): Promise<void> {
-  const since = pods.reduce((earliest, { start }) => Math.min(earliest, start), Date.now() - HOUR);
-  const [start, end] = [String(since / 1000), String(Date.now() / 1000)];
-  const labels = await prometheus.post('labels', { 'match[]': METRICS.workingSet, start, end });
-  if (Array.isArray(labels) && labels.length) return;
+  const now = Date.now();
+  const since = pods.reduce((earliest, { start }) => Math.min(earliest, start), now - HOUR);
+  const form = { 'match[]': METRICS.workingSet, start: String(Math.max(since, now - BATCH.span) / 1000) };
+  const answer = await prometheus.post('labels', { ...form, end: String(now / 1000) }).catch((error) => {
+    if (error instanceof TooMuch) return LABELS;
+    throw error;
+  });
+  const labels = answer ?? [];
+  if (!Array.isArray(labels)) throw prometheus.impostor();
+  const lacking = LABELS.filter((label) => !labels.includes(label));
+  if (!lacking.length) return;
+  const subject = `Prometheus at ${prometheus.address} has`;
   throw new Error(
-    `Prometheus at ${prometheus.address} has no ${METRICS.workingSet}: it must scrape the kubelets' /metrics/cadvisor.`,
+    labels.length
+      ? `${subject} ${METRICS.workingSet} without the label "${lacking[0]}": it must keep the kubelet's own labels.`
+      : `${subject} no recent ${METRICS.workingSet}: it must scrape the kubelets' /metrics/cadvisor.`,
   );
 }

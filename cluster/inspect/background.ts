@@ -3,7 +3,8 @@ import { hasEnded, type Pod } from '../../core/base';
 import { attemptOfPod, engineOf, runKindOf, worksFor } from '../../core/engines';
 import type { RunPart } from '../../core/protocol';
 import { PODS, watch, type WatchEvent } from '../kube';
-import type { WatchedRun } from '../runs';
+import { SETTLING, type WatchedRun } from '../runs';
+import type { Subject } from './evidence';
 import type { Finding } from './finding';
 import { Inspector, type Inspection } from './inspector';
 import { stepName } from './result';
@@ -120,8 +121,11 @@ export class RunMonitor {
       for (let followed = queue.shift(); followed; followed = queue.shift()) {
         const { pod, inspector } = followed;
         followed.due = hasEnded(pod) ? Infinity : next;
-        if (this.onChange) followed.inspection = await inspector.observe(pod, this.watched.run, this.stopped.signal);
-        else await inspector.measure(pod, this.watched.run, this.stopped.signal);
+        const asked = [pod, this.watched.run, this.stopped.signal] as const;
+        const { containers } = this.onChange
+          ? (followed.inspection = await inspector.observe(...asked))
+          : await inspector.measure(...asked);
+        followed.due = Math.min(followed.due, ...containers.map((container) => firstLookAt(container, began)));
       }
     };
     try {
@@ -135,6 +139,13 @@ export class RunMonitor {
       else if (due === Infinity && this.listed && this.watched.settled) this.dispose();
     }
   }
+}
+
+/** Soon after its work has begun, or a step that ends between two looks would have no peak. */
+function firstLookAt({ queued, since = 0 }: Subject, after: number): number {
+  // The kubelet's times are rounded down to a second.
+  const due = since + SETTLING + 1000;
+  return !queued && due > after ? due : Infinity;
 }
 
 const partOf = ({ run }: WatchedRun, { pod, turn, executor }: Inspection, finding: Finding): RunPart => ({

@@ -1,11 +1,10 @@
 // Whether an exec is safe. It is charged to the container, so near a limit it can be what gets the work killed.
 import { formatBytes, formatPercent, type Container } from '../../core/base';
+import { SETTLING } from '../runs';
 import { EXEC_CPU_SECONDS, FRESH, type Measures, type Reading } from './reading';
 
 export const NEAR_LIMIT = 0.9;
 
-/** A reading from the first moments of the work says nothing about what it is about to allocate. */
-export const SETTLING = 3000;
 /** The runtime's helper peaks at about 3 MiB, and at a handful of threads, before it becomes `cat`. */
 const EXEC_BYTES = 4 * 2 ** 20;
 const EXEC_TASKS = 8;

@@ -4,11 +4,10 @@ import { messageOf, statusesOf, type KubeObject, type Pod } from '../../core/bas
 import { executorOf, worksFor } from '../../core/engines';
 import type { RunObject, RunRef } from '../../core/run';
 import { core, find, isProblem, list, PODS, podTarget, sleep, targetOf, watch, type Connection } from '../kube';
-import { readRunsOfPods, Run } from '../runs';
+import { readRunsOfPods, Run, SETTLING } from '../runs';
 import { situationOf, type Evidence, type Situation, type Subject } from './evidence';
 import { loggedMisreading, parseExecutorLog, showsSuccess } from './executor-log';
 import { worstFirst, type Finding } from './finding';
-import { SETTLING } from './guard';
 import { TIME_LIMIT } from './kubelet-stats';
 import { CADVISOR, Sampler } from './sampler';
 import { Schedule, type Request } from './schedule';
@@ -139,10 +138,12 @@ export class Inspector {
   }
 
   /** For a caller that wants no verdicts, only the usage kept. It asks for no log and no events, and never execs. */
-  async measure(pod: Pod, run: Run, signal: AbortSignal): Promise<void> {
+  async measure(pod: Pod, run: Run, signal: AbortSignal): Promise<Situation> {
     this.see(pod, run);
     await this.sampler.fromKubelet(signal);
-    this.usage.keep(situationOf(this.evidence));
+    const situation = situationOf(this.evidence);
+    this.usage.keep(situation);
+    return situation;
   }
 
   /** For a caller whose watch has the pod's final state. */

@@ -1,9 +1,10 @@
 // Takes a pod's readings from the best sources that are both allowed and safe.
 import type { ExecPolicy } from '../../core/arguments';
 import type { Connection } from '../kube';
+import { SETTLING } from '../runs';
 import { situationOf, type ContainerEvidence, type Evidence, type Subject } from './evidence';
 import { ExecSampler } from './exec-sampler';
-import { holdOn, SETTLING } from './guard';
+import { holdOn } from './guard';
 import { readCadvisor, readCgroupVersion, readMetrics, readSummary, type Samples } from './kubelet-stats';
 import { readsCgroups } from './pns';
 import { record, type Reading, type Sample, type Source } from './reading';

@@ -8,10 +8,12 @@ export interface PastPod {
   name: string;
   start: number;
   end: number;
+  /** When each step began, by its container's name. Tekton starts them all at once, and they wait for their turn. */
+  began?: Record<string, number>;
 }
 
 export interface Usage {
-  /** The highest working set that was sampled, in bytes. A spike between two samples is missed. */
+  /** The highest working set that was sampled, in bytes, without its file cache. A spike between two samples is missed. */
   peak?: number;
   /** The share of its CPU periods in which it was throttled, from 0 to 1. */
   throttled?: number;

@@ -8,7 +8,6 @@ function printRetry(test) {
 export default defineConfig({
   test: {
     include: ['test/editor/ui/*.test.ts'],
-    globalSetup: 'test/support/own-cache.ts',
     // Each file runs a whole editor and a browser.
     fileParallelism: false,
     retry: process.env.CI ? 1 : 0,

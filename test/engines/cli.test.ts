@@ -2,6 +2,8 @@
 import { randomBytes } from 'node:crypto';
 import { describe, expect, it, type TestContext } from 'vitest';
 import { stringify } from 'yaml';
+import { usageFromWatching } from '../../cluster/history/watched';
+import { MIB } from '../cluster/inspect/support';
 import { start } from '../support/cli';
 import { IMAGE } from '../support/cluster';
 import { temporaryFolder } from '../support/folder';
@@ -53,6 +55,22 @@ describe.for(Object.keys(FILES))('on %s', (engine) => {
     expect(stdout).not.toContain('argo=true');
     expect((await headroom('run', 'job.yaml', '-p', 'script=true', '--watch').ended).status).toBe(0);
     expect((await json('why')).causes).toMatchObject([{ id: 'step-failed', task: 'build' }]);
+  });
+
+  it('keeps the peak of a short step that it watched, for after the run is deleted', async (context) => {
+    const { namespace, json } = await open(context);
+    const script = 'script=dd if=/dev/zero bs=90M count=1 | sleep 10';
+    const { kind, name } = await json('run', 'job.yaml', '-p', script, '--watch');
+    const only = async (what: string) =>
+      JSON.parse(await kubectl(['get', what, '-n', namespace, '-o', 'json'])).items[0].metadata;
+    const [run, pod] = [await only(kind), await only('pods')];
+    await kubectl(['delete', kind, name, '-n', namespace]);
+
+    const past = { run: run.uid, namespace, name: pod.name, start: Date.parse(pod.creationTimestamp), end: Date.now() };
+    const usage = (await usageFromWatching([past])).get(past);
+    const peak = usage?.[engine === 'tekton' ? 'step-make' : 'main']?.peak;
+    expect(peak).toBeGreaterThan(90 * MIB);
+    expect(peak).toBeLessThan(130 * MIB);
   });
 
   it('leaves a run going after Ctrl+C, inspects it and stops it', async (context) => {

@@ -56,7 +56,7 @@ export function createProfile({ folder, settings, env }: ProfileOptions = {}): P
     home,
     folder: resolve(folder ?? examples),
     args: [`--user-data-dir=${data}`, `--extensions-dir=${join(home, 'extensions')}`],
-    env: { KUBECONFIG: kubeconfig, ...env },
+    env: { KUBECONFIG: kubeconfig, HEADROOM_CACHE_DIR: join(home, 'cache'), ...env },
     remove: () => rmSync(home, { recursive: true, force: true, maxRetries: 5 }),
   };
 }
