@@ -7,7 +7,7 @@ import type { ParseShell } from '../script';
 import { pastAttemptOf, pastPeriodOf } from './attempts';
 import { bounded, mergeContainers, seriesOf } from './series';
 import type { Entry, Execution, PastAttempt, Series } from './series';
-import type { PastPod, PodUsage } from './usage';
+import { beganIn, type PastPod, type PodUsage } from './usage';
 import { matcherOf, type Wanted } from './wanted';
 
 export interface Past {
@@ -73,7 +73,8 @@ export function pastOf(objects: KubeObject[], wanted: Wanted): Past {
       });
       const holder = children.find(({ metadata }) => metadata.name === task.id) ?? object;
       const past = pastAttemptOf(attempt, pod, () => containersAsRun(holder, task));
-      if (past && attempt.pod) pods.set({ run, namespace, name: attempt.pod, start, end }, past);
+      if (past && attempt.pod)
+        pods.set({ run, namespace, name: attempt.pod, start, end, began: beganIn(attempt) }, past);
       return past;
     };
     const ofBudgets = budgets.flatMap((budget): Candidate[] => {

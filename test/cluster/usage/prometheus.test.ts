@@ -5,7 +5,9 @@ import { Prometheus } from '../../../cluster/history/prometheus-api';
 import type { PastPod } from '../../../core/history';
 import { describeCluster } from '../../support/cluster-vitest';
 import { BUSY, container, createAll, holding, IDLE, pod, reach, removeAll } from '../../support/inspect-pods';
+import { pastFor } from '../../support/history';
 import { checkPrometheus, startPrometheus, type PrometheusOptions } from '../../support/prometheus';
+import { recording } from '../../support/recordings';
 import { toolsFor } from '../../support/tools';
 import { MIB } from '../inspect/support';
 
@@ -58,6 +60,16 @@ describeCluster('a Prometheus that scrapes the kubelets', { nodes: 'shared' }, (
         undefined,
       ]);
     });
+  });
+});
+
+it('is told when each step of a recorded run began, and that a skipped one never did', () => {
+  const { input, final } = recording('tekton', 'oom-then-step-v1.15.0');
+  const [asked] = pastFor({ 'run.yaml': input }, final()).pods.keys();
+  const [killed, skipped] = final().find(({ kind }) => kind === 'TaskRun').status.steps;
+  expect(asked!.began).toEqual({
+    [killed.container]: Date.parse(killed.terminated.startedAt),
+    [skipped.container]: asked!.end,
   });
 });
 
