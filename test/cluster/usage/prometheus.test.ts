@@ -1,10 +1,13 @@
 // A real Prometheus: first one that scrapes real kubelets, then ones that are given samples which no quick run can make.
+import { execFileSync } from 'node:child_process';
+import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from 'vitest';
 import { usageFromPrometheus } from '../../../cluster/history/prometheus';
 import { Prometheus } from '../../../cluster/history/prometheus-api';
 import type { PastPod } from '../../../core/history';
 import { describeCluster } from '../../support/cluster-vitest';
 import { BUSY, container, createAll, holding, IDLE, pod, reach, removeAll } from '../../support/inspect-pods';
+import { temporaryFolder } from '../../support/folder';
 import { pastFor } from '../../support/history';
 import { checkPrometheus, startPrometheus, type PrometheusOptions } from '../../support/prometheus';
 import { recording } from '../../support/recordings';
@@ -186,6 +189,18 @@ describe.skipIf(!available)('a Prometheus with past samples', () => {
     await expect(as('ci:wrong@', '/prom')).rejects.toThrow(`${refusal}check the login`);
     await expect(as('', '/prom')).rejects.toThrow(`${refusal}put a login`);
     await expect(as('ci:s3cr%2Ft@', '')).rejects.toThrow(`${url} does not answer as Prometheus does`);
+  });
+
+  it('trusts a private authority only when told to', async () => {
+    const [cert, key] = ['tls.crt', 'tls.key'].map((name) => join(temporaryFolder(), name));
+    const request = 'req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1'.split(' ');
+    execFileSync('openssl', [...request, '-out', cert, '-keyout', key], { stdio: 'ignore' });
+    const web = { tls_server_config: { cert_file: cert, key_file: key } };
+    const url = (await started({ past: series('a', { 10: 1 }).join('\n'), web })).replace('http', 'https');
+    await expect(usageOf(url, past('a'))).rejects.toThrow('NODE_EXTRA_CA_CERTS');
+    vi.stubEnv('NODE_EXTRA_CA_CERTS', cert);
+    onTestFinished(() => void vi.unstubAllEnvs());
+    expect(await usageOf(url, past('a'))).toEqual(peaks(1));
   });
 
   it('says when it does not speak TLS', async () => {
