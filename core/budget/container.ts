@@ -1,5 +1,5 @@
 /** What an engine says about the containers of a pod. */
-import type { Span } from '../yaml';
+import type { Edit, Span } from '../yaml';
 import type { Slot } from './work';
 
 /** For a `set` edit. With an empty path, `owner` is the value itself, inside a string such as `podSpecPatch`. */
@@ -16,6 +16,8 @@ export interface Quantity {
   span?: Span;
   /** Where a value takes effect, for this container alone if there is such a place. */
   slot?: QuantitySlot;
+  /** A parameter gives it, so it may differ from call to call. */
+  isFilled?: boolean;
   /** It is the default of a parameter, and whoever submits the run may pass another. */
   isOverridable?: boolean;
   /** What was assumed. A finding that rests on this is at most a warning. */
@@ -39,6 +41,29 @@ export interface Requirements {
   limits: Quantities;
 }
 
+/** Memory that a container is told it may use. */
+export interface Demand {
+  /** `goal` is a soft limit, near which a collector works harder. */
+  kind: 'heap' | 'goal' | 'volume';
+  amount: number;
+  /** Such as "`-Xmx6g` in `MAVEN_OPTS`", or "the volume `scratch`". */
+  label: string;
+  span: Span;
+  isFilled?: boolean;
+  /** How it would be written with at most this many MiB, if it is written in one place. */
+  resize?: (mebibytes: number) => { text: string; edit: Edit };
+}
+
+/** What Kubernetes holds a container's requests and limits to. */
+export interface Bound {
+  /** `ratio` is of the limit to the request. The last two are the most that a pod's containers may add up to. */
+  kind: 'min' | 'max' | 'ratio' | 'requests' | 'limits';
+  quantities: ReadonlyMap<string, Quantity>;
+  /** Such as "the LimitRange `small`". */
+  label: string;
+  assumption: string;
+}
+
 export interface Container {
   /** Its name in the pod, such as `step-build`, `sidecar-db` or `main`. */
   name: string;
@@ -47,6 +72,10 @@ export interface Container {
   /** Where it is named. */
   span: Span;
   memoryLimit: MemoryLimit;
-  /** As the engine sends them to Kubernetes. */
+  /** As Kubernetes judges them, with the defaults of a LimitRange. */
   resources: Requirements;
+  bounds: Bound[];
+  demands: Demand[];
+  /** It has ended before the others start. */
+  isInit?: boolean;
 }

@@ -1,8 +1,6 @@
-/** Requests and limits, for both engines: reading them, and laying one place's over another's. */
-import { parseQuantity } from '../base';
+/** Requests and limits, for both engines: laying one place's over another's. */
+import { formatBytes, parseQuantity } from '../base';
 import type { MemoryLimit, Quantities, Quantity, QuantitySlot, Requirements } from '../budget';
-import { asMapping, get, type Mapping, type Node } from '../yaml';
-import { isUndecided, type Reader } from './field';
 
 const NONE: Quantities = { values: new Map(), open: false };
 const UNKNOWN: Quantities = { values: new Map(), open: true };
@@ -13,42 +11,13 @@ export const UNKNOWN_REQUIREMENTS: Requirements = { requests: UNKNOWN, limits: U
 export const isWritten = ({ requests, limits }: Requirements): boolean =>
   requests.values.size > 0 || limits.values.size > 0;
 
-/** The `requests` and `limits` under `key`. */
-export function readRequirements(reader: Reader, owner: Mapping | undefined, key: string): Requirements {
-  const block = owner && listedAt(owner, key);
-  if (!block) return NO_REQUIREMENTS;
-  if (block === 'unknown') return UNKNOWN_REQUIREMENTS;
-  return { requests: readQuantities(reader, block, 'requests'), limits: readQuantities(reader, block, 'limits') };
-}
-
-function listedAt(owner: Mapping, key: string): Mapping | 'unknown' | undefined {
-  const value = get(owner, key);
-  if (value) return asMapping(value) ?? 'unknown';
-  // In a patch, a null removes what lies below.
-  return owner.open || (owner.entries.has(key) && owner.span.within !== undefined) ? 'unknown' : undefined;
-}
-
-export function readQuantities(reader: Reader, owner: Mapping, key: string): Quantities {
-  const list = listedAt(owner, key);
-  if (!list) return NONE;
-  if (list === 'unknown') return UNKNOWN;
-  const values = [...list.entries.values()].map(
-    ({ name, value }) => [name, readQuantity(reader, list, name, value)] as const,
-  );
-  return { values: new Map(values), open: list.open };
-}
-
-/** A value that a parameter or a template decides keeps its text, and has no slot: to set it would drop the tag. */
-export function readQuantity(reader: Reader, owner: Mapping, name: string, value: Node): Quantity {
-  const { span } = value;
-  if (value.kind !== 'scalar' || value.type === 'null') return { amount: 'unknown', span };
-  const { text, number } = value;
-  if (isUndecided(reader, value)) return { amount: 'unknown', text, span };
-  const slot = span.within === undefined ? { owner: owner.span, path: [name] } : { owner: span, path: [] };
-  return { amount: number ?? amountOf(text), text, span, slot };
-}
-
 export const amountOf = (text: string): Quantity['amount'] => parseQuantity(text.trim()) ?? 'unknown';
+
+/** Bytes as a manifest would write them, if they are whole MiB. */
+export function formatQuantity(bytes: number): string {
+  if (bytes > 0 && bytes % 2 ** 30 === 0) return `${bytes / 2 ** 30}Gi`;
+  return bytes > 0 && bytes % 2 ** 20 === 0 ? `${bytes / 2 ** 20}Mi` : formatBytes(bytes);
+}
 
 export interface Layer {
   resources: Requirements;

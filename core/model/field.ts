@@ -34,6 +34,8 @@ export interface Reader {
   offer(mapping: Mapping, kind: string): void;
   /** Inside a TriggerTemplate, where `$(tt.params.x)` is replaced before Tekton sees it. */
   inTrigger?: boolean;
+  /** Why the engine's own variable cannot stand for a quantity, if the text holds one. */
+  whyNoVariable?: (text: string) => string | undefined;
 }
 
 /** A longer parameter is unknown. One that is passed on twice at each level would otherwise double without end. */

@@ -1,5 +1,5 @@
 import type { Nanos } from '../base';
-import type { Limit, Work } from '../budget';
+import type { Container, Limit, Work } from '../budget';
 import { RULES, type RuleId } from '../rules/list';
 import type { Edit, Span } from '../yaml';
 
@@ -38,6 +38,8 @@ export interface Finding {
   excess?: Nanos;
   /** The task that it is about, when `work` is something inside that. */
   about?: string;
+  /** The container that it is about, in place of `work`. */
+  container?: Pick<Container, 'name' | 'span'>;
 }
 
 export type FindingDetails = Partial<Omit<Finding, 'rule' | 'message' | 'span'>>;

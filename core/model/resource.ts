@@ -4,6 +4,7 @@ import type { Derived, Limit, Slot, Work } from '../budget';
 import { asScalar, get, textAt, type Edit, type Mapping, type Span } from '../yaml';
 import { isPlaceholder } from './field';
 import type { Finding } from './finding';
+import type { LimitRange } from './limit-range';
 import type { Settings } from './settings';
 
 export interface Resource {
@@ -61,6 +62,8 @@ export interface Planner {
   settings: Settings;
   /** Past runs tell about the subject, so it needs a plan even if nothing in it has a limit. */
   hasPast?: boolean;
+  /** Those among the files that seem to be in the subject's namespace. */
+  limitRanges?: LimitRange[];
   resolve<T extends Resource>(reference: Reference, from: Resource): Resolution<T>;
   report: (finding: Finding) => void;
   /** Records that a name at `from` stands for what is defined at `to`. */

@@ -3,8 +3,9 @@ import { derive, type Derived } from '../budget';
 import { engineOf } from '../engines';
 import { hasPast, observerOf, type History } from '../history';
 import { bySeverity, code } from '../model';
-import type { Finding, Plan, Planner, Reference, Resolution, Resource, Settings } from '../model';
+import type { Finding, LimitRange, Plan, Planner, Reference, Resolution, Resource, RuleId, Settings } from '../model';
 import { spanKey, type Span } from '../yaml';
+import type { Topic } from './kustomize';
 
 /** The rules sit above the project, so they are passed in. */
 export type Judge = (plan: Plan, root: Derived) => Finding[];
@@ -14,7 +15,8 @@ export interface Context {
   judge: Judge;
   history: History;
   resolve(reference: Reference, from: Resource): Resolution;
-  isRetimed(resource: Resource): boolean;
+  isPatched(resource: Resource, topic: Topic): boolean;
+  limitRanges: LimitRange[];
 }
 
 export interface Link {
@@ -78,6 +80,7 @@ function analyseWith(context: Context, subject: Resource, choices: Choices): Ana
   const planner: Planner = {
     settings: context.settings,
     hasPast: hasPast(context.history, subject),
+    limitRanges: context.limitRanges,
     report: (found) => reported.push(found),
     link: (from, to) => mentions.push({ from, to }),
     resolve<T extends Resource>(reference: Reference, from: Resource) {
@@ -104,10 +107,12 @@ function analyseWith(context: Context, subject: Resource, choices: Choices): Ana
 const PATCHED = 'A Kustomize patch may change this: check the rendered output with `headroom lint -`.';
 const FETCHED = 'This reads the working tree, which may differ from the revision that the cluster fetches.';
 
+const MEMORY_RULES: RuleId[] = ['invalid-resources', 'memory-overrun', 'tight-memory'];
+const topicOf = ({ rule }: Finding): Topic => (MEMORY_RULES.includes(rule) ? 'memory' : 'time');
+
 /** What we read is not always what the cluster will get. A finding that needs such a definition is lowered. */
 function analyseHedged(context: Context, subject: Resource, choices: Choices): Analysis {
   const analysis = analyseWith(context, subject, choices);
-  const isPatched = ({ resolution: { target } }: Link): boolean => target !== undefined && context.isRetimed(target);
   const isFetched = ({ reference, resolution }: Link): boolean =>
     reference.via === 'git' && resolution.target !== undefined;
   const key = ({ rule, span, severity }: Finding): string => `${rule} ${severity} ${spanKey(span)}`;
@@ -121,9 +126,13 @@ function analyseHedged(context: Context, subject: Resource, choices: Choices): A
     return (found) => !without.has(key(found));
   };
 
-  const [needsPatched, needsFetched] = [context.isRetimed(subject) ? () => true : needs(isPatched), needs(isFetched)];
+  const needsPatched = (topic: Topic): ((found: Finding) => boolean) =>
+    context.isPatched(subject, topic)
+      ? () => true
+      : needs(({ resolution: { target } }) => target !== undefined && context.isPatched(target, topic));
+  const [patched, needsFetched] = [{ time: needsPatched('time'), memory: needsPatched('memory') }, needs(isFetched)];
   const findings = analysis.findings.map((found): Claim => {
-    if (needsPatched(found)) return { ...found, severity: 'info', message: `${found.message} ${PATCHED}` };
+    if (patched[topicOf(found)](found)) return { ...found, severity: 'info', message: `${found.message} ${PATCHED}` };
     return found.severity === 'error' && needsFetched(found)
       ? { ...found, severity: 'warning', message: `${found.message} ${FETCHED}` }
       : found;

@@ -1,7 +1,7 @@
-/** One file, reduced to what bears on time. The YAML tree is not kept. */
+/** One file, reduced to what bears on time and memory. The YAML tree is not kept. */
 import { ENGINES, readResources } from '../engines';
-import { code, finding, soundsLikeTiming } from '../model';
-import type { FieldNote, Finding, Reader, Resource, Site } from '../model';
+import { code, finding, readLimitRanges, soundsLikeTiming } from '../model';
+import type { FieldNote, Finding, LimitRange, Reader, Resource, Site } from '../model';
 import type { ParseShell } from '../script';
 import { indexLines, readYaml, scalarsIn, skimYaml } from '../yaml';
 import type { Duplicate, Lines, Node, YamlError } from '../yaml';
@@ -19,13 +19,16 @@ export interface Document {
   sites: Site[];
   suppressions: Suppressions;
   kustomization?: Kustomization;
+  limitRanges?: LimitRange[];
   /** It was read without positions. The project reads it again before any span of it is shown. */
   isSkimmed?: boolean;
 }
 
 const OUR_GROUPS = /tekton\.dev\\?\/|argoproj\.io\\?\//;
 /** A JSON patch names no API, so it is known by its paths. */
-const TIMING_PATCH = /\bpath["']?:\s*["']?\/spec\/\S*(timeout|retr|deadline)/i;
+const OUR_PATCH =
+  /\bpath["']?:\s*["']?\/spec\/\S*(timeout|retr|deadline|resources|limit|env|volume|Specs|Overrides|stepTemplate|podSpecPatch)/i;
+const LIMIT_RANGE = /\bkind["']?:\s*["']?LimitRange\b/;
 
 /** Without one of these, no value's type or place bears on what is found. Few real files have any. */
 const NEEDS_CARE = /timeout|retr(y|ies)|backoff|deadline|onError|sleep|taint|argoproj|headroom:|\{\{-|\{%/i;
@@ -57,9 +60,10 @@ export function readDocument(
       ],
     };
   }
-  if (!OUR_GROUPS.test(text)) return TIMING_PATCH.test(text) ? document : undefined;
+  const hasRange = LIMIT_RANGE.test(text);
+  if (!hasRange && !OUR_GROUPS.test(text)) return OUR_PATCH.test(text) ? document : undefined;
 
-  const skimmed = maySkim && !NEEDS_CARE.test(text) ? skimYaml(path, text) : undefined;
+  const skimmed = maySkim && !hasRange && !NEEDS_CARE.test(text) ? skimYaml(path, text) : undefined;
   const { documents, duplicates, errors, isTemplate } = skimmed ?? readYaml(path, text);
   document.isSkimmed = skimmed !== undefined;
   const reader: Reader = {
@@ -70,6 +74,7 @@ export function readDocument(
     offer: ({ span, entries }, kind) => maySkim || document.sites.push({ span, kind, keys: [...entries.keys()] }),
   };
   document.resources = documents.flatMap((root) => readResources(reader, root));
+  if (hasRange) document.limitRanges = documents.flatMap((root) => readLimitRanges(reader, root));
   const isInResource = ({ kept }: Duplicate): boolean =>
     document.resources.some(({ span }) => span.start <= kept.key.start && kept.key.start <= span.end);
   for (const duplicate of duplicates.filter(isInResource)) document.findings.push(...droppedTiming(duplicate));

@@ -1,4 +1,4 @@
-/** Kustomize is not run. We only need to know which files are patches, and whose timing a patch may change. */
+/** Kustomize is not run. We only need to know which files are patches, and whose time or memory a patch may change. */
 import type { Resource } from '../model';
 import { asScalar, get, itemsAt, readYaml, scalarsAt, textAt, type Node } from '../yaml';
 import { folderOf, join } from './paths';
@@ -53,29 +53,41 @@ export function readKustomization(path: string, text: string): Kustomization {
 
 export interface Overlays {
   isPatch: (path: string) => boolean;
-  /** Whether a patch that mentions timing applies to the resource. */
-  isRetimed: (resource: Resource) => boolean;
+  /** Whether a patch that mentions the topic applies to the resource. */
+  isPatched: (resource: Patchable, topic: Topic) => boolean;
 }
+
+type Patchable = Pick<Resource, 'kind' | 'name' | 'span'>;
+
+const TOPICS = {
+  time: /timeout|retr(y|ies)|deadline/i,
+  memory: /resources|limit|memory|\benv\b|volume|Specs|Overrides|stepTemplate|podSpecPatch/i,
+};
+export type Topic = keyof typeof TOPICS;
 
 export function combineOverlays(all: Kustomization[], textOf: (path: string) => string | undefined): Overlays {
   const byFolder = new Map(all.map((kustomization) => [kustomization.folder, kustomization]));
   const files = new Set(all.flatMap(({ patches }) => patches.flatMap(({ file }) => file ?? [])));
-  const retimings = all.flatMap((kustomization) =>
+  const applied = all.flatMap((kustomization) =>
     [kustomization, ...kustomization.components.flatMap((folder) => byFolder.get(folder) ?? [])]
       .flatMap(({ patches }) => patches)
       .flatMap(({ file, text, target }) => {
         const patch = (file ? textOf(file) : text) ?? '';
-        if (!/timeout|retr(y|ies)|deadline/i.test(patch)) return [];
+        const topics = Object.entries(TOPICS).flatMap(([topic, words]) => (words.test(patch) ? topic : []));
+        if (!topics.length) return [];
         const reach = new Set(kustomization.includes);
         for (const include of reach) for (const inner of byFolder.get(include)?.includes ?? []) reach.add(inner);
-        return { reach, targets: target ? [target] : ownTargets(patch) };
+        return { topics, reach, targets: target ? [target] : ownTargets(patch) };
       }),
   );
   return {
     isPatch: (path) => files.has(path),
-    isRetimed: (resource) =>
-      retimings.some(
-        ({ reach, targets }) => reach.has(resource.span.file) && targets.some((target) => mayMatch(target, resource)),
+    isPatched: (resource, topic) =>
+      applied.some(
+        ({ topics, reach, targets }) =>
+          topics.includes(topic) &&
+          reach.has(resource.span.file) &&
+          targets.some((target) => mayMatch(target, resource)),
       ),
   };
 }
@@ -84,5 +96,5 @@ const ownTargets = (patch: string): Target[] =>
   readYaml('', patch).documents.map((root) => ({ kind: textAt(root, 'kind'), name: textAt(root, 'metadata', 'name') }));
 
 /** A target's name may be a pattern. It is not run, so it counts as matching. */
-const mayMatch = ({ kind, name }: Target, resource: Resource): boolean =>
+const mayMatch = ({ kind, name }: Target, resource: Patchable): boolean =>
   (!kind || kind === resource.kind) && (!name || name === resource.name || /[*+?|[(]/.test(name));

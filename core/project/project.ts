@@ -1,12 +1,13 @@
 /** The files, the names that they define, and who depends on whom. Only what a change touches is judged again. */
 import { planDefinitions } from '../engines';
 import { NO_HISTORY, type History } from '../history';
-import type { Finding, Plan, Resource, Settings } from '../model';
+import type { Finding, LimitRange, Plan, Resource, Settings } from '../model';
 import type { ParseShell } from '../script';
 import type { Span } from '../yaml';
 import { analyse, onDemand, type Analysis, type Claim, type Judge } from './analysis';
 import { readDocument, type Document } from './document';
 import { combineOverlays, type Overlays } from './kustomize';
+import { limitRangesFor } from './limit-ranges';
 import { multimap } from './multimap';
 import { reportFile, showsIn } from './report';
 import { resolve, type Index, type Repository } from './resolve';
@@ -56,6 +57,7 @@ const resourcesOf = ({ subject, links }: Analysis): Resource[] => [
 
 export function createProject(host: Host, judge: Judge): Project {
   const documents = new Map<string, Document>();
+  const withRanges = new Map<string, Document>();
   const failures = new Map<string, Error>();
   const named = multimap<Resource>();
   const analyses = new Map<Resource, { analysis: Analysis; keys: Set<string> }>();
@@ -114,6 +116,7 @@ export function createProject(host: Host, judge: Judge): Project {
     const before = documents.get(path);
     if (before || after) changed.add(path);
     if (before?.kustomization || after?.kustomization || overlays?.isPatch(path)) invalidate(queue);
+    if (before?.limitRanges?.length || after?.limitRanges?.length) installRanges(path, after, queue);
     const names = [...(before?.resources ?? []), ...(after?.resources ?? [])].map(({ kind, name }) =>
       nameKey(kind, name),
     );
@@ -129,6 +132,23 @@ export function createProject(host: Host, judge: Judge): Project {
     }
     if (after) documents.set(path, after);
     else documents.delete(path);
+  }
+
+  function rangesOf(subject: Resource): LimitRange[] {
+    if (!withRanges.size) return [];
+    const rootOf = (path: string): string | undefined => host.repositoryOf(path)?.root;
+    const own = [...withRanges.values()].filter(({ path }) => rootOf(path) === rootOf(subject.span.file));
+    return limitRangesFor(subject, own);
+  }
+
+  function installRanges(path: string, after: Document | undefined, queue: Set<Resource>): void {
+    const before = [...analyses.keys()].map((subject) => [subject, rangesOf(subject)] as const);
+    if (after?.limitRanges?.length) withRanges.set(path, after);
+    else withRanges.delete(path);
+    for (const [subject, ranges] of before) {
+      const now = rangesOf(subject);
+      if (now.length !== ranges.length || now.some((range) => !ranges.includes(range))) forget(subject, queue);
+    }
   }
 
   function refresh(): void {
@@ -154,7 +174,7 @@ export function createProject(host: Host, judge: Judge): Project {
     return true;
   }
 
-  function judgeOne(subject: Resource, { isPatch, isRetimed }: Overlays): void {
+  function judgeOne(subject: Resource, { isPatch, isPatched }: Overlays): void {
     const path = subject.span.file;
     const keys = new Set([path]);
     const look = (key: string, found: Resource[]): Resource[] => (
@@ -170,7 +190,8 @@ export function createProject(host: Host, judge: Judge): Project {
       settings: host.settingsFor(path),
       judge,
       history: historyFor(path),
-      isRetimed,
+      isPatched,
+      limitRanges: rangesOf(subject).filter((range) => !isPatch(range.span.file) && !isPatched(range, 'memory')),
       resolve: resolve.bind(undefined, index),
     };
     const analysis = (isPatch(path) ? undefined : guarded(path, () => analyse(context, subject))) ?? {

@@ -25,7 +25,8 @@ export function reportFile({ document, settings, analyses, isSuppressed }: Repor
   for (const analysis of analyses) {
     for (const claim of analysis.findings) {
       // A run knows more than a definition alone does: its parameters, overrides and guards.
-      if (isSuppressed(claim) || (!claim.plan?.isRun && claim.work && isInRun(claim.work.span))) continue;
+      const about = subjectOf(claim);
+      if (isSuppressed(claim) || (!claim.plan?.isRun && about && isInRun(about.span))) continue;
       const copy = copyFor(document.path, analysis, claim);
       if (copy) copies.push(copy);
     }
@@ -45,11 +46,17 @@ export function reportFile({ document, settings, analyses, isSuppressed }: Repor
     .sort((a, b) => a.span.start - b.span.start || a.rule.localeCompare(b.rule));
 }
 
+const subjectOf = ({ container, work }: Finding): { name: string; span: Span } | undefined => container ?? work;
+
 function coverage(analyses: Analysis[]): (span: Span) => boolean {
   let covered: Set<string> | undefined;
   return (span) => {
     const runs = (): Analysis['budgets'] => analyses.flatMap(({ budgets }) => budgets).filter(({ plan }) => plan.isRun);
-    covered ??= new Set(runs().flatMap(({ root }) => placeAll(root).map(({ node }) => spanKey(node.work.span))));
+    covered ??= new Set(
+      runs()
+        .flatMap(({ root }) => placeAll(root).flatMap(({ node: { work } }) => [work, ...(work.containers ?? [])]))
+        .map((part) => spanKey(part.span)),
+    );
     return covered.has(spanKey(span));
   };
 }
@@ -104,9 +111,10 @@ function summarise(group: Copy[], path: string): Claim {
   }
 
   const others = new Map(
-    sorted.flatMap(({ finding: { work } }) => (work ? [[spanKey(work.span), work] as const] : [])),
+    sorted.flatMap((copy) => subjectOf(copy.finding) ?? []).map((about) => [spanKey(about.span), about]),
   );
-  if (finding.work) others.delete(spanKey(finding.work.span));
+  const first = subjectOf(finding);
+  if (first) others.delete(spanKey(first.span));
   if (!others.size) return finding;
   const related = [...others.values()]
     .slice(0, 10)

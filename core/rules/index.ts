@@ -2,7 +2,9 @@
 import { placeAll, type Derived } from '../budget';
 import type { Finding, Plan } from '../model';
 import { cannotFinish } from './cannot-finish';
+import { invalidResources } from './invalid-resources';
 import { RULES, type RuleId } from './list';
+import { memoryOverrun } from './memory-overrun';
 import { nestedRetries } from './nested-retries';
 import { noRoomForRetry } from './no-room-for-retry';
 import { pathOverrun } from './path-overrun';
@@ -23,6 +25,8 @@ const CHECKS: Partial<Record<string, (subject: Subject) => Finding[]>> = {
   'retries-without-timeout': retriesWithoutTimeout,
   'unbounded-retries': unboundedRetries,
   'nested-retries': nestedRetries,
+  'invalid-resources': invalidResources,
+  'memory-overrun': memoryOverrun,
   'tight-timeout': tightTimeout,
   'no-room-for-retry': noRoomForRetry,
   'tight-memory': tightMemory,

@@ -1,3 +1,6 @@
+export * from './heaps';
+export * from './launch';
 export * from './parts';
-export * from './read';
+export { NO_SCRIPT, readArguments, readScript, type ParseShell, type Script } from './read';
+export { bearsOnHeap } from './runtimes';
 export * from './taints';

@@ -2,7 +2,7 @@
 import type * as sh from 'unbash';
 import { locator, type Scalar } from '../yaml';
 import { programOf, readBadTaints, readTimedCommand, type BadTaint, type TimedCommand, type Word } from './commands';
-import { reachCommands, type Certainty } from './flow';
+import { reachCommands, type Certainty, type ReachedCommand } from './flow';
 
 /** The host supplies the parser, so that it is only loaded when a script may matter. */
 export type ParseShell = (script: string) => sh.ParsedScript;
@@ -18,27 +18,39 @@ const MAY_MATTER = /\b(sleep|timeout|taint)\b/;
 const SHELLS = /^(sh|bash|ash|dash|ksh|zsh)$/;
 
 /** The shell that these words start, with the options that it is given. */
-function shellOptions(words: string[]): string[] | undefined {
+export function shellOptions(words: string[]): string[] | undefined {
   const start = words.findIndex((word) => !['env', 'busybox', '-S'].includes(programOf(word)));
   return SHELLS.test(programOf(words[start])) ? words.slice(start + 1) : undefined;
 }
 
 const exitsOnError = (options: string[]): boolean => options.some((option) => /^-[a-z]*[eu]|^errexit$/.test(option));
 
-/** A script file. `interpreter` runs it; with none, its first line decides, and `fallback` if that does not. */
-export function readScript(
-  parse: ParseShell,
-  script: Scalar,
-  by: { interpreter: string[] } | { fallback: string[] },
-): Script {
-  if (!MAY_MATTER.test(script.text)) return NO_SCRIPT;
+/** How a script file is run: by `interpreter`; with none, as its first line says, and by `fallback` if that does not. */
+export type RunBy = { interpreter: string[] } | { fallback: string[] };
+
+/** The words that start a script file. Undefined if nothing does. */
+export function interpreterOf(script: Scalar, by: RunBy): string[] | undefined {
   const shebang = /^\s*#!\s*(.*)/.exec(script.text)?.[1]?.trim().split(/\s+/);
   // `sh -c FILE` executes the file, so its first line counts again.
   const given = 'interpreter' in by ? by.interpreter : by.fallback;
   // With `-c` and a command of its own, the shell never runs the file.
-  if (given.slice(0, -1).includes('-c')) return NO_SCRIPT;
-  const options = shellOptions(shebang && ('fallback' in by || given.includes('-c')) ? shebang : given);
+  if (given.slice(0, -1).includes('-c')) return undefined;
+  return shebang && ('fallback' in by || given.includes('-c')) ? shebang : given;
+}
+
+export function readScript(parse: ParseShell, script: Scalar, by: RunBy): Script {
+  const options = MAY_MATTER.test(script.text) && shellOptions(interpreterOf(script, by) ?? []);
   return options ? readShell(parse, script, exitsOnError(options)) : NO_SCRIPT;
+}
+
+/** The script of `sh -c SCRIPT`, and the shell's flags. `options` are the last words of `argv`. */
+export function inlineScript(argv: Scalar[], options: string[]): { script: Scalar; flags: string[] } | undefined {
+  const operand = options.findIndex(
+    (option, index) => !/^[-+]/.test(option) && !/^[-+][a-z]*o$/i.test(options[index - 1] ?? ''),
+  );
+  const flags = options.slice(0, Math.max(0, operand));
+  const script = argv[argv.length - options.length + operand];
+  return script && flags.some((flag) => /^-[a-z]*c/.test(flag)) ? { script, flags } : undefined;
 }
 
 /** A container's `command` followed by its `args`. */
@@ -46,42 +58,44 @@ export function readArguments(parse: ParseShell, argv: Scalar[]): Script {
   if (!argv.some(({ text }) => MAY_MATTER.test(text))) return NO_SCRIPT;
   const options = shellOptions(argv.map(({ text }) => text));
   if (!options) return readCommands([{ words: argv.map(({ text, span }) => ({ text, span })), certainty: 'always' }]);
-
-  const operand = options.findIndex(
-    (option, index) => !/^[-+]/.test(option) && !/^[-+][a-z]*o$/i.test(options[index - 1] ?? ''),
-  );
-  const flags = options.slice(0, Math.max(0, operand));
-  const script = argv[argv.length - options.length + operand];
-  return script && flags.some((flag) => /^-[a-z]*c/.test(flag))
-    ? readShell(parse, script, exitsOnError(flags))
-    : NO_SCRIPT;
+  const inline = inlineScript(argv, options);
+  return inline ? readShell(parse, inline.script, exitsOnError(inline.flags)) : NO_SCRIPT;
 }
 
 /** Stands for the spaces in `{{ a.b }}`, which the engine replaces before any shell sees them. */
 const GLUE = '\u0013';
 
-function readShell(parse: ParseShell, script: Scalar, errexit: boolean): Script {
+export const valueOfWord = (word: sh.Word): string => evaluate(word) ?? word.value.replaceAll(GLUE, ' ');
+
+/** Gives the commands of a script to `read`. Undefined for a script that proves nothing. */
+export function withCommands<T>(
+  parse: ParseShell,
+  script: Scalar,
+  errexit: boolean,
+  read: (commands: ReachedCommand[]) => T,
+): T | undefined {
   try {
-    return readParsed(parse, script, errexit);
+    const parsed = parse(script.text.replace(/\{\{.{1,500}?\}\}/g, (tag) => tag.replace(/[\s()|&;<>'"]/g, GLUE)));
+    // The tree of a script with errors is a guess.
+    return parsed.errors?.length ? undefined : read(reachCommands(parsed, script.text, errexit));
   } catch (error) {
-    // A script that is nested too deeply to walk proves nothing, like one that does not parse.
-    if (error instanceof RangeError) return NO_SCRIPT;
+    // It is nested too deeply to walk.
+    if (error instanceof RangeError) return undefined;
     throw error;
   }
 }
 
-function readParsed(parse: ParseShell, script: Scalar, errexit: boolean): Script {
-  const parsed = parse(script.text.replace(/\{\{.{1,500}?\}\}/g, (tag) => tag.replace(/[\s()|&;<>'"]/g, GLUE)));
-  // The tree of a script with errors is a guess.
-  if (parsed.errors?.length) return NO_SCRIPT;
+const readShell = (parse: ParseShell, script: Scalar, errexit: boolean): Script =>
+  withCommands(parse, script, errexit, (reached) => readReached(script, reached)) ?? NO_SCRIPT;
 
+function readReached(script: Scalar, reached: ReachedCommand[]): Script {
   const locate = locator(script);
   const toWord = (word: sh.CommandArgument): Word => ({
-    text: word.type === 'Word' ? (evaluate(word) ?? word.value.replaceAll(GLUE, ' ')) : word.text,
+    text: word.type === 'Word' ? valueOfWord(word) : word.text,
     span: locate(word.pos, word.end),
   });
   return readCommands(
-    reachCommands(parsed, script.text, errexit).map(({ command, certainty, background }) => ({
+    reached.map(({ command, certainty, background }) => ({
       words: command.name ? [command.name, ...command.args].map(toWord) : [],
       certainty,
       background,

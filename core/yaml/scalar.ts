@@ -47,6 +47,6 @@ export function locator(scalar: Scalar): (start: number, end: number) => Span {
   return (start, end) => {
     const from = sourceStart + (offsets[start] ?? 0);
     const to = Math.max(from, sourceStart + (offsets[end - 1] ?? 0)) + 1;
-    return { file: scalar.span.file, start: from, end: to, within: sourceStart };
+    return { file: scalar.span.file, start: from, end: to, within: scalar.span.within ?? sourceStart };
   };
 }

@@ -1,51 +1,114 @@
 /** The containers of a template's pod: `templateDefaults`, the template, and then each `podSpecPatch`. */
-import type { Container, MemoryLimit, Quantity, Requirements } from '../../budget';
-import { amountOf, code, inheritedBy, isWritten, mapQuantities, memoryLimitOf, mergeRequirements } from '../../model';
-import { NO_REQUIREMENTS, UNKNOWN_REQUIREMENTS, type Layer } from '../../model';
+import type { Bound, Container, Demand, MemoryLimit, Quantity, Requirements } from '../../budget';
+import { admit, amountOf, code, faultOf, inheritedBy, isWritten, mapQuantities, memoryLimitOf } from '../../model';
+import {
+  mergeRequirements,
+  mergeVariables,
+  NO_REQUIREMENTS,
+  UNKNOWN_REQUIREMENTS,
+  UNKNOWN_VARIABLES,
+} from '../../model';
+import { volumeDemands, type Layer, type Planner } from '../../model';
+import { heapsOf } from '../../script';
 import type { Member, PodLayer, Spec, Template } from './model';
 import type { Origin } from './origins';
 
 export interface PodUse {
+  planner: Planner;
   template: Template;
-  spec: Pick<Spec, 'defaults' | 'defaultPods' | 'patch' | 'podResources'>;
+  spec: Pick<Spec, 'defaults' | 'defaultPods' | 'patch' | 'podResources' | 'volumes'>;
+  /** The text with the variables that are known filled in. Unlike `fill`, it does not make this use a variant. */
+  peek: (text: string) => string;
   /** The text with its variables filled in, if all are known. */
   fill: (text: string) => (Origin & { text: string }) | undefined;
 }
 
-const FROM_DEFAULTS = 'from `templateDefaults`';
+/** What one place says about a container. With no `member`, a template may say anything. */
+interface Mention {
+  member?: Member;
+  detail?: string;
+  /** It is about the containers of many templates. */
+  isInherited?: boolean;
+}
 
 export function containersOf(use: PodUse): Container[] {
-  const { template, spec } = use;
+  const { planner, template } = use;
   const patches = patchesOf(use);
   const pod = podResourcesOf(use, patches);
+  const all = membersOf(use, patches).map((member) => ({ member, mentions: mentionsOf(use, member, patches) }));
+  const mountsIn = (mentions: Mention[]): string[] => mentions.flatMap(({ member }) => member?.workload.mounts ?? []);
 
-  return membersOf(use, patches).map((member): Container => {
+  return all.map(({ member, mentions }): Container => {
     const { name, block } = member;
     const isOwn = template.pod.members.includes(member);
-    const isSame = (other: Member): boolean => other.name === name && other.under === member.under;
-    const inherited = spec.defaultPods
-      // The list of a `containerSet` replaces that of the defaults.
-      .flatMap((defaults) => (member.under === 'containerSet' ? [] : resourcesIn(defaults, isSame)))
-      .map((resources) =>
-        block && isOwn ? inheritedBy(block, resources, FROM_DEFAULTS) : { resources, detail: FROM_DEFAULTS },
-      );
-    const patched = patches.flatMap(({ layer, detail }) =>
-      resourcesIn(layer, (other) => other.name === name && isInit(other) === isInit(member)).map((resources) => ({
-        resources,
-        detail,
-      })),
-    );
-    // The controller's configuration sizes the containers that only a patch names.
-    const own = isOwn ? member.resources : block ? NO_REQUIREMENTS : UNKNOWN_REQUIREMENTS;
-    const hidden = template.pod.open && !template.patch ? [{ resources: UNKNOWN_REQUIREMENTS }] : [];
-    const resources = filled(use, [...inherited, ...hidden, { resources: own }, ...patched]);
+    const layers = mentions.map(({ member: other, detail }): Layer => {
+      const resources = other?.resources ?? UNKNOWN_REQUIREMENTS;
+      return isOwn && block && detail === FROM_DEFAULTS ? inheritedBy(block, resources, detail) : { resources, detail };
+    });
+    const { resources, memoryLimit, bounds } = admit(filled(use, layers), block, planner.limitRanges);
+    const mirrored = member.mirrors ? all.filter((other) => other.member.name === 'main') : [];
+    const mounts = [mentions, ...mirrored.map((main) => main.mentions)].flatMap(mountsIn);
     return {
       name,
       label: labelOf(template, member),
       span: isOwn && !isBody(member) ? member.nameSpan : template.nameSpan,
-      memoryLimit: withinPod(memoryLimitOf(resources, block), pod),
+      memoryLimit: withinPod(memoryLimit, pod),
       resources,
+      bounds: [...bounds, ...boundsOf(pod)],
+      demands: [...heapsIn(use, mentions), ...volumesAmong(use, mounts, patches)],
+      isInit: member.isAwaited,
     };
+  });
+}
+
+const FROM_DEFAULTS = 'from `templateDefaults`';
+
+/** The last wins. */
+function mentionsOf({ template, spec }: PodUse, member: Member, patches: Patched[]): Mention[] {
+  const find = ({ open, members }: PodLayer, isMeant: (other: Member) => boolean): (Member | undefined)[] =>
+    open ? [undefined] : members.filter((other) => other.name === member.name && isMeant(other));
+  // The list of a `containerSet` replaces that of the defaults.
+  const defaults = member.under === 'containerSet' ? [] : spec.defaultPods;
+  return [
+    ...defaults
+      .flatMap((layer) => find(layer, ({ under }) => under === member.under))
+      .map((other) => ({ member: other, detail: FROM_DEFAULTS, isInherited: isBody(member) })),
+    // The controller's configuration sizes a container that only a patch names.
+    ...(member.block ? [] : [{}]),
+    ...(template.pod.members.includes(member) ? [{ member }] : []),
+    ...(template.pod.open && !template.patch ? [{}] : []),
+    ...patches.flatMap(({ layer, detail }) =>
+      find(layer, (other) => isInit(other) === isInit(member)).map((other) => ({
+        member: other,
+        detail,
+        isInherited: layer !== template.patch?.pod,
+      })),
+    ),
+  ];
+}
+
+function heapsIn({ peek, fill }: PodUse, mentions: Mention[]): Demand[] {
+  const workloads = mentions.map(({ member }) => member?.workload);
+  const process = {
+    image: workloads.findLast((workload) => workload?.image)?.image,
+    launch: workloads.findLast((workload) => workload?.launch)?.launch,
+    ...mergeVariables(
+      mentions.map(({ member, isInherited }) => ({ env: member?.workload.env ?? UNKNOWN_VARIABLES, isInherited })),
+    ),
+  };
+  const firmly = (text: string): string | undefined => {
+    const given = fill(text);
+    return given?.isOverridable ? undefined : given?.text;
+  };
+  return heapsOf(process, { peek, fill: firmly });
+}
+
+function volumesAmong(use: PodUse, mounts: string[], patches: Patched[]): Demand[] {
+  const { template, spec } = use;
+  const layers = [spec, ...spec.defaultPods, template.pod, ...patches.map(({ layer }) => layer)];
+  return [...new Set(mounts)].flatMap((name) => {
+    const size = layers.findLast(({ volumes }) => volumes.has(name))?.volumes.get(name);
+    return volumeDemands('volume', name, size && fillQuantity(use, size, 'sizeLimit'));
   });
 }
 
@@ -80,22 +143,31 @@ function membersOf({ template, spec }: PodUse, patches: Patched[]): Member[] {
   return all.filter((member, index) => all.findIndex(({ name }) => name === member.name) === index);
 }
 
-const resourcesIn = (layer: PodLayer, isMeant: (member: Member) => boolean): Requirements[] =>
-  layer.open ? [UNKNOWN_REQUIREMENTS] : layer.members.filter(isMeant).map(({ resources }) => resources);
-
 function labelOf(template: Template, member: Member): string {
   if (isBody(member)) return code(template.name);
   const kind = isInit(member) ? 'init container' : member.under === 'sidecars' ? 'sidecar' : 'container';
   return `${kind} ${code(member.name)} of ${code(template.name)}`;
 }
 
+const filled = (use: PodUse, layers: Layer[]): Requirements =>
+  mapQuantities(mergeRequirements(layers), (quantity, name) => fillQuantity(use, quantity, name));
+
 /** Only in a patch can a quantity hold a variable: anywhere else it is decoded first. */
-function filled({ fill }: PodUse, layers: Layer[]): Requirements {
-  return mapQuantities(mergeRequirements(layers), (quantity): Quantity => {
-    const { amount, text, span } = quantity;
-    const given = amount === 'unknown' && text?.includes('{{') && span?.within !== undefined ? fill(text) : undefined;
-    return given ? { ...quantity, ...given, span: given.span ?? span, amount: amountOf(given.text) } : quantity;
-  });
+function fillQuantity({ planner, fill }: PodUse, quantity: Quantity, name: string): Quantity {
+  const { text, span } = quantity;
+  const given = text?.includes('{{') && span?.within !== undefined ? fill(text) : undefined;
+  // An empty default stands for a value that the submitter has to give.
+  if (!given?.text || !span) return quantity;
+  const at = given.span ?? span;
+  const value: Quantity = { ...quantity, ...given, span: at, amount: amountOf(given.text), isFilled: true };
+  const fault = faultOf(
+    name,
+    value,
+    at,
+    `With its parameters the ${code(name)} of \`podSpecPatch\` is ${code(given.text)}, which`,
+  );
+  if (fault && !given.isOverridable) planner.report(fault);
+  return fault ? { ...value, amount: 'unknown' } : value;
 }
 
 /** A template's `podResources` replace the workflow's as a whole. */
@@ -106,6 +178,13 @@ function podResourcesOf(use: PodUse, patches: Patched[]): Requirements {
     { resources: own === NO_REQUIREMENTS ? (spec.podResources ?? own) : own, detail: 'from `podResources`' },
     ...patches.map(({ layer, detail }) => ({ resources: layer.resources, detail: `for the whole pod, ${detail}` })),
   ]);
+}
+
+const POD_LEVEL = 'This holds where pod-level resources are enabled, as they are from Kubernetes 1.34.';
+
+function boundsOf({ limits: { values: quantities } }: Requirements): Bound[] {
+  const kinds = quantities.size ? (['max', 'requests'] as const) : [];
+  return kinds.map((kind) => ({ kind, quantities, label: "the pod's own limit", assumption: POD_LEVEL }));
 }
 
 /** A container with no limit of its own has its pod's. */

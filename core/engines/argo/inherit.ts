@@ -23,6 +23,7 @@ export const mergeSpecs = (own: Spec, base: Spec): Spec => ({
   ...overlay(own, base)!,
   params: new Map([...base.params, ...own.params]),
   places: new Map([...[...base.places].filter(([name]) => !own.params.has(name)), ...own.places]),
+  volumes: new Map([...base.volumes, ...own.volumes]),
   defaultPods: [...base.defaultPods, ...own.defaultPods],
   strategy: mergeStrategies(own.strategy, base.strategy),
   defaults: mergeTiming(own.defaults, base.defaults),

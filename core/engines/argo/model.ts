@@ -1,7 +1,7 @@
 /** What is kept of Argo's objects: only what bears on time and memory. */
 import type { Nanos } from '../../base';
 import type { Quantity, QuantitySlot, Requirements } from '../../budget';
-import type { Field, Mention, Reference, Resource } from '../../model';
+import type { Field, Mention, Reference, Resource, Volumes, Workload } from '../../model';
 import type { Script } from '../../script';
 import type { Span } from '../../yaml';
 import type { Spelling } from './spellings';
@@ -55,6 +55,11 @@ export interface Member {
   resources: Requirements;
   /** Where its requirements are, or would be. A patch has no such place. */
   block?: QuantitySlot;
+  workload: Workload;
+  /** It also mounts all that the main container does. */
+  mirrors: boolean;
+  /** It has ended before the main container starts. */
+  isAwaited: boolean;
 }
 
 /** What a template, `templateDefaults` or a `podSpecPatch` says about a pod. */
@@ -64,6 +69,7 @@ export interface PodLayer {
   open: boolean;
   /** `podResources`. */
   resources: Requirements;
+  volumes: Volumes;
 }
 
 /** What `templateDefaults` can supply. */
@@ -140,6 +146,7 @@ export interface Spec {
   params: Params;
   places: Places;
   podResources?: Requirements;
+  volumes: Volumes;
   deadline?: Setting<Nanos>;
   strategy?: Strategy;
   patch?: Patch;

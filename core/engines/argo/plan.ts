@@ -119,13 +119,19 @@ function planLibrary(
   planner: Planner,
   subject: ArgoResource,
   home: Home,
-  { defaults, defaultPods, patch, podResources }: Spec,
+  { defaults, defaultPods, patch, podResources, volumes }: Spec,
   templates: Template[],
 ): Plan {
   const run: Run = {
     planner,
     own: home.resource,
-    spec: { defaults, defaultPods, podResources, patch: patch && { ...patch, deadline: false, command: false } },
+    spec: {
+      defaults,
+      defaultPods,
+      podResources,
+      volumes,
+      patch: patch && { ...patch, deadline: false, command: false },
+    },
     variables: new Map(),
     origins: () => undefined,
     built: new Map(),

@@ -5,7 +5,7 @@ import type { Mapping, Node } from '../../yaml';
 import { FIELDS, PLACES } from './fields';
 import type { Body, Call, Container, Patch, Template, Timing } from './model';
 import { readCall, readParams, readPlaces } from './read-call';
-import { readPodLayer, readPodPatch } from './read-pod';
+import { isAwaited, readPodLayer, readPodPatch } from './read-pod';
 import { readBlock, readStrategy } from './read-strategy';
 import { readSetting } from './settings';
 
@@ -99,9 +99,6 @@ function readBody(reader: Reader, template: Mapping): Body {
     return readPod(reader, template);
   return { type: get(template, 'plugin') ? 'plugin' : 'unknown' };
 }
-
-/** An init container with a restart policy is a sidecar, and runs beside the others. */
-const isAwaited = (container: Mapping): boolean => !get(container, 'restartPolicy');
 
 function readPod(reader: Reader, template: Mapping): Body {
   const set = asMapping(get(template, 'containerSet'));

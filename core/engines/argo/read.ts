@@ -3,6 +3,7 @@ import {
   finding,
   readRequirements,
   readResource,
+  readVolumes,
   removeField,
   reportMisplaced,
   type Reader,
@@ -15,14 +16,20 @@ import { readExit, readParams, readPlaces, readReference } from './read-call';
 import { readPodLayer, UNKNOWN_POD } from './read-pod';
 import { readStrategy } from './read-strategy';
 import { readPatch, readTemplate, readTiming } from './read-template';
-import { readSetting } from './settings';
+import { ARGO_TAG, readSetting } from './settings';
 
 const KINDS = ['Workflow', 'WorkflowTemplate', 'ClusterWorkflowTemplate', 'CronWorkflow'];
 
-export function readArgo(reader: Reader, root: Mapping): ArgoResource | undefined {
+const whyNoVariable = (text: string): string | undefined =>
+  ARGO_TAG.test(text)
+    ? 'Argo reads it before it fills in variables, so the workflow cannot run. Set it in `podSpecPatch`.'
+    : undefined;
+
+export function readArgo(common: Reader, root: Mapping): ArgoResource | undefined {
   const kind = textAt(root, 'kind') ?? '';
   const outer = asMapping(get(root, 'spec'));
   if (textAt(root, 'apiVersion') !== 'argoproj.io/v1alpha1' || !KINDS.includes(kind) || !outer) return undefined;
+  const reader = { ...common, whyNoVariable };
   const base = readResource(kind, root);
   if (kind !== 'CronWorkflow') return { ...base, spec: readSpec(reader, outer) };
 
@@ -61,6 +68,7 @@ function readSpec(reader: Reader, spec: Mapping): Spec {
       : spec.open || get(spec, 'templateDefaults')
         ? [UNKNOWN_POD]
         : [],
+    volumes: readVolumes(reader, spec),
     defaultsKey: entryOf(spec, 'templateDefaults')?.key,
     parallelism: readSetting(reader, spec, 'parallelism', FIELDS.parallelism),
     templates: mappingsAt(spec, 'templates').map((template) => readTemplate(reader, template)),

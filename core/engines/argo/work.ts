@@ -200,7 +200,7 @@ function templateWork(scope: Scope, template: Template): Work {
 
 function bodyOf(
   scope: Scope,
-  { template, patches, value }: Use,
+  { planner, template, patches, value }: Use,
   body: Body,
 ): Pick<Work, 'parts' | 'rest' | 'isPod' | 'containers' | 'note'> {
   const expand: Expand = (call) => expandCall(scope, call, knownValue(template.parallelism));
@@ -210,7 +210,13 @@ function bodyOf(
         parts: patches.some(({ command }) => command) ? [] : podParts(scope, body.init, body.containers),
         rest: 'unlimited',
         isPod: true,
-        containers: containersOf({ template, spec: scope.run.spec, fill: (text) => trace(scope, text) }),
+        containers: containersOf({
+          planner,
+          template,
+          spec: scope.run.spec,
+          peek: (text) => substitute(scope.variables, text),
+          fill: (text) => trace(scope, text),
+        }),
       };
     case 'steps':
       return { parts: partsOf(placeSteps(body.groups), expand), rest: body.open ? 'unknown' : 0n };

@@ -1,7 +1,7 @@
 /** What is kept of Tekton's objects: only what bears on time and memory. */
 import type { Nanos } from '../../base';
 import type { QuantitySlot, Requirements } from '../../budget';
-import type { Field, Mention, Reference, Resource } from '../../model';
+import type { Field, Mention, Reference, Resource, Variables, Volumes, Workload } from '../../model';
 import type { Script } from '../../script';
 import type { Span } from '../../yaml';
 
@@ -17,7 +17,14 @@ export interface Sized {
   block: QuantitySlot;
 }
 
-export interface Step extends Sized {
+/** A step or a sidecar. */
+export interface Member extends Sized {
+  workload: Workload;
+  /** The workspaces that it asks for by name, which the containers that do not then lack. */
+  workspaces: string[];
+}
+
+export interface Step extends Member {
   span: Span;
   timeout?: Field<Nanos>;
   script: Script;
@@ -33,8 +40,10 @@ export interface TaskSpec {
   /** A template may add or leave out steps. */
   stepsAreOpen: boolean;
   /** `stepTemplate`. */
-  template: { resources: Requirements };
-  sidecars: Sized[];
+  template: Pick<Member, 'resources' | 'workload'>;
+  sidecars: Member[];
+  volumes: Volumes;
+  readOnlyWorkspaces: string[];
   defaults: Params;
 }
 
@@ -45,12 +54,18 @@ export interface ContainerSpecs {
   open: boolean;
 }
 
+export interface PodTemplate {
+  env: Variables;
+  volumes: Volumes;
+}
+
 /** What a TaskRun, or an entry of `taskRunSpecs`, says about the containers of its pod. */
 export interface Sizing {
   steps: ContainerSpecs;
   sidecars: ContainerSpecs;
   /** `computeResources`, for the whole task. */
   task: Pick<Sized, 'resources' | 'block'>;
+  pod: PodTemplate;
 }
 
 /** Work that is written in place, or that is referred to. */
@@ -68,6 +83,8 @@ export interface PipelineTask {
   resultsOf: string[];
   guarded: boolean;
   params: Params;
+  /** The pipeline's name for each of its workspaces. */
+  workspaces: [own: string, outer: string][];
   /** At most one of these three. */
   task?: Source<TaskSpec>;
   pipeline?: Source<PipelineSpec>;
@@ -118,6 +135,8 @@ export interface PipelineRun extends Base {
   overrides: Override[];
   /** A template may add entries to `taskRunSpecs`. */
   overridesAreOpen: boolean;
+  pod: PodTemplate;
+  workspaces: Volumes;
   params: Params;
   pipeline?: Source<PipelineSpec>;
 }
@@ -127,6 +146,7 @@ export interface TaskRun extends Base {
   timeout?: Field<Nanos>;
   retries?: Field<number>;
   sizing: Sizing;
+  workspaces: Volumes;
   params: Params;
   task?: Source<TaskSpec>;
 }
@@ -145,6 +165,7 @@ export interface StepAction extends Base {
   kind: 'StepAction';
   defaults: Params;
   script: Script;
+  workload: Workload;
 }
 
 export type TektonResource = PipelineRun | TaskRun | Pipeline | Task | StepAction;

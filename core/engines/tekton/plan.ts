@@ -73,7 +73,7 @@ function planPipelineRun(scope: Scope, run: PipelineRun): Plan {
   const phases = phasesOf(
     opened.spec ? opened.scope : scope,
     spec,
-    { budgets, overrides, overridesAreOpen: run.overridesAreOpen },
+    { budgets, overrides, overridesAreOpen: run.overridesAreOpen, pod: run.pod, workspaces: run.workspaces },
     anchor,
   );
   for (const phase of phases)
@@ -151,7 +151,10 @@ function planTaskRun(scope: Scope, run: TaskRun): Plan {
     fields: spansOf(run.timeout, run.retries),
     limit: run.timeout ? writtenLimit(run.timeout, label, slot) : defaultLimit(scope.planner.settings, label, slot),
     retry: retryOf(run.retries, run.spec),
-    ...taskBody(scope, run.task, run.params, run.sizing),
+    ...taskBody(scope, run.task, run.params, {
+      sizing: run.sizing,
+      workspaces: [...run.workspaces].map(([name, size]) => [name, name, size]),
+    }),
   };
   return {
     root,

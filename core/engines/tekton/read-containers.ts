@@ -1,11 +1,34 @@
-/** What a Task and its run say about the requests and limits of containers. */
-import { isUndecided, readRequirements, UNKNOWN_REQUIREMENTS, type Reader } from '../../model';
-import { asScalar, get, mappingsAt, type Mapping } from '../../yaml';
-import type { ContainerSpecs, Sized, Sizing } from './model';
+/** What a Task and its run say about the containers of its pod. */
+import {
+  code,
+  finding,
+  isUndecided,
+  isWritten,
+  readRequirements,
+  readVariables,
+  readVolumes,
+  readWorkload,
+} from '../../model';
+import { removeField, UNKNOWN_REQUIREMENTS, type Reader, type Workload } from '../../model';
+import { readLaunch } from '../../script';
+import { asScalar, entryOf, get, mappingsAt, scalarsAt, textAt, type Mapping, type Node } from '../../yaml';
+import type { ContainerSpecs, Member, PodTemplate, Sized, Sizing } from './model';
+
+/** What Tekton puts above a script that has no `#!` line. */
+export const DEFAULT_SHELL = ['sh', '-e'];
 
 /** v1beta1 has other names for these fields. */
 export interface TektonReader extends Reader {
   isBeta: boolean;
+}
+
+export function tektonReader(reader: Reader, isBeta: boolean): TektonReader {
+  const whyNoVariable = (text: string): string | undefined =>
+    // In a TriggerTemplate, this once stood for the template's own parameters.
+    !reader.inTrigger && /\$\((inputs\.)?params[.[]/.test(text)
+      ? `Tekton reads it before it substitutes parameters, and refuses the file. A run can set it in ${code(isBeta ? 'stepOverrides' : 'stepSpecs')}.`
+      : undefined;
+  return { ...reader, isBeta, whyNoVariable };
 }
 
 export function readResources(reader: TektonReader, container: Mapping): Pick<Sized, 'resources' | 'block'> {
@@ -18,7 +41,7 @@ export function readResources(reader: TektonReader, container: Mapping): Pick<Si
   };
 }
 
-export function readSized(reader: TektonReader, container: Mapping, unnamed = ''): Sized {
+function readSized(reader: TektonReader, container: Mapping, unnamed = ''): Sized {
   const name = asScalar(get(container, 'name'));
   return {
     name: name?.text || unnamed,
@@ -26,6 +49,24 @@ export function readSized(reader: TektonReader, container: Mapping, unnamed = ''
     ...readResources(reader, container),
   };
 }
+
+export function readStepWorkload(reader: Reader, container: Mapping, template?: Mapping): Workload {
+  const script = asScalar(get(container, 'script'));
+  const argv = ['command', 'args'].flatMap((key) => scalarsAt(get(container, key) ?? get(template, key)));
+  const launch = readLaunch(reader.parseShell, argv, script && { script, by: { fallback: DEFAULT_SHELL } });
+  return readWorkload(reader, container, launch);
+}
+
+export const readMember = (reader: TektonReader, container: Mapping, unnamed = '', template?: Mapping): Member => ({
+  ...readSized(reader, container, unnamed),
+  workload: readStepWorkload(reader, container, template),
+  workspaces: mappingsAt(container, 'workspaces').flatMap((use) => textAt(use, 'name') ?? []),
+});
+
+export const readPodTemplate = (reader: Reader, template: Node | undefined): PodTemplate => ({
+  env: readVariables(reader, template),
+  volumes: readVolumes(reader, template),
+});
 
 /** Whether a template may add to a list, leave out an item, or name one. */
 export function isOpenList(reader: Reader, owner: Mapping, key: string): boolean {
@@ -47,12 +88,20 @@ export function readSizing(reader: TektonReader, owner: Mapping): Sizing {
       open: isOpenList(reader, owner, key!) || get(owner, other!) !== undefined,
     };
   };
+  const steps = specsOf('step');
+  const whole = entryOf(owner, 'computeResources');
+  if (whole?.value.kind === 'mapping' && steps.entries.some(({ resources }) => isWritten(resources))) {
+    const message = `\`computeResources\` sizes the whole task and ${code(steps.key)} sizes its steps, and Tekton refuses a run that has both.`;
+    const fixes = ['computeResources', steps.key].map((key) => removeField(owner.span, key));
+    reader.report(finding('invalid-resources', whole.key, message, { fixes: () => fixes }));
+  }
   return {
-    steps: specsOf('step'),
+    steps,
     sidecars: specsOf('sidecar'),
     task: {
       resources: readRequirements(reader, owner, 'computeResources'),
       block: { owner: owner.span, path: ['computeResources'] },
     },
+    pod: readPodTemplate(reader, get(owner, 'podTemplate') ?? get(owner, 'taskPodTemplate')),
   };
 }

@@ -72,6 +72,10 @@ function readPipelineTask(reader: TektonReader, task: Mapping): PipelineTask {
       ...readParams(task, 'value'),
       ...matrixNames.map((param) => [textAt(param, 'name') ?? '', undefined] as const),
     ]),
+    workspaces: mappingsAt(task, 'workspaces').map((use) => {
+      const own = textAt(use, 'name') ?? '';
+      return [own, textAt(use, 'workspace') ?? own];
+    }),
     custom,
     task: custom ? undefined : readTaskSource(reader, task),
     pipeline: readPipelineSource(reader, task),

@@ -2,20 +2,20 @@ import {
   isUndecided,
   isWritten,
   knownValue,
+  maySizeHeap,
   NO_REQUIREMENTS,
+  readVolumes,
+  readWorkload,
   reportMisplaced,
   UNKNOWN_REQUIREMENTS,
   type Reader,
 } from '../../model';
 import { NO_SCRIPT, readArguments, readScript, taintFindings, type Script } from '../../script';
-import { asMapping, asScalar, get, itemsAt, mappingsAt, scalarsAt, type Mapping, type Node } from '../../yaml';
+import { asMapping, asScalar, get, itemsAt, mappingsAt, scalarsAt, textAt, type Mapping, type Node } from '../../yaml';
 import { MEANINGS, PLACES, readDuration, readOnError } from './fields';
 import type { Source, Step, TaskSpec } from './model';
-import { isOpenList, readResources, readSized, type TektonReader } from './read-containers';
+import { DEFAULT_SHELL, isOpenList, readMember, readResources, type TektonReader } from './read-containers';
 import { readParams, readReference } from './references';
-
-/** What Tekton puts above a script that has no `#!` line. */
-const DEFAULT_SHELL = ['sh', '-e'];
 
 export function readTaskSource(reader: TektonReader, owner: Mapping): Source<TaskSpec> | undefined {
   const spec = asMapping(get(owner, 'taskSpec'));
@@ -33,10 +33,15 @@ export function readTaskSpec(reader: TektonReader, spec: Mapping): TaskSpec {
   return {
     steps: mappingsAt(spec, 'steps').map((step, index) => readStep(reader, step, index, template)),
     stepsAreOpen: isOpenList(reader, spec, 'steps'),
-    template: template
-      ? readResources(reader, template)
-      : { resources: isOpen ? UNKNOWN_REQUIREMENTS : NO_REQUIREMENTS },
-    sidecars: mappingsAt(spec, 'sidecars').map((sidecar) => readSized(reader, sidecar)),
+    template: {
+      resources: template ? readResources(reader, template).resources : isOpen ? UNKNOWN_REQUIREMENTS : NO_REQUIREMENTS,
+      workload: readWorkload(reader, template),
+    },
+    sidecars: mappingsAt(spec, 'sidecars').map((sidecar) => readMember(reader, sidecar)),
+    volumes: readVolumes(reader, spec),
+    readOnlyWorkspaces: mappingsAt(spec, 'workspaces').flatMap((declared) =>
+      textAt(declared, 'readOnly') === 'true' ? (textAt(declared, 'name') ?? []) : [],
+    ),
     defaults: readParams(spec, 'default'),
   };
 }
@@ -46,7 +51,7 @@ function readStep(reader: TektonReader, step: Mapping, index: number, template: 
   reader.offer(step, 'tekton-step');
   const onError = readOnError(reader, step);
   return {
-    ...readSized(reader, step, `unnamed-${index}`),
+    ...readMember(reader, step, `unnamed-${index}`, template),
     span: step.span,
     timeout: readDuration(reader, step, 'timeout', MEANINGS.step),
     script: readContainerScript(reader, step, template),
@@ -82,6 +87,7 @@ export function readContainerScript(reader: Reader, container: Mapping, template
   return script;
 }
 
-export const taskMatters = ({ steps, template, sidecars }: TaskSpec): boolean =>
+export const taskMatters = ({ steps, template, sidecars, volumes }: TaskSpec): boolean =>
   steps.some(({ timeout, script, action }) => timeout || action || script.commands.length) ||
-  [...steps, template, ...sidecars].some(({ resources }) => isWritten(resources));
+  [...steps, template, ...sidecars].some(({ resources, workload }) => isWritten(resources) || maySizeHeap(workload)) ||
+  [...volumes.values()].some(Boolean);

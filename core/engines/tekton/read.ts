@@ -1,8 +1,18 @@
-import { finding, isUndecided, quoteNode, readResource, removeField, reportMisplaced, type Reader } from '../../model';
+import {
+  finding,
+  isUndecided,
+  quoteNode,
+  maySizeHeap,
+  readResource,
+  readVolumes,
+  removeField,
+  reportMisplaced,
+  type Reader,
+} from '../../model';
 import { asMapping, asScalar, entryOf, get, mappingsAt, textAt, type Mapping } from '../../yaml';
 import { MEANINGS, moveToTimeouts, PLACES, readDuration, readRetries } from './fields';
 import type { Override, PipelineRun, TaskRun, TektonResource, Timeouts } from './model';
-import { readSizing, type TektonReader } from './read-containers';
+import { readPodTemplate, readSizing, readStepWorkload, tektonReader, type TektonReader } from './read-containers';
 import { readPipelineSource, readPipelineSpec } from './read-pipeline';
 import { readContainerScript, readTaskSource, readTaskSpec, taskMatters } from './read-task';
 import { readParams, readSources } from './references';
@@ -14,7 +24,7 @@ export function readTekton(common: Reader, root: Mapping): TektonResource | unde
   const kind = textAt(root, 'kind');
   const spec = asMapping(get(root, 'spec'));
   if (!version || !kind || !spec || (version === 'v1alpha1' && kind !== 'StepAction')) return undefined;
-  const reader = { ...common, isBeta: version === 'v1beta1' };
+  const reader = tektonReader(common, version === 'v1beta1');
   const base = {
     ...readResource(kind, root),
     spec: spec.span,
@@ -35,14 +45,15 @@ export function readTekton(common: Reader, root: Mapping): TektonResource | unde
     }
     case 'StepAction': {
       reportMisplaced(reader, spec, PLACES.stepAction);
-      const script = readContainerScript(reader, spec);
+      const [script, workload] = [readContainerScript(reader, spec), readStepWorkload(reader, spec)];
       return {
         ...base,
         kind,
         isFragment: true,
         script,
+        workload,
         defaults: readParams(spec, 'default'),
-        matters: script.commands.length > 0,
+        matters: script.commands.length > 0 || maySizeHeap(workload),
       };
     }
     default:
@@ -54,11 +65,8 @@ function readPipelineRun(reader: TektonReader, spec: Mapping): Own<PipelineRun> 
   const { isBeta } = reader;
   reportMisplaced(reader, spec, isBeta ? PLACES.betaPipelineRun : PLACES.pipelineRun);
   reportMisplaced(reader, asMapping(get(spec, 'taskRunTemplate')), PLACES.taskRunTemplate);
-  reportMisplaced(
-    reader,
-    asMapping(get(spec, 'taskRunTemplate', 'podTemplate') ?? get(spec, 'podTemplate')),
-    PLACES.podTemplate,
-  );
+  const pod = asMapping(get(spec, 'taskRunTemplate', 'podTemplate') ?? get(spec, 'podTemplate'));
+  reportMisplaced(reader, pod, PLACES.podTemplate);
   reader.offer(spec, 'tekton-pipeline-run');
 
   const [legacy, timeouts] = [entryOf(spec, 'timeout'), entryOf(spec, 'timeouts')];
@@ -83,6 +91,8 @@ function readPipelineRun(reader: TektonReader, spec: Mapping): Own<PipelineRun> 
       (overrides.kind !== 'sequence' ||
         overrides.open ||
         overrides.items.some((entry) => isUndecided(reader, get(entry, 'pipelineTaskName') ?? entry))),
+    pod: readPodTemplate(reader, pod),
+    workspaces: readVolumes(reader, spec, 'workspaces'),
     params: readParams(spec, 'value'),
     pipeline,
   };
@@ -132,6 +142,7 @@ function readTaskRun(reader: TektonReader, spec: Mapping): Own<TaskRun> {
     timeout: readDuration(reader, spec, 'timeout', MEANINGS.attempt),
     retries: readRetries(reader, spec, reader.isBeta ? 'Tekton admits this in v1beta1, but v1 refuses it.' : undefined),
     sizing: readSizing(reader, spec),
+    workspaces: readVolumes(reader, spec, 'workspaces'),
     params: readParams(spec, 'value'),
     task: readTaskSource(reader, spec),
   };

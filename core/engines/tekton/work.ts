@@ -1,11 +1,11 @@
 /** Tekton's tasks and pipelines as work. */
 import { inSeries, type Limit, type Retry, type Work } from '../../budget';
 import { code, finding, historyKey, isPlaceholder, knownValue, LONGEST_VALUE, removeField, spansOf } from '../../model';
-import type { Field, Planner, Reference, Resolution } from '../../model';
-import { NO_SCRIPT, scriptParts } from '../../script';
+import type { Field, Planner, Reference, Resolution, Volumes } from '../../model';
+import { NO_SCRIPT, scriptParts, type Parameters } from '../../script';
 import type { Span } from '../../yaml';
 import { defaultLimit, durationSlot, inheritedLimit, writtenLimit, type Budgets } from './budgets';
-import { containersOf } from './containers';
+import { containersOf, type PodSettings, type TaskUse } from './containers';
 import { finallyParts, taskParts } from './graph';
 import type {
   Override,
@@ -13,7 +13,7 @@ import type {
   Pipeline,
   PipelineSpec,
   PipelineTask,
-  Sizing,
+  PodTemplate,
   Source,
   Step,
   StepAction,
@@ -38,6 +38,8 @@ export interface RunSettings {
   budgets?: Budgets;
   overrides?: Override[];
   overridesAreOpen?: boolean;
+  pod?: PodTemplate;
+  workspaces?: Volumes;
 }
 
 /** Pipelines within pipelines are followed this far. */
@@ -99,16 +101,40 @@ export function taskBody(
   outer: Scope,
   source: Source<TaskSpec> | undefined,
   passed: Params,
-  sizing?: Sizing | 'unknown',
+  settings: PodSettings = {},
 ): Pick<Work, 'parts' | 'rest' | 'note' | 'isPod' | 'containers' | 'definition'> {
   const opened = open(outer, source, passed, (found: Task) => found.task);
-  const containers = containersOf(opened.spec, sizing);
+  const containers = containersOf(opened.spec && useOf(opened.scope, opened.spec), settings, outer.planner.limitRanges);
   if (!opened.spec) return { parts: [], rest: 'unlimited', note: opened.note, isPod: true, containers };
   const parts = inSeries(
     opened.spec.steps.map((step) => ({ work: stepWork(opened.scope, step), guarded: step.guarded })),
   );
   const [definition] = source?.reference ? historyKey('Task', opened.scope.from.name) : [];
   return { parts, rest: 'unlimited', isPod: true, containers, definition };
+}
+
+function parametersOf(params: Params): Parameters {
+  const peek = (text: string): string => substitute(params, text);
+  return {
+    peek,
+    fill: (text) => (/\$\([\w-]+[.[]/.test(peek(text)) || isPlaceholder(peek(text)) ? undefined : peek(text)),
+  };
+}
+
+function useOf(scope: Scope, spec: TaskSpec): TaskUse {
+  const parameters = parametersOf(scope.params);
+  const open: TaskUse['open'] = ({ action, params, workload }) => {
+    if (!action) return { workload, parameters };
+    const { target } = follow<StepAction>(scope, action);
+    // The variables of `stepTemplate` still mean the Task's parameters.
+    return (
+      target && {
+        workload: target.workload,
+        parameters: parametersOf(new Map([...scope.params, ...bind(scope, params, target.defaults, false)])),
+      }
+    );
+  };
+  return { spec, parameters, open };
 }
 
 function stepWork(scope: Scope, step: Step): Work {
@@ -210,7 +236,11 @@ function pipelineTaskWork(scope: Scope, task: PipelineTask, run: RunSettings, ph
     role: 'task',
     limit,
     retry: retryOf(retries, task.span),
-    ...taskBody(scope, task.task, task.params, run.overridesAreOpen ? 'unknown' : overrides.at(-1)?.sizing),
+    ...taskBody(scope, task.task, task.params, {
+      sizing: run.overridesAreOpen ? 'unknown' : overrides.at(-1)?.sizing,
+      shared: run.pod,
+      workspaces: task.workspaces.map(([own, bound]) => [own, bound, run.workspaces?.get(bound)]),
+    }),
   };
 }
 
