@@ -51,7 +51,7 @@ export interface Demand {
   span: Span;
   isFilled?: boolean;
   /** How it would be written with at most this many MiB, if it is written in one place. */
-  resize?: (mebibytes: number) => { text: string; edit: Edit };
+  resize?: (mebibytes: number) => { text: string; edit: Edit } | undefined;
 }
 
 /** What Kubernetes holds a container's requests and limits to. */

@@ -2,7 +2,7 @@
 import type { Nanos } from '../base';
 import type { Edit, Span } from '../yaml';
 import type { Amount } from './amount';
-import type { Container } from './container';
+import type { Container, Requirements } from './container';
 
 export type Origin = 'written' | 'derived' | 'configured' | 'assumed';
 
@@ -122,6 +122,8 @@ export interface Work {
   isPod?: boolean;
   /** Those of that pod that its author wrote. */
   containers?: Container[];
+  /** The requests and limits of that pod as a whole. */
+  podResources?: Requirements;
   /** May wait for a lock before it has a pod. */
   takesLock?: boolean;
   /** The limits around it fail their run, but do not end it. */

@@ -8,6 +8,9 @@ const UNKNOWN: Quantities = { values: new Map(), open: true };
 export const NO_REQUIREMENTS: Requirements = { requests: NONE, limits: NONE };
 export const UNKNOWN_REQUIREMENTS: Requirements = { requests: UNKNOWN, limits: UNKNOWN };
 
+/** Elsewhere the API server drops a pod's own requests and limits. */
+export const POD_LEVEL = 'This holds where pod-level resources are enabled, as they are from Kubernetes 1.34.';
+
 export const isWritten = ({ requests, limits }: Requirements): boolean =>
   requests.values.size > 0 || limits.values.size > 0;
 

@@ -2,7 +2,7 @@
 import { code } from '../base';
 import type { Bound, Container, Quantities, Quantity, QuantitySlot, Requirements } from '../budget';
 import { itemsAt, mappingsAt, textAt, type Node } from '../yaml';
-import { memoryLimitOf } from './compute';
+import { amountOf, memoryLimitOf } from './compute';
 import type { Reader } from './field';
 import { readQuantities } from './read-compute';
 import { readResource, type Resource } from './resource';
@@ -37,7 +37,10 @@ export function readLimitRanges(reader: Reader, root: Node): LimitRange[] {
     const detail = `the ${code(key)} of ${label}`;
     return new Map(
       lists.flatMap(({ values }) =>
-        [...values].map(([resource, value]) => [resource, { ...value, detail, assumption }] as const),
+        [...values].map(
+          ([resource, value]) =>
+            [resource, { ...value, amount: amountOf(value.text ?? ''), detail, assumption }] as const,
+        ),
       ),
     );
   };

@@ -27,7 +27,7 @@ export interface Document {
 const OUR_GROUPS = /tekton\.dev\\?\/|argoproj\.io\\?\//;
 /** A JSON patch names no API, so it is known by its paths. */
 const OUR_PATCH =
-  /\bpath["']?:\s*["']?\/spec\/\S*(timeout|retr|deadline|resources|limit|env|volume|Specs|Overrides|stepTemplate|podSpecPatch)/i;
+  /\bpath["']?:\s*["']?\/spec\/\S*(timeout|retr|deadline|resources|limit|env|volume|Specs|Overrides|stepTemplate|podSpecPatch|script|args)/i;
 const LIMIT_RANGE = /\bkind["']?:\s*["']?LimitRange\b/;
 
 /** Without one of these, no value's type or place bears on what is found. Few real files have any. */

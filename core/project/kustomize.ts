@@ -61,7 +61,7 @@ type Patchable = Pick<Resource, 'kind' | 'name' | 'span'>;
 
 const TOPICS = {
   time: /timeout|retr(y|ies)|deadline/i,
-  memory: /resources|limit|memory|\benv\b|volume|Specs|Overrides|stepTemplate|podSpecPatch/i,
+  memory: /resources|limit|memory|\benv\b|volume|Specs|Overrides|stepTemplate|podSpecPatch|script|\bargs\b/i,
 };
 export type Topic = keyof typeof TOPICS;
 

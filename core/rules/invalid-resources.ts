@@ -1,6 +1,6 @@
 /** Requests and limits that Kubernetes refuses together. A value that is wrong by itself is reported as it is read. */
 import type { Bound, Container, Work } from '../budget';
-import { capitalise, code, number, terms, type Finding, type Fix } from '../model';
+import { capitalise, code, number, POD_LEVEL, terms, type Finding, type Fix } from '../model';
 import { formatAmount, known, podsOf, setQuantity, sizeFinding, stateQuantity, type Known, type Side } from './sizes';
 import type { Subject } from './subject';
 
@@ -24,7 +24,7 @@ export function invalidResources(subject: Subject): Finding[] {
         return fault ? [report(container, fault)] : [];
       });
     });
-    return each.length ? each : checkTotals(pod).map((fault) => report(containers[0]!, fault));
+    return each.length ? each : [...checkPod(pod), ...checkTotals(pod)].map((fault) => report(containers[0]!, fault));
   });
 }
 
@@ -32,7 +32,7 @@ const nameOf = (resource: string): string => ({ cpu: 'CPU', memory: 'memory' })[
 
 const spell = (resource: string, { text, amount }: Known): string => text?.trim() ?? formatAmount(resource, amount);
 
-const pairOf = ({ resources }: Container, resource: string): (Known | undefined)[] =>
+const pairOf = ({ resources }: Pick<Container, 'resources'>, resource: string): (Known | undefined)[] =>
   [resources.requests, resources.limits].map(({ values }) => known(values.get(resource)));
 
 /** Kubernetes rounds every quantity up to thousandths. */
@@ -42,7 +42,7 @@ const exceeds = (a: number, b: number): boolean => Math.ceil(a * 1000 - 1e-6) > 
 const isExact = (resource: string): boolean =>
   resource.startsWith('hugepages-') || (resource.includes('/') && !resource.includes('kubernetes.io/'));
 
-function checkPair(container: Container, resource: string): Fault | undefined {
+function checkPair(container: Pick<Container, 'label' | 'resources'>, resource: string): Fault | undefined {
   const [request, limit] = pairOf(container, resource);
   if (!request || !limit || (request.assumption && limit.assumption)) return undefined;
   const isAbove = exceeds(request.amount, limit.amount);
@@ -104,6 +104,13 @@ function checkBounds(container: Container, resource: string): Fault | undefined 
   return undefined;
 }
 
+function checkPod({ name, podResources: resources }: Work): Fault[] {
+  return [...(resources?.requests.values.keys() ?? [])].flatMap((resource) => {
+    const fault = resources && checkPair({ label: `the pod of ${code(name)}`, resources }, resource);
+    return fault ? [{ ...fault, sides: [...fault.sides, { role: 'The pod', assumption: POD_LEVEL }] }] : [];
+  });
+}
+
 /** Steps run one after another, but Kubernetes adds them up all the same. */
 function checkTotals({ name, containers = [] }: Work): Fault[] {
   return (containers[0]?.bounds ?? []).flatMap((bound) =>
@@ -120,7 +127,7 @@ function checkTotals({ name, containers = [] }: Work): Fault[] {
       const largest = parts.toSorted(
         (a, b) => Number(!!a.assumption) - Number(!!b.assumption) || b.amount - a.amount,
       )[0];
-      const message = `The ${nameOf(resource)} ${kind} of ${code(name)} come to ${sum}, but ${bound.label} allows a pod ${spell(resource, allowed)}: ${REFUSED}.`;
+      const message = `The ${nameOf(resource)} ${kind} of ${code(name)} come to ${sum}, but ${bound.label} allows ${spell(resource, allowed)} in all: ${REFUSED}.`;
       return [{ message, sides: [{ ...largest, role: 'The largest' }, sideOf(bound, allowed)], fixes: [] }];
     }),
   );

@@ -16,12 +16,14 @@ const WORDS: Record<Demand['kind'], [allows: string, outcome: string]> = {
 };
 
 export function memoryOverrun(subject: Subject): Finding[] {
-  return podsOf(subject).flatMap((pod) =>
+  const pods = podsOf(subject);
+  const writers = roomiestWriters(pods);
+  return pods.flatMap((pod) =>
     (pod.containers ?? []).flatMap((container) =>
       container.demands.flatMap((demand) => {
         const limit = known(container.memoryLimit);
         if (!limit || demand.amount <= limit.amount) return [];
-        if (demand.kind === 'volume' && roomiestWriter(pod, demand) !== container) return [];
+        if (demand.kind === 'volume' && writers.get(spanKey(demand.span)) !== container) return [];
 
         const [allows, outcome] = WORDS[demand.kind];
         // `2G` is less than `-Xmx2g`, which the figures alone would not show.
@@ -38,12 +40,17 @@ export function memoryOverrun(subject: Subject): Finding[] {
   );
 }
 
-/** A page is charged to the container that writes it, so a volume is too large only if none could fill it. */
-function roomiestWriter({ containers = [] }: Work, volume: Demand): Container | undefined {
-  const room = ({ memoryLimit }: Container): number => known(memoryLimit)?.amount ?? Number.MAX_VALUE;
-  return containers
-    .filter(({ demands }) => demands.some(({ span }) => spanKey(span) === spanKey(volume.span)))
-    .toSorted((a, b) => room(b) - room(a))[0];
+/** A page is charged to the container that writes it, so a volume is too large only if none that mounts it could fill it. */
+function roomiestWriters(pods: Work[]): Map<string, Container> {
+  const room = ({ memoryLimit }: Container): number => known(memoryLimit)?.amount ?? Infinity;
+  const writers = new Map<string, Container>();
+  for (const container of pods.flatMap(({ containers = [] }) => containers)) {
+    for (const key of container.demands.map(({ span }) => spanKey(span))) {
+      const other = writers.get(key);
+      if (!other || room(container) > room(other)) writers.set(key, container);
+    }
+  }
+  return writers;
 }
 
 function remedies({ kind, amount, resize }: Demand, limit: Known): Fix[] {

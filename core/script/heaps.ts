@@ -5,7 +5,7 @@ import type { Scalar, Span } from '../yaml';
 import { programOf } from './commands';
 import { textOf, type Command, type Launch, type Text } from './launch';
 import { optionsOf, type Environment, type Option } from './options';
-import { readsVariable, RUNTIMES, SIZES_HEAP, type Program, type Runtime, type Size } from './runtimes';
+import { FORK, MEBIBYTE, readsVariable, RUNTIMES, SIZES_HEAP, type Program, type Runtime, type Size } from './runtimes';
 
 export interface Variable {
   /** Undefined if it comes from elsewhere, such as a Secret. */
@@ -30,7 +30,7 @@ export interface Parameters {
   fill: Environment['fill'];
 }
 
-type Choice = { option: Option; size: Size } | 'unknown' | undefined;
+type Choice = { option: Option; size: Size; least?: number } | 'unknown' | undefined;
 
 export function namesHeap(
   variables: Process['variables'],
@@ -75,6 +75,9 @@ const ASSIGNMENT = /^([A-Za-z_]\w*)=([^]*)$/;
 const DECLARES = /^(export|declare|local|readonly|typeset)$/;
 const WRAPPERS = /^(command|exec|env|cross-env|nohup|nice|sudo|time|timeout|xvfb-run|tini|dumb-init)$/;
 
+const isForWrapper = (word: string, previous: string): boolean =>
+  /^[-\d]/.test(word) || /^(-[sku]|timeout)$/.test(previous);
+
 /** Goes through the commands in order. `assigned` has the last value that each variable was given, if only for one command. */
 function follow(initial: Environment, commands: Command[]): { started: Start[]; assigned: Map<string, Option[]> } {
   const started: Start[] = [];
@@ -88,12 +91,12 @@ function follow(initial: Environment, commands: Command[]): { started: Start[]; 
     };
     const declares = DECLARES.test(words[0]?.text ?? '');
     let isWrapped = false;
-    const first = words.findIndex((word) => {
+    const first = words.findIndex((word, index) => {
       const [, name, value] = ASSIGNMENT.exec(word.text) ?? [];
       if (name) set(name, optionsOf(env, word, value, name));
       const isWrapper = WRAPPERS.test(programOf(word.text));
       isWrapped ||= isWrapper;
-      return !name && !declares && !isWrapper && !(isWrapped && /^(-|\d|\$)/.test(word.text));
+      return !name && !declares && !isWrapper && !(isWrapped && isForWrapper(word.text, words[index - 1]?.text ?? ''));
     });
     const program = words[first]?.text;
     if (program === 'unset') for (const { text } of words.slice(first + 1)) set(text, []);
@@ -123,10 +126,21 @@ function choicesAt(runtime: Runtime, { program: name, args, env }: Start): Choic
   const [itself] = runtime.programs as [Program];
   // An unknown program that begins with the runtime's own options is that runtime under another name.
   if (!known && (!itself.takes || QUOTES.test(name) || !/^[-$]/.test(args[0]?.text ?? ''))) return [];
-  const { takes, variables = [] } = known ?? itself;
-  const all = takes ? args.flatMap((word) => optionsOf(env, word)) : [];
+  const { takes, variables = [], option } = known ?? itself;
+  const all = takes
+    ? args.filter(({ text }) => takes !== 'forked' || FORK.test(text)).flatMap((word) => optionsOf(env, word))
+    : [];
   const given = takes === 'leading' ? leading(all) : all.filter(({ isUnknown }) => !isUnknown);
   if (!known && !given.some(({ text }) => runtime.sizeOf(text, undefined))) return [];
+
+  const sized = all.findLast((_, index) => option && all[index - 1]?.text === option);
+  if (sized)
+    return [
+      {
+        option: sized,
+        size: { amount: Number(sized.text) * MEBIBYTE, text: sized.text, flag: `${option} `, respell: String },
+      },
+    ];
 
   const valuesOf = (names: string[] = []): Option[] => names.flatMap((variable) => env.values.get(variable) ?? []);
   const own = valuesOf([...runtime.before, ...variables]);
@@ -139,17 +153,23 @@ function choicesAt(runtime: Runtime, { program: name, args, env }: Start): Choic
 /** The size that counts for a process, and for one that it starts. The last wins. */
 function choose(runtime: Runtime, options: Option[]): Choice[] {
   let [own, forked]: Choice[] = [];
+  let least: number | undefined;
   for (const option of options) {
     const size = runtime.sizeOf(option.text, option.variable);
+    if (size?.isInitial) least = size.amount;
     if (option.isUnknown) own = 'unknown';
     else if (size?.isForked) forked = { option, size };
     else if (size && !(size.isInitial && own && (own === 'unknown' || !own.size.isInitial))) own = { option, size };
   }
-  return [own, forked];
+  return [own, forked].map((choice) =>
+    typeof choice === 'object' && !choice.size.isInitial ? { ...choice, least } : choice,
+  );
 }
 
 /** They hand a variable on to a process that is in another container. */
 const DEPLOYS = /\b(kubectl|oc|helm|helmfile|kustomize|envsubst|terraform|ansible|ssh|gcloud|docker(?!\.))\b/;
+/** A comment, an assignment, or a line for the log. */
+const ONLY_NAMES = /^\s*(#|export |env |cross-env |\w+=|(echo|printf) [^>|]*$)/;
 const RUNS_MORE = /(^|\s)\.\/|\.sh\b|\bmake\b/;
 
 /** No program that we know was given a size. One that we cannot see, in the image or in a script, still may be. */
@@ -167,9 +187,7 @@ function unseenChoices(
     readsVariable(runtime, name) &&
     (hasRuntime || assigned.has(name) || !variables.get(name)?.isInherited) &&
     // A script that reads the variable has some other use for it.
-    !text
-      .split('\n')
-      .some((line) => line.includes(name) && !line.includes(`${name}=`) && !/^\s*(#|export )/.test(line));
+    !text.split('\n').some((line) => line.includes(name) && !ONLY_NAMES.test(line));
 
   const { before, after = [] } = runtime;
   const launchers = [...values.keys()].filter(
@@ -184,11 +202,13 @@ function unseenChoices(
 function demandOf({ kind }: Runtime, choice: Choice): Demand[] {
   if (!choice || choice === 'unknown' || !choice.size.amount) return [];
   const { written, variable, isFilled } = choice.option;
-  const { amount, text, respell } = choice.size;
+  const { amount, text, flag = '', respell } = choice.size;
   const exact = isFilled ? undefined : written.find(text);
-  const resize: Demand['resize'] =
-    exact &&
-    ((mebibytes) => ({ text: respell(mebibytes), edit: { op: 'replace', span: exact, text: respell(mebibytes) } }));
-  const label = variable ? `${code(text)} in ${code(variable)}` : code(text);
+  const resize: Demand['resize'] = (mebibytes) =>
+    // A JVM does not start if its initial heap is above its largest.
+    exact && mebibytes * MEBIBYTE >= (choice.least ?? 0)
+      ? { text: respell(mebibytes), edit: { op: 'replace', span: exact, text: respell(mebibytes) } }
+      : undefined;
+  const label = code(flag + text) + (variable ? ` in ${code(variable)}` : '');
   return [{ kind, amount, label, span: exact ?? written.span, isFilled, resize }];
 }

@@ -19,7 +19,7 @@ export interface Environment {
   fill: (text: string) => string | undefined;
 }
 
-const OPTION = /(?:\{\{.*?\}\}|\$\{[^{}]*\}|\$\([^()]*\)|\S)+/g;
+const OPTION = /-[DP][\w.]+=(?:"[^"]*"|'[^']*')|(?:\{\{.*?\}\}|\$\{[^{}]*\}|\$\([^()]*\)|\S)+/g;
 const PARAMETER = /\{\{|\$\([\w-]+[.[]/;
 /** `$A`, `${A}`, `${A[@]}`, `${A:-default}`, and the `$(A)` of Kubernetes. */
 const VARIABLE = /\$(?:(\w+)|\{(\w+)(?:\[[@*]\])?(?::?[-=]([^{}]*))?\}|\((\w+)\))/g;

@@ -7,6 +7,8 @@ export interface Size {
   /** The option that it is, and the same for another size in MiB. */
   text: string;
   respell: (mebibytes: number) => string;
+  /** What stands before `text`, as a word of its own. */
+  flag?: string;
   /** It gives way to any other. */
   isInitial?: boolean;
   /** It sizes a process that the program starts, and not the program itself. */
@@ -19,6 +21,8 @@ export interface Program {
   variables?: string[];
   /** Which arguments can size a heap: those before its first operand, any, or any but only for what it starts. */
   takes?: 'leading' | 'any' | 'forked';
+  /** An option of its own, whose next argument is the heap in MiB. */
+  option?: string;
 }
 
 export interface Runtime {
@@ -34,10 +38,11 @@ export interface Runtime {
   sizeOf(option: string, variable: string | undefined): Size | undefined;
 }
 
-const MEBIBYTE = 2 ** 20;
+export const MEBIBYTE = 2 ** 20;
 
-const JVM_OPTION =
-  /^(-J|--(?:host_jvm_args|java-options)=|(-[DP](?:argLine|org\.gradle\.jvmargs|kotlin\.daemon\.jvmargs)=))?(-Xmx|-XX:MaxHeapSize=|-Xms)(.*)$/;
+/** The properties that hold the options of a JVM which a build starts. Others may be for the image that it builds. */
+export const FORK = /^-[DP](argLine|org\.gradle\.jvmargs|kotlin\.daemon\.jvmargs)=/;
+const JVM_OPTION = /^(?:-J|--(?:host_jvm_args|java-options)=)?(-Xmx|-XX:MaxHeapSize=|-Xms)(.*)$/;
 
 const scaled = (digits: string | undefined, unit: string | undefined, units: string): number | undefined =>
   digits === undefined ? undefined : Number(digits) * 1024 ** (unit ? units.indexOf(unit) + 1 : 0);
@@ -48,7 +53,7 @@ const JVM: Runtime = {
     { name: /^java$/, takes: 'leading' },
     { name: /^mvn[wd]?$/, variables: ['MAVEN_OPTS'], takes: 'forked' },
     { name: /^gradlew?$/, variables: ['JAVA_OPTS', 'GRADLE_OPTS'], takes: 'forked' },
-    { name: /^sbt$/, variables: ['JAVA_OPTS', 'SBT_OPTS'], takes: 'any' },
+    { name: /^sbt$/, variables: ['JAVA_OPTS', 'SBT_OPTS'], takes: 'any', option: '-mem' },
     { name: /^ant$/, variables: ['ANT_OPTS'] },
     { name: /^sonar-scanner$/, variables: ['SONAR_SCANNER_OPTS', 'SONAR_SCANNER_JAVA_OPTS'] },
     { name: /^(scalac?|kotlinc?|groovy|clojure)$/, variables: ['JAVA_OPTS'], takes: 'any' },
@@ -59,7 +64,9 @@ const JVM: Runtime = {
   launchers: /^(\w+_)?(JAVA|JVM|HEAP|MAVEN|GRADLE|SBT|ANT|CATALINA|SCANNER)_(OPTS|OPTIONS|ARGS)(_APPEND)?$/,
   images: /jdk|jre|java|maven|gradle|temurin|corretto|sbt|sonar-scanner/,
   sizeOf(option) {
-    const [, , forked, flag, size = ''] = JVM_OPTION.exec(option) ?? [];
+    const held = FORK.test(option) ? option.replace(FORK, '').split(/\s+/) : [];
+    const meant = held.findLast((one) => one.startsWith('-Xmx')) ?? option;
+    const [, flag, size = ''] = JVM_OPTION.exec(meant) ?? [];
     if (!flag) return undefined;
     const [, digits, unit] = /^(\d+)([kmgt])?$/.exec(size.toLowerCase()) ?? [];
     return {
@@ -67,7 +74,7 @@ const JVM: Runtime = {
       text: flag + size,
       respell: (mebibytes) => `${flag}${mebibytes}m`,
       isInitial: flag === '-Xms',
-      isForked: forked !== undefined,
+      isForked: FORK.test(option),
     };
   },
 };
@@ -118,7 +125,7 @@ export const readsVariable = ({ before, after, launchers }: Runtime, name: strin
   before.includes(name) || after?.includes(name) === true || launchers?.test(name) === true;
 
 /** Text without one of these sizes no heap. */
-export const SIZES_HEAP = /-Xm[xs]|HeapSize|--max[-_](?:old[-_]space|heap)|GOMEMLIMIT|GCHeapHardLimit/;
+export const SIZES_HEAP = /-Xm[xs]| -mem |^-mem$|HeapSize|--max[-_](?:old[-_]space|heap)|GOMEMLIMIT|GCHeapHardLimit/;
 
 /** Whether a variable may size a heap, or be put into an option that does. */
 export const bearsOnHeap = (name: string, value = ''): boolean =>

@@ -1,5 +1,5 @@
 /** The containers of a template's pod: `templateDefaults`, the template, and then each `podSpecPatch`. */
-import type { Bound, Container, Demand, MemoryLimit, Quantity, Requirements } from '../../budget';
+import type { Bound, Container, Demand, MemoryLimit, Quantity, Requirements, Work } from '../../budget';
 import { admit, amountOf, code, faultOf, inheritedBy, isWritten, mapQuantities, memoryLimitOf } from '../../model';
 import {
   mergeRequirements,
@@ -8,7 +8,7 @@ import {
   UNKNOWN_REQUIREMENTS,
   UNKNOWN_VARIABLES,
 } from '../../model';
-import { volumeDemands, type Layer, type Planner } from '../../model';
+import { POD_LEVEL, volumeDemands, type Layer, type Planner } from '../../model';
 import { heapsOf } from '../../script';
 import type { Member, PodLayer, Spec, Template } from './model';
 import type { Origin } from './origins';
@@ -31,14 +31,14 @@ interface Mention {
   isInherited?: boolean;
 }
 
-export function containersOf(use: PodUse): Container[] {
+export function podOf(use: PodUse): Pick<Work, 'containers' | 'podResources'> {
   const { planner, template } = use;
   const patches = patchesOf(use);
   const pod = podResourcesOf(use, patches);
   const all = membersOf(use, patches).map((member) => ({ member, mentions: mentionsOf(use, member, patches) }));
   const mountsIn = (mentions: Mention[]): string[] => mentions.flatMap(({ member }) => member?.workload.mounts ?? []);
 
-  return all.map(({ member, mentions }): Container => {
+  const containers = all.map(({ member, mentions }): Container => {
     const { name, block } = member;
     const isOwn = template.pod.members.includes(member);
     const layers = mentions.map(({ member: other, detail }): Layer => {
@@ -59,6 +59,7 @@ export function containersOf(use: PodUse): Container[] {
       isInit: member.isAwaited,
     };
   });
+  return { containers, podResources: isWritten(pod) ? pod : undefined };
 }
 
 const FROM_DEFAULTS = 'from `templateDefaults`';
@@ -180,11 +181,9 @@ function podResourcesOf(use: PodUse, patches: Patched[]): Requirements {
   ]);
 }
 
-const POD_LEVEL = 'This holds where pod-level resources are enabled, as they are from Kubernetes 1.34.';
-
 function boundsOf({ limits: { values: quantities } }: Requirements): Bound[] {
   const kinds = quantities.size ? (['max', 'requests'] as const) : [];
-  return kinds.map((kind) => ({ kind, quantities, label: "the pod's own limit", assumption: POD_LEVEL }));
+  return kinds.map((kind) => ({ kind, quantities, label: 'the pod as a whole', assumption: POD_LEVEL }));
 }
 
 /** A container with no limit of its own has its pod's. */

@@ -3,7 +3,7 @@ import { inSeries, orderByDependencies, type Part, type Work } from '../../budge
 import { code, historyKey, knownValue, spansOf, type Planner } from '../../model';
 import { scriptParts } from '../../script';
 import type { Span } from '../../yaml';
-import { containersOf, type PodUse } from './containers';
+import { podOf, type PodUse } from './containers';
 import { partsOf, placeSteps, placeTasks, type Expand } from './graph';
 import { mergeTiming } from './inherit';
 import { itemsOf } from './loops';
@@ -202,7 +202,7 @@ function bodyOf(
   scope: Scope,
   { planner, template, patches, value }: Use,
   body: Body,
-): Pick<Work, 'parts' | 'rest' | 'isPod' | 'containers' | 'note'> {
+): Pick<Work, 'parts' | 'rest' | 'isPod' | 'containers' | 'podResources' | 'note'> {
   const expand: Expand = (call) => expandCall(scope, call, knownValue(template.parallelism));
   switch (body.type) {
     case 'pod':
@@ -210,7 +210,7 @@ function bodyOf(
         parts: patches.some(({ command }) => command) ? [] : podParts(scope, body.init, body.containers),
         rest: 'unlimited',
         isPod: true,
-        containers: containersOf({
+        ...podOf({
           planner,
           template,
           spec: scope.run.spec,
