@@ -10,7 +10,7 @@ import { formatJson, inert } from './terminal';
 const BAR_WIDTH = 40;
 const WIDEST_NAME = 32;
 const LEGEND =
-  '█ needed  ▒ allowed  ░ no timeout of its own  ┆ next attempt  · backoff  ╳ cut off  │ limit  * longest path';
+  '█ needed  ▒ allowed  ░ no timeout of its own  ┆ next attempt  · backoff  › open end  ╳ cut off  │ limit  * longest path';
 
 export interface ExplainOptions extends LoadOptions {
   format: 'text' | 'json';
@@ -66,7 +66,12 @@ function draw({ title, summary, file, charts: [chart] }: Timeline & { file: stri
   const notes = [
     ...chart.lines.toSorted((a, b) => a.at - b.at).map(({ text }) => `│ ${text}`),
     ...(chart.isToScale
-      ? [`One column is ${formatSeconds(chart.end / BAR_WIDTH)}. What is shorter still gets one.`]
+      ? [
+          `One column is ${formatSeconds(chart.end / BAR_WIDTH)}. What is shorter still gets one.`,
+          ...compact(
+            chart.rows.some(isOpenEnded) && 'A bar with an open end is drawn at any length that shows its order.',
+          ),
+        ]
       : []),
     ...(chart.isPartial ? [`Only the first ${chart.rows.length} rows are shown.`] : []),
     ...new Set(chart.rows.flatMap(({ name, remarks }) => (remarks.length ? `${name}: ${remarks.join(' ')}` : []))),
@@ -94,6 +99,8 @@ function treeOf(rows: Row[]): string[] {
   });
 }
 
+const isOpenEnded = ({ isOpen, isGroup, cutAt }: Row): boolean => isOpen && !isGroup && cutAt === undefined;
+
 function barOf(row: Row, chart: Chart, cellOf: (seconds: number) => number): string {
   const cells = Array<string>(BAR_WIDTH + 1).fill(' ');
   const fill = (mark: string, from: number, to: number): unknown =>
@@ -104,6 +111,10 @@ function barOf(row: Row, chart: Chart, cellOf: (seconds: number) => number): str
     if (floor) fill('█', start, start + floor);
     const isRetry = kind === 'attempt' && start > row.start && !row.isGroup;
     if (isRetry && cellOf(start + length) - cellOf(start) > 2) cells[cellOf(start)] = '┆';
+  }
+  if (isOpenEnded(row)) {
+    const last = cells.findLastIndex((cell) => cell !== ' ' && cell !== '│');
+    cells[cells[last] === '░' && cells[last - 1] === '░' ? last : Math.min(last + 1, BAR_WIDTH)] = '›';
   }
   if (row.cutAt !== undefined) fill('╳', Math.max(row.start, row.cutAt), row.end);
   return cells.join('');

@@ -202,6 +202,35 @@ it('explains each run as a tree with bars', () => {
   expect(stdout).toMatch(/├ unit-tests +▒+╳+ +2 × 10m = 20m, cut off/);
 });
 
+it('explains as JSON, with times in seconds', () => {
+  const { stdout, status } = headroom('examples', ['explain', 'tekton/retries-overrun.yaml', '--format', 'json']);
+  const { version, timelines } = JSON.parse(stdout);
+  expect([status, version]).toEqual([0, 1]);
+  expect(timelines).toMatchObject([{ file: 'tekton/retries-overrun.yaml', kind: 'PipelineRun', name: 'release-' }]);
+  expect(timelines[0].charts[0].rows).toContainEqual(
+    expect.objectContaining({ name: 'deploy', start: 0, end: 3600, cutAt: 38 * 60, label: '4 × 15m = 1h' }),
+  );
+});
+
+it('marks the bars that are not to scale, and starts no words with a comma', () => {
+  const container = (script: string) => ({ image: 'busybox', command: ['sh', '-c', script] });
+  const explained = (spec: object) => {
+    const templates = [
+      { name: 'main', steps: ['timed', 'open'].map((name) => [{ name, template: name }]) },
+      { name: 'timed', activeDeadlineSeconds: 60, container: container('make') },
+      { name: 'open', container: container('sleep 30; make') },
+    ];
+    const workflow = { apiVersion: 'argoproj.io/v1alpha1', kind: 'Workflow', metadata: { name: 'ci' } };
+    return headroom(
+      '.',
+      ['explain', '-'],
+      JSON.stringify({ ...workflow, spec: { entrypoint: 'main', templates, ...spec } }),
+    ).stdout;
+  };
+  expect(explained({})).toMatch(/timed +▒+ +1m\n.*open +█+░+› +at least 30s[^]*an open end is drawn at any length/);
+  expect(explained({ activeDeadlineSeconds: 20 })).toMatch(/main +─+╳+ +cut off/);
+});
+
 it('reads history for lint and explain', () => {
   const items = times(20, (index) => tektonHistory('ci', index, { build: 110 }));
   const folder = temporaryFolder({ 'ci.yaml': pipeline, 'past.json': JSON.stringify({ kind: 'List', items }) });
