@@ -114,10 +114,10 @@ export function containerView(container: Subject, inspection: Inspection): Conta
   };
 }
 
-function stateWords(
-  { id, state: { running, terminated, waiting }, queued }: Subject,
-  { executor }: Inspection,
-): string {
+function stateWords(container: Subject, { executor }: Inspection): string {
+  const { id, state, queued } = container;
+  const { running, terminated, waiting } = state;
+  if (executor?.wasSkipped?.(container)) return 'skipped, because an earlier step failed';
   // The kubelet gives the exit code of a kill to a container that it never made.
   if (terminated?.reason === 'ContainerStatusUnknown' && !id && !terminated.startedAt)
     return 'not known to have started';

@@ -27,6 +27,8 @@ export interface Executor {
   startOf(container: Container): number | undefined;
   /** It died with the executor's process, so those that wait for it are told neither to start nor to skip. */
   strandedBy?: Container;
+  /** It ended without running its command, whatever its exit code. */
+  wasSkipped?(container: Container): boolean;
   /** Why the engine has ended the pod's task without ending the pod. */
   abandoned?: string;
   /** What the engine does about a container that cannot start, where it does not wait for a deadline. */

@@ -40,7 +40,10 @@ export function outlivesMain({ pod, containers, executor, log, now }: Situation)
       blamed.length > 1 ? 'are' : 'is'
     } still running, so the pod cannot end.`,
     evidence: compact(
-      ...mains.slice(-3).map(({ name, state }) => `\`${name}\` exited with code ${state.terminated?.exitCode}.`),
+      ...mains
+        .filter((main) => !executor?.wasSkipped?.(main))
+        .slice(-3)
+        .map(({ name, state }) => `\`${name}\` exited with code ${state.terminated?.exitCode}.`),
       unaware &&
         "The executor's log shows that it has not seen that end. A container that is killed whole cannot report one.",
     ),

@@ -46,6 +46,7 @@ export function executorOf(pod: Pod): Executor | undefined {
     turn,
     startOf: ({ name }) => (name === turn?.container.name ? turn.since : undefined),
     strandedBy,
+    wasSkipped: ({ state }) => state.terminated?.message?.includes('"key":"Reason","value":"Skipped"') ?? false,
     abandoned: steps.some(({ state }) => state.terminated?.reason === 'OOMKilled') ? ABANDONED : undefined,
     givesUpOn: (container) =>
       isStep(container) || container.name.startsWith('sidecar-')
