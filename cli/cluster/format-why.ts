@@ -12,6 +12,7 @@ const MARKS: Record<Stretch['kind'], [mark: string, words: string]> = {
   pending: ['░', 'Pending'],
   work: ['█', 'at work'],
   backoff: ['╌', 'between attempts'],
+  suspended: ['─', 'suspended'],
 };
 
 export function formatWhy(report: RunReport): string {

@@ -9,7 +9,8 @@ export const terminalWidth = (): number => (process.stdout.isTTY && process.stdo
 
 /** Wrapped on a terminal, with its later lines below its first word. In a pipe it is one line. */
 export function paragraph(text: string, prefix = '  ', paint = (line: string): string => line): string {
-  const wrapped = wrapAnsi(inert(text), Math.max(24, terminalWidth() - prefix.length));
+  // Twice, because wrapping can bring a command to the start of a line, and some CI jobs have a terminal.
+  const wrapped = inert(wrapAnsi(inert(text), Math.max(24, terminalWidth() - prefix.length)), '\n');
   return (
     prefix +
     wrapped

@@ -67,6 +67,6 @@ function chooseSaved(all: RunObject[], given: string | undefined, namespace: str
   const { kind, name } = parseRunName(given);
   const [found, ...others] = runs.filter((run) => run.metadata.name === name && run.kind === (kind ?? run.kind));
   if (!found) throw new UsageError(`no run ${place} is named "${name}". It has ${names(roots)}.`);
-  if (others.every(({ metadata }) => metadata.uid === found.metadata.uid)) return others.at(-1) ?? found;
+  if (!others.length) return found;
   throw new UsageError(`several runs ${place} are named "${name}". Give KIND/NAME, or --namespace.`);
 }

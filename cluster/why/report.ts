@@ -129,7 +129,7 @@ function whyUnknown({ tasks }: RunState, isSaved: boolean): string | undefined {
 async function evidenceFor(
   source: EvidenceSource,
   run: Run,
-  { attempt, step }: Blame,
+  { cause, attempt, step }: Blame,
   pods: Pod[] | undefined,
   events: KubeEvent[],
   note: (why: string) => void,
@@ -144,7 +144,8 @@ async function evidenceFor(
         : `Pod ${attempt.pod} has been deleted, and its log with it.`,
     );
 
-  const container = hasRun ? (step ?? attempt.steps.find(({ cause }) => cause))?.container : undefined;
+  const helper = attempt.failedHelper?.cause === cause ? attempt.failedHelper : undefined;
+  const container = hasRun ? (helper ?? step ?? attempt.steps.find((one) => one.cause))?.container : undefined;
   const log = pod && container ? await source.lastLines(pod, container, note) : undefined;
   const warnings = events
     .filter((event) => podOfEvent(event) === attempt.pod && (event.type === 'Warning' || event.reason === 'Preempted'))

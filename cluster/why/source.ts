@@ -54,10 +54,12 @@ export function clusterSource(connection: Connection, signal?: AbortSignal): Evi
 
 /** `objects` are whatever the file held. Its `now` is the latest time in them, when they were about to be saved. */
 export function savedSource(objects: Json[]): EvidenceSource & { runs: RunObject[] } {
-  const named = objects.filter((object) => isObject(object) && nameOf(object)) as unknown as RunObject[];
+  const named = latestOfEach(
+    objects.filter((object) => isObject(object) && nameOf(object)).map(withoutNulls) as unknown as RunObject[],
+  );
   const ofKind = <T>(kind: string): T[] => named.filter((object) => object.kind === kind) as T[];
   const runs = named.filter(({ kind }) => RUN_KINDS.includes(kind));
-  const [pods, events] = [ofKind<Pod>('Pod').filter(({ spec }) => spec), ofKind<KubeEvent>('Event')];
+  const [pods, events] = [ofKind<Pod>('Pod').filter(({ spec }) => spec?.containers), ofKind<KubeEvent>('Event')];
   const isIn = (namespace: string | undefined) => (object: RunObject | Pod | KubeEvent) =>
     object.metadata.namespace === namespace;
   return {
@@ -73,6 +75,26 @@ export function savedSource(objects: Json[]): EvidenceSource & { runs: RunObject
       Promise.resolve(events.filter(isIn(namespace)).filter((event) => podOfEvent(event) === pod)),
     lastLines: () => Promise.resolve(undefined),
   };
+}
+
+/** To Kubernetes a null is an absent field. jq and the Python client write them. */
+function withoutNulls(value: Json): Json {
+  if (Array.isArray(value)) return value.map(withoutNulls);
+  if (!isObject(value)) return value;
+  const kept = Object.entries(value).filter(([, item]) => item !== null);
+  return Object.fromEntries(kept.map(([key, item]) => [key, withoutNulls(item!)]));
+}
+
+/** Files that were saved one after another may each hold the same object. */
+function latestOfEach(objects: RunObject[]): RunObject[] {
+  const latest = new Map<string, RunObject>();
+  const versionOf = (object?: RunObject): number => Number(object?.metadata.resourceVersion) || 0;
+  for (const object of objects) {
+    const { namespace, name, uid } = object.metadata;
+    const key = [object.kind, namespace, name, uid].join('/');
+    if (versionOf(object) >= versionOf(latest.get(key))) latest.set(key, object);
+  }
+  return [...latest.values()];
 }
 
 /** By name too, because a person may have cut the uids out. */

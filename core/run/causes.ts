@@ -1,12 +1,12 @@
 /** Why a run failed, or is not getting on: the root cause first. */
 import { compact, formatSeconds } from '../base';
 import { budgetDeadlines } from './deadlines';
-import { formatBudget, taskLine, verdict } from './explain';
+import { CAUSES, formatBudget, formatFate, stepAtFault, taskLine, unmadeAttempt, verdict } from './explain';
 import { finalTasks, outcomeOf, type Outcome } from './outcome';
 import { formatAttempt } from './retry';
-import { allTasks, isActive, mainContainerOf } from './state';
+import { allTasks, isActive } from './state';
 import type { Attempt, Cause, Period, RunModel, SharedBudget, Step, Task, Wait } from './state';
-import { formatAwaited, formatWait, timePending } from './waiting';
+import { formatAwaited, formatWait, timePending, timeQueued } from './waiting';
 
 export interface Blame {
   cause: Cause;
@@ -15,6 +15,8 @@ export interface Blame {
   step?: Step;
   /** The budget that ran out. */
   budget?: SharedBudget;
+  /** What was waited for. */
+  wait?: Wait;
   message: string;
 }
 
@@ -26,8 +28,28 @@ export function blamesOf(run: RunModel, now: number): Blame[] {
   const failures = outcome.failures.filter(({ tolerated }) => !tolerated);
   const isEcho = (task: Task): boolean =>
     task === culprit || task.cause === 'stopped' || task.cause === 'run-timeout' || (!culprit && task.cause === cause);
-  const first = culprit ? taskBlames(run, culprit, now) : runBlames(run, outcome, cause, now);
-  return [...first, ...byEnd(failures.filter((task) => !isEcho(task))).flatMap((task) => taskBlames(run, task, now))];
+  const others = byEnd(failures.filter((task) => !isEcho(task)));
+  const earlier = culprit || cause === 'stopped' ? [] : others.filter((task) => hadFailedRun(run, outcome, task));
+  const blameAll = (tasks: Task[]): Blame[] => tasks.flatMap((task) => taskBlames(run, task, now));
+  return [
+    ...blameAll(earlier),
+    ...(culprit ? taskBlames(run, culprit, now) : runBlames(run, outcome, cause, now)),
+    ...blameAll(others.filter((task) => !earlier.includes(task))),
+  ];
+}
+
+/** Limits that fire this close together may be one limit, which a task inherits from its run. */
+const SAME_TIME = 5000;
+
+/** Whether the run could no longer succeed, well before its own end came. More time would then not have saved it. */
+function hadFailedRun({ state }: RunModel, { failures, cause }: Outcome, task: Task): boolean {
+  const ends = failures.flatMap((one) => (one.cause === cause && one.end) || []);
+  const isAwaitingRetry = (one?: Task): boolean => !!one && (one.cause === cause || isAwaitingRetry(one.parent));
+  return (
+    !task.cleanup &&
+    !isAwaitingRetry(task.parent) &&
+    (task.end ?? Infinity) + SAME_TIME <= Math.min(state.end ?? 0, ...ends)
+  );
 }
 
 const byEnd = (tasks: Task[]): Task[] => tasks.toSorted((a, b) => (a.end ?? Infinity) - (b.end ?? Infinity));
@@ -36,11 +58,14 @@ const lengthOf = ({ start, end }: Period, now: number): number => (start ? (end 
 
 const shown = (milliseconds: number): string => formatSeconds(Math.round(milliseconds / 1000));
 
-function at(task: Task | undefined, attempt = task?.attempts.at(-1)): Pick<Blame, 'task' | 'attempt' | 'step'> {
-  const { steps = [], cause, cutWhile } = attempt ?? {};
-  const step = steps.find((one) => one.cause && one.cause === cause) ?? steps.find((one) => one.cause);
-  return { task, attempt, step: attempt && !cutWhile && !mainContainerOf(attempt) ? step : undefined };
-}
+const at = (task: Task | undefined, attempt = task?.attempts.at(-1)): Pick<Blame, 'task' | 'attempt' | 'step'> => ({
+  task,
+  attempt,
+  step: attempt && stepAtFault(attempt),
+});
+
+const nameOf = (run: RunModel, task: Task, attempt: Attempt): string =>
+  task.attempts.length > 1 ? `${task.label} (${formatAttempt(run, task, attempt.number)})` : task.label;
 
 /** For an end that came from the run itself: a budget, a stop, or a definition that was refused. */
 function runBlames(run: RunModel, outcome: Outcome, cause: Cause, now: number): Blame[] {
@@ -54,35 +79,42 @@ function runBlames(run: RunModel, outcome: Outcome, cause: Cause, now: number): 
   const before = allTasks(run.state.tasks).filter(
     (one) => hit.includes(one) || (one.end ?? Infinity) <= (task?.start ?? 0),
   );
-  const delays = before.flatMap((one) => delayOf(run, one, whole, now, budget && formatBudget(run, budget)));
-  const earlier = task?.attempts.slice(0, -1).findLast((attempt) => attempt.cause);
-  const retried = task && earlier ? attemptBlame(run, task, earlier) : [];
+  const limit = budget ? formatBudget(run, budget) : `the run's ${shown(whole)}`;
+  const hindrances = [
+    ...hit.flatMap((one) => helperBlame(run, one)),
+    ...before.flatMap((one) => delayOf(run, one, whole, now, limit)),
+  ];
+  const retried = task ? earlierBlame(run, task, () => true) : [];
   const blame = { ...at(task), cause, budget, message };
-  return cause === 'run-timeout' ? [...delays, blame, ...retried] : [blame, ...delays, ...retried];
+  return cause === 'run-timeout' ? [...hindrances, blame, ...retried] : [blame, ...hindrances, ...retried];
 }
 
-/** An earlier attempt, whose failure is why there was a retry to cut. */
-function attemptBlame(run: RunModel, task: Task, attempt: Attempt): Blame[] {
-  const then = {
-    ...task,
-    ...attempt,
-    id: task.id,
-    attempts: [attempt],
-    retries: attempt.number - 1,
-    gaveUp: undefined,
-    cutBy: undefined,
-  };
-  return [{ ...at(task, attempt), cause: attempt.cause!, message: `Before that, ${taskLine(run, then)}` }];
+/** The latest of the earlier attempts that `isNews` takes. Its failure is why there was a retry. */
+function earlierBlame(run: RunModel, task: Task, isNews: (cause: Cause) => boolean): Blame[] {
+  const attempt = task.attempts.slice(0, -1).findLast(({ cause }) => cause && isNews(cause));
+  if (!attempt) return [];
+  const message = `Before that, ${nameOf(run, task, attempt)} ${formatFate(run, task, attempt)}.`;
+  return [{ ...at(task, attempt), cause: attempt.cause!, message }];
+}
+
+/** A sidecar that died under the steps, which then failed or hung in their own way. */
+function helperBlame(run: RunModel, task: Task): Blame[] {
+  const attempt = task.attempts.at(-1);
+  const helper = attempt?.failedHelper;
+  if (!helper || helper.cause === attempt.cause) return [];
+  const message = `${nameOf(run, task, attempt)} ${CAUSES[helper.cause][1]} in ${helper.title}.`;
+  return [{ task, attempt, cause: helper.cause, message }];
 }
 
 function taskBlames(run: RunModel, task: Task, now: number): Blame[] {
   const blame = { ...at(task), cause: task.cause!, message: taskLine(run, task) };
-  if (task.cause !== 'task-timeout' && task.cause !== 'never-started') return [blame];
+  const [helper, retried] = [helperBlame(run, task), earlierBlame(run, task, (cause) => cause !== task.cause)];
+  if (task.cause !== 'task-timeout' && task.cause !== 'never-started') return [...helper, blame, ...retried];
   const last = blame.attempt ?? task;
   const delays = isSpared(run, task) ? [] : delayOf(run, task, lengthOf(last, now), now);
   const neverRan = blame.attempt?.cutWhile ?? task.cause === 'never-started';
   const message = neverRan && !delays.length ? `${blame.message} That is too short for a pod to start.` : blame.message;
-  return [...delays, { ...blame, cause: 'task-timeout', message }];
+  return [...helper, ...delays, { ...blame, cause: 'task-timeout', message }, ...retried];
 }
 
 /** Some of Argo's limits stand still while a pod waits. */
@@ -99,23 +131,30 @@ const causeOfWait = (wait?: Wait): Cause => (wait?.on === 'image' ? 'image-pull-
 /** Below these, a wait is the ordinary start of a pod, and a limit that it fills is simply too short. */
 const LEAST_WAIT = { blocked: 5000, unstarted: 10_000, other: 60_000 };
 
-/** Blames the wait of a task's last attempt, if it took more than half of the `whole` time that was allowed. */
+/**
+ * Blames the wait of a task's last attempt, if it took more than half of the `whole` time that was allowed. `limit`
+ * names that time, unless it is the task's own.
+ */
 function delayOf(run: RunModel, task: Task, whole: number, now: number, limit?: string): Blame[] {
   const attempt = task.attempts.at(-1);
-  const period = attempt ?? { ...task, cutWhile: task.cause === 'never-started' ? ('pending' as const) : undefined };
-  const { wait, cutWhile } = period;
-  const waited = timePending(period, now);
+  const period = attempt ?? (task.phase === 'cut' ? unmadeAttempt(task) : undefined);
+  if (!period) return [];
+  const [queued, pending] = [limit ? timeQueued(period, now) : 0, timePending(period, now)];
+  const { cutWhile } = period;
+  const wait: Wait | undefined =
+    queued > pending && period.wait?.on !== 'quota' ? { on: 'quota', isGuess: true } : period.wait;
+  const waited = queued + pending;
   const least = LEAST_WAIT[isBlocked(wait) ? 'blocked' : cutWhile && !wait ? 'unstarted' : 'other'];
   if (waited < least || waited * 2 <= whole) return [];
 
-  const who = task.attempts.length > 1 ? `${task.label} (${formatAttempt(run, task, attempt!.number)})` : task.label;
+  const who = nameOf(run, task, period);
   const awaited = wait
     ? `${wait.isGuess ? ', most likely' : ''} for ${formatAwaited(wait)}`
     : ' to start, and no event is left to say why';
   const message = cutWhile
     ? `${who} never ran: it waited ${shown(waited)}${awaited}.`
-    : `${who} was not slow: it worked for ${shown(lengthOf(period, now) - waited)}, after waiting ${shown(waited)} of ${limit ?? `its ${shown(whole)}`}${awaited}.`;
-  return [{ task, attempt, cause: causeOfWait(wait), message }];
+    : `${who} was not slow: it worked for ${shown(lengthOf(period, now) - pending)}, after waiting ${shown(waited)} of ${limit ?? `its ${shown(whole)}`}${awaited}.`;
+  return [{ task, attempt, wait, cause: causeOfWait(wait), message }];
 }
 
 function liveBlames(run: RunModel, now: number): Blame[] {
@@ -132,12 +171,15 @@ function liveBlames(run: RunModel, now: number): Blame[] {
     blames.push({ cause: 'run-timeout', budget: spent, message: `${formatBudget(run, spent)} has run out.${stuck}` });
   blames.push(...failures.flatMap((task) => taskBlames(run, task, now)));
   if (state.held === 'queued' && state.wait)
-    blames.push({ cause: 'never-started', message: `It is queued: ${formatWait(state.wait)}.` });
+    blames.push({ cause: 'never-started', wait: state.wait, message: `It is queued: ${formatWait(state.wait)}.` });
   for (const task of tasks.filter(isActive)) {
     const attempt = task.attempts.at(-1);
+    blames.push(...helperBlame(run, task));
     if (attempt?.phase !== 'pending' || !isBlocked(attempt.wait) || attempt.wait.on === 'definition') continue;
-    const message = `${task.label} has been Pending for ${shown(timePending(attempt, now))}: ${formatWait(attempt.wait)}.`;
-    blames.push({ task, attempt, cause: causeOfWait(attempt.wait), message });
+    const { wait } = attempt;
+    const waited = shown(timeQueued(attempt, now) + timePending(attempt, now));
+    const message = `${task.label} has been Pending for ${waited}: ${formatWait(wait)}.`;
+    blames.push({ task, attempt, wait, cause: causeOfWait(wait), message });
   }
   return blames;
 }

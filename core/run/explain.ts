@@ -4,8 +4,8 @@ import { isKnown } from '../budget';
 import { cleanupOf, formatCleanup } from './cleanup';
 import { outcomeOf, type Outcome } from './outcome';
 import { formatAttempt, retriesOf } from './retry';
-import { mainContainerOf } from './state';
-import type { Attempt, Cause, Period, RunModel, SharedBudget, Task } from './state';
+import { mainContainerOf, secondsUsed } from './state';
+import type { Attempt, Cause, Period, RunModel, SharedBudget, Step, Task } from './state';
 import { MODE_LABELS } from './stop';
 
 /** The result of `headroom.explainRun`. */
@@ -52,8 +52,8 @@ export function explainRun(run: RunModel): RunExplanation | undefined {
 }
 
 export function formatUnstarted({ cause, tasks }: Outcome): string | undefined {
-  const unstarted = tasks.filter(({ phase, cleanup }) => phase === 'skipped' && !cleanup);
-  return unstarted.length ? `${cause ? 'Never started' : 'Skipped'}: ${labelsOf(unstarted)}.` : undefined;
+  const skipped = tasks.filter(({ phase, cleanup }) => phase === 'skipped' && !cleanup);
+  return skipped.length ? `${cause ? 'Never started' : 'Skipped'}: ${labelsOf(skipped)}.` : undefined;
 }
 
 const labelsOf = (tasks: Task[]): string => formatList([...new Set(tasks.map(({ label }) => label))]);
@@ -101,6 +101,7 @@ export function verdict(
 
 export function taskLine(run: RunModel, task: Task): string {
   const last = task.attempts.at(-1);
+  if (!last && task.phase === 'cut') return `${task.label} ${formatFate(run, task, unmadeAttempt(task))}.`;
   if (!last) return `${task.label} failed: ${brief(task.message ?? 'no reason was given', 200)}.`;
   const retries = retriesOf(run, task);
   const total = typeof retries === 'number' ? retries + 1 : 1;
@@ -110,7 +111,7 @@ export function taskLine(run: RunModel, task: Task): string {
 
   const next = last.number + 1;
   return compact(
-    `${subject} ${fate(run, task, last)}${next <= total ? `, and ${formatAttempts(next, total)} never started` : ''}.`,
+    `${subject} ${formatFate(run, task, last)}${next <= total ? `, and ${formatAttempts(next, total)} never started` : ''}.`,
     task.cutBy && task.cause !== last.cause && `Then ${formatBudget(run, task.cutBy)} ran out.`,
     task.gaveUp && `The controller gave up: ${brief(task.gaveUp, 200)}.`,
     // The controller may already have made the retry's pod, and then never deletes it.
@@ -118,16 +119,39 @@ export function taskLine(run: RunModel, task: Task): string {
   ).join(' ');
 }
 
-function fate(run: RunModel, task: Task, attempt: Attempt): string {
-  const { cause, steps, message, cutWhile } = attempt;
-  const step = steps.find((candidate) => candidate.cause === cause);
-  const where = step && !mainContainerOf(attempt) ? ` in step ${step.name}` : '';
-  const pending = cutWhile === 'pending' ? ' while it was still pending' : '';
+/** Stands for the attempt that a task never got. */
+export const unmadeAttempt = ({ phase, start, end, cause, message, wait }: Task): Attempt => ({
+  ...{ phase, start, end, cause, message, wait },
+  ...{ number: 1, cutWhile: 'pending', steps: [], tasks: [] },
+});
+
+/** The step that is to blame for an attempt's end. A pod's only container is none, nor is a step that only waited. */
+export function stepAtFault(attempt: Attempt): Step | undefined {
+  const { steps, cause, cutWhile, failedHelper } = attempt;
+  if (mainContainerOf(attempt) || (cause && failedHelper?.cause === cause)) return undefined;
+  const step = steps.find((one) => one.cause && one.cause === cause) ?? steps.find((one) => one.cause);
+  return cutWhile && attempt.phase === 'cut' ? undefined : step;
+}
+
+/** What became of an attempt. It follows the task's name. */
+export function formatFate(run: RunModel, task: Task, attempt: Attempt): string {
+  const { cause, message, cutWhile, failedHelper, queuedSince } = attempt;
+  const step = stepAtFault(attempt);
+  const where =
+    failedHelper && failedHelper.cause === cause ? ` in ${failedHelper.title}` : step ? ` in step ${step.name}` : '';
+  const pending = attempt.isSuspension
+    ? ' while it was suspended'
+    : cutWhile === 'pending'
+      ? ' while it was still pending'
+      : '';
+  const whole = { ...attempt, start: queuedSince ?? attempt.start };
+  const waited = whole.end && secondsUsed(whole, whole.end);
   switch (cause) {
     case 'run-timeout':
-      return `was cut${after(attempt)} by ${formatBudget(run, task.cutBy)}${pending}`;
+      return `was cut${after(whole)} by ${formatBudget(run, task.cutBy)}${pending}`;
     case 'stopped':
-      return `was stopped${after(attempt)}`;
+      if (cutWhile !== 'pending') return `was stopped${after(attempt)}${pending}`;
+      return `was stopped before it had started${waited ? `, after waiting ${formatSeconds(waited)}` : ''}`;
     case 'task-timeout':
     case 'never-started':
       return `reached its timeout${task.timeout ? ` of ${formatSeconds(task.timeout)}` : after(attempt)}${pending}`;
@@ -137,7 +161,8 @@ function fate(run: RunModel, task: Task, attempt: Attempt): string {
       return `ran out of memory${where}`;
     default: {
       const why = (cause === 'step-failed' && step?.message) || message || 'no reason was given';
-      return `${CAUSES[cause ?? 'step-failed'][1]}${where}${after(attempt)} (${brief(why, 300)})`;
+      const what = cutWhile && cause === 'invalid' ? 'could not start' : CAUSES[cause ?? 'step-failed'][1];
+      return `${what}${where}${cutWhile ? '' : after(attempt)} (${brief(why, 300).replace(/[.:]$/, '')})`;
     }
   }
 }

@@ -1,6 +1,15 @@
 /** Adds to a run's attempts what only their pods and events tell: when the work began, and what it waited for. */
-import { conditionOf, containersOf, groupBy, timeOf, timeOfEvent, type KubeEvent, type Pod } from '../base';
-import { allTasks, type Attempt, type RunModel, type Wait } from './state';
+import {
+  conditionOf,
+  containersOf,
+  groupBy,
+  timeOf,
+  timeOfEvent,
+  type Container,
+  type KubeEvent,
+  type Pod,
+} from '../base';
+import { allTasks, isActive, type Attempt, type RunModel, type Wait } from './state';
 import { timePending, waitIn } from './waiting';
 
 /** Tried on a warning's reason, a space and its message. */
@@ -31,6 +40,8 @@ export function addPods(run: RunModel, pods: Pod[] | undefined, events: KubeEven
       const wait = waitOf(attempt, pod, own, now) ?? lockOf(attempt, pod, takesLock, now);
       if (wait && (!attempt.wait || attempt.wait.on === 'start' || attempt.wait.on === wait.on)) attempt.wait = wait;
       else attempt.wait ??= guessOf(attempt, pod, takesLock);
+      attempt.failedHelper ??= pod && killedHelperOf(attempt, pod);
+      addUnready(attempt, pod, own, now);
       const loss = attempt.cause === 'step-failed' && lossOf(attempt, pod, own, pods !== undefined);
       if (!loss) continue;
       attempt.message = loss;
@@ -63,6 +74,45 @@ function addStart(attempt: Attempt, pod: Pod | undefined, events: KubeEvent[]): 
     containers.some(({ status }) => status?.imageID) ||
     attempt.steps.some(({ phase }) => phase === 'succeeded');
   if (attempt.phase === 'cut' && !hasRun && (containers.length || isRefused)) attempt.cutWhile ??= 'pending';
+}
+
+/** Argo reports only the main container's end, whatever befell the others first. */
+function killedHelperOf(attempt: Attempt, pod: Pod): Attempt['failedHelper'] {
+  const containers = containersOf(pod);
+  const endOf = ({ state }: Container): number => timeOf(state.terminated?.finishedAt) ?? Infinity;
+  const end = Math.min(
+    ...containers.filter(({ name, state }) => isOwn(attempt, name) && state.terminated?.exitCode).map(endOf),
+  );
+  const killed = containers.find(
+    (one) => !isOwn(attempt, one.name) && one.state.terminated?.reason === 'OOMKilled' && endOf(one) <= end,
+  );
+  if (!killed || attempt.phase === 'succeeded') return undefined;
+  const role = killed.init && !killed.spec.restartPolicy ? 'init container' : 'sidecar';
+  return { title: `${role} ${killed.name}`, container: killed.name, cause: 'oom-killed' };
+}
+
+/** A probe that fails for less than this belongs to an ordinary start. One is reported about as often. */
+const PROBE_TIME = 30_000;
+
+/** A step's container runs while it waits for a sidecar to be ready, and so looks like slow work. */
+function addUnready(attempt: Attempt, pod: Pod | undefined, events: KubeEvent[], now: number): void {
+  const { awaits = [], workStart, end = now } = attempt;
+  if (!workStart || end - workStart < PROBE_TIME) return;
+  const probes = events.filter(
+    ({ reason, message }) => reason === 'Unhealthy' && /^(Readiness|Startup)/.test(message ?? ''),
+  );
+  const ready = conditionOf(pod?.status, 'ContainersReady');
+  const neverReady = ready?.status === 'False' && (timeOf(ready.lastTransitionTime) ?? Infinity) <= workStart;
+  const unready = awaits.find(({ container }) => {
+    if (pod) return neverReady && !containersOf(pod).find(({ name }) => name === container)?.status?.ready;
+    const own = probes.filter((event) => containerOf(event) === container);
+    const first = Math.min(...own.map((event) => timeOf(event.metadata.creationTimestamp) ?? Infinity));
+    return first - workStart <= PROBE_TIME && own.some((event) => end - timeOfEvent(event) <= PROBE_TIME);
+  });
+  if (!unready) return;
+  attempt.wait = { on: 'sidecar', detail: `${unready.title} fails its probe`, isGuess: !pod };
+  if (isActive(attempt)) Object.assign(attempt, { phase: 'pending', steps: [] });
+  else attempt.cutWhile = 'pending';
 }
 
 function waitOf(attempt: Attempt, pod: Pod | undefined, events: KubeEvent[], now: number): Wait | undefined {

@@ -17,7 +17,7 @@ import {
 import { timePending } from './waiting';
 
 export interface Stretch {
-  kind: 'queued' | 'pending' | 'work' | 'backoff';
+  kind: 'queued' | 'pending' | 'work' | 'backoff' | 'suspended';
   start: number;
   end: number;
 }
@@ -43,7 +43,13 @@ export interface TimeSpent {
 
 const MOST_TASKS = 10;
 const MOST_PARTS = 6;
-const WORDS = { queued: 'queued', pending: 'Pending', work: 'at work', backoff: 'between attempts' };
+const WORDS = {
+  queued: 'queued',
+  pending: 'Pending',
+  work: 'at work',
+  backoff: 'between attempts',
+  suspended: 'suspended',
+};
 
 export function timeSpent(run: RunModel, created: number, blames: Blame[], now: number): TimeSpent {
   const { state } = run;
@@ -52,8 +58,13 @@ export function timeSpent(run: RunModel, created: number, blames: Blame[], now: 
   const stretch = (kind: Stretch['kind'], start?: number, end = last): Stretch[] =>
     start && end > start ? [{ kind, start: since(start), end: since(end) }] : [];
   const stretchesOf = (attempt: Attempt): Stretch[] => {
-    const began = attempt.start && attempt.start + timePending(attempt, now);
-    return [...stretch('pending', attempt.start, began), ...stretch('work', began, attempt.end)];
+    const { queuedSince, start, end, isSuspension } = attempt;
+    const began = start && start + timePending(attempt, now);
+    return [
+      ...stretch('queued', queuedSince, start ?? end),
+      ...stretch('pending', start, began),
+      ...stretch(isSuspension ? 'suspended' : 'work', began, end),
+    ];
   };
   const row = (label: string, depth: number, period: Period, stretches: Stretch[], note?: string | false): TimeRow => ({
     label,
@@ -67,9 +78,10 @@ export function timeSpent(run: RunModel, created: number, blames: Blame[], now: 
     const { attempts } = task;
     // After a last attempt that failed for good, the controller only takes its time to say so.
     const awaitsRetry = isActive(task) || task.cause !== attempts.at(-1)?.cause;
-    const pauses = attempts.map(({ end }, index) =>
-      attempts[index + 1] || awaitsRetry ? stretch('backoff', end, attempts[index + 1]?.start ?? task.end) : [],
-    );
+    const pauses = attempts.map(({ end }, index) => {
+      const next = attempts[index + 1];
+      return next || awaitsRetry ? stretch('backoff', end, next?.queuedSince ?? next?.start ?? task.end) : [];
+    });
     const stretches = attempts.flatMap((attempt, index) => [...stretchesOf(attempt), ...pauses[index]!]);
     const whole = attempts.length ? stretches : stretch('pending', task.start, task.end);
     return row(
@@ -94,11 +106,11 @@ export function timeSpent(run: RunModel, created: number, blames: Blame[], now: 
 
   const [root] = blames;
   const tasks = allTasks(state.tasks).filter(
-    (task) => task.start && task.phase !== 'skipped' && !task.attempts.some((one) => one.tasks.length),
+    (task) => startOf(task) && task.phase !== 'skipped' && !task.attempts.some((one) => one.tasks.length),
   );
   const weight = (task: Task): number =>
     lengthOf(task, now) + (task === root?.task ? 3e12 : task.phase !== 'succeeded' ? 2e12 : task.cleanup ? 1e12 : 0);
-  const shown = heaviest(tasks, MOST_TASKS, weight).sort((a, b) => a.start! - b.start!);
+  const shown = heaviest(tasks, MOST_TASKS, weight).sort((a, b) => startOf(a)! - startOf(b)!);
   const queue = stretch('queued', created, state.start).filter(({ end }) => end >= 3);
   const rows = [
     ...queue.map((one) => row('before its start', 0, { phase: state.start ? 'succeeded' : 'pending' }, [one])),
@@ -121,6 +133,8 @@ export function timeSpent(run: RunModel, created: number, blames: Blame[], now: 
   const end = Math.max(used, ...limits.flatMap(({ at }) => (at <= used * 1.5 ? at : [])));
   return { rows, limits, end, omitted: tasks.length - shown.length };
 }
+
+const startOf = ({ attempts, start }: Task): number | undefined => attempts[0]?.queuedSince ?? start;
 
 const lengthOf = ({ start = 0, end }: Period, now = start): number => (end ?? now) - start;
 

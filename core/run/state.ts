@@ -25,7 +25,18 @@ export type Cause =
 
 /** What keeps something Pending. `turn` is a limit on parallelism, and `start` the ordinary start of a pod. */
 export interface Wait {
-  on: 'controller' | 'definition' | 'lock' | 'turn' | 'quota' | 'node' | 'volume' | 'image' | 'start' | 'other';
+  on:
+    | 'controller'
+    | 'definition'
+    | 'lock'
+    | 'turn'
+    | 'quota'
+    | 'node'
+    | 'volume'
+    | 'image'
+    | 'sidecar'
+    | 'start'
+    | 'other';
   /** The engine's or the scheduler's own words. */
   detail?: string;
   /** What proved it is gone. */
@@ -51,6 +62,13 @@ export interface Step extends Period {
   mayBeKilled?: boolean;
 }
 
+/** A container of an attempt's pod that is none of its steps. */
+export interface Helper {
+  /** Such as "sidecar db". */
+  title: string;
+  container: string;
+}
+
 export interface Attempt extends Period {
   /** From 1. */
   number: number;
@@ -61,8 +79,16 @@ export interface Attempt extends Period {
   didWork?: boolean;
   /** When it stopped being Pending, where the engine records that. */
   workStart?: number;
-  /** Set if it was cut before its work began. */
+  /** When it was due, if that was well before `start`. That wait counts against no timeout of its own. */
+  queuedSince?: number;
+  /** Set if it ended before its work began. */
   cutWhile?: 'pending' | 'retrying';
+  /** It does no work, and only waits for a time or to be resumed. */
+  isSuspension?: boolean;
+  /** The helper that failed, which the steps may have outlived. */
+  failedHelper?: Helper & { cause: Cause };
+  /** Those that its first step waits for, for as long as that step has not ended. */
+  awaits?: Helper[];
   steps: Step[];
   /** What an Argo steps or DAG template ran. */
   tasks: Task[];

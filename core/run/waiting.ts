@@ -13,6 +13,7 @@ const WAITS: Record<Wait['on'], [present: string, awaited: string]> = {
   node: ['no node takes its pod', 'a node'],
   volume: ['a volume cannot be mounted', 'a volume'],
   image: ['its image cannot be pulled', 'an image that could not be pulled'],
+  sidecar: ['it waits for a sidecar to be ready', 'a sidecar to be ready'],
   start: ['its pod is starting', 'its pod to start'],
   other: ['it cannot start', 'its container to start'],
 };
@@ -23,11 +24,25 @@ export function waitIn(message: string, patterns: [RegExp, Wait['on']][]): Wait 
   return { on, detail: pattern ? pattern.exec(message)![1] : message };
 }
 
-const inBrackets = (detail?: string): string => (detail ? ` (${brief(detail, 300)})` : '');
+/** The scheduler ends each refusal with what else it tried in vain. */
+const AFTERTHOUGHTS = /\. (no new claims to deallocate|preemption: 0\/|not found$).*/s;
 
-export const formatWait = ({ on, detail }: Wait): string => WAITS[on][0] + inBrackets(detail);
+const inBrackets = ({ on, detail }: Wait): string =>
+  detail
+    ? ` (${brief(on === 'node' && detail.startsWith('0/') ? detail.replace(AFTERTHOUGHTS, '') : detail, 300)})`
+    : '';
 
-export const formatAwaited = ({ on, detail }: Wait): string => WAITS[on][1] + inBrackets(detail);
+/** A pod gets no node while its claim is missing or unbound, but more nodes would not help. */
+export const obstacleOf = ({ on, detail = '' }: Wait): Wait['on'] =>
+  on === 'node' && /are available: (persistentvolumeclaim "|pod has unbound)/.test(detail) ? 'volume' : on;
+
+export const formatWait = (wait: Wait): string => WAITS[obstacleOf(wait)][0] + inBrackets(wait);
+
+export const formatAwaited = (wait: Wait): string => WAITS[obstacleOf(wait)][1] + inBrackets(wait);
+
+/** The milliseconds before its own clock started. */
+export const timeQueued = ({ queuedSince, start, end }: Period & Partial<Attempt>, now: number): number =>
+  queuedSince ? Math.max(0, (start ?? end ?? now) - queuedSince) : 0;
 
 /** The milliseconds before its work began, as far as they are known. */
 export function timePending(

@@ -130,6 +130,31 @@ describe('with less to go on', () => {
   });
 });
 
+describe('from files that are not quite what kubectl printed', () => {
+  const recorded = recording('tekton', 'oom-then-step-v1.15.0');
+
+  it('takes a null for an absent field', async () => {
+    const objects = recorded.final();
+    Object.assign(objects.at(-1).spec.containers[0], { env: null });
+    Object.assign(objects.at(-1).status, { initContainerStatuses: null });
+    expect((await reportOf(objects)).causes).toMatchObject([{ id: 'oom-killed', task: 'build' }]);
+  });
+
+  it('keeps the latest of an object that was saved twice, in either order', async () => {
+    const twice = recording('tekton', 'bad-image-v1.15.0');
+    const early = momentsOf(twice).findLast(({ objects }) => !objects[1]?.status?.completionTime)!.objects;
+    for (const objects of [
+      [...early, ...twice.final()],
+      [...twice.final(), ...early],
+    ]) {
+      const source = savedSource(objects);
+      const { report } = await reportOn(source, source.runs[0]!);
+      expect(report.causes).toMatchObject([{ id: 'image-pull-failed', task: 'build' }]);
+      expect(report.time.rows.map(({ label }) => label)).toEqual(['build']);
+    }
+  });
+});
+
 describe('on a run that is going', () => {
   const causesOver = async (engine: Engine, name: string) => {
     const reports = await Promise.all(momentsOf(recording(engine, name)).map(({ objects }) => reportOf(objects)));

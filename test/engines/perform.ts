@@ -74,6 +74,11 @@ export async function perform(input: string, namespace: string) {
     else if (action === 'label-nodes') {
       await kubectl(['label', 'nodes', '--all', `${LATE_LABEL}=true`]);
       cleanUps.push(() => kubectl(['label', 'nodes', '--all', `${LATE_LABEL}-`]));
+    } else if (action === 'cancel-task')
+      await patch('taskrun', all('TaskRun')[0].metadata.name, { status: 'TaskRunCancelled' });
+    else if (action.endsWith('delete-pod')) {
+      const how = action === 'delete-pod' ? ['--wait=false'] : ['--force', '--grace-period=0'];
+      await kubectl(['delete', 'pod', all('Pod').find(isAtWork).metadata.name, '-n', namespace, ...how]);
     } else if (action !== 'evict') await patch(subject.kind, subject.metadata.name, PATCHES[action]);
     else {
       const { name } = all('Pod').find(isAtWork).metadata;

@@ -6,7 +6,13 @@ import type { Link } from './messages';
 declare function acquireVsCodeApi(): { postMessage(message: Link | 'ready'): void };
 const editor = acquireVsCodeApi();
 
-const KINDS = { queued: 'queued', pending: 'Pending', work: 'at work', backoff: 'between attempts' };
+const KINDS = {
+  queued: 'queued',
+  pending: 'Pending',
+  work: 'at work',
+  backoff: 'between attempts',
+  suspended: 'suspended',
+};
 
 function link(to: Link, text: string): HTMLElement {
   const button = element('button', 'link', text);

@@ -35,6 +35,7 @@ export interface Status {
   completionTime?: string;
   podName?: string;
   steps?: StepStatus[];
+  sidecars?: StepStatus[];
   retriesStatus?: Status[];
   taskSpec?: object;
   results?: { name: string }[];

@@ -2,7 +2,7 @@
 import { brief, conditionOf, groupBy, secondsOf, timeOf, type Condition } from '../../base';
 import { historyKey } from '../../model';
 import { failedBy, isActive, waitIn } from '../../run';
-import type { Attempt, Cause, Period, RunStatus, SharedBudget, Step, Task, Wait } from '../../run';
+import type { Attempt, Cause, Helper, Period, RunStatus, SharedBudget, Step, Task, Wait } from '../../run';
 import { stopOfKind } from '../engine';
 import { doubtsOf } from './doubts';
 import { labelOf, PIPELINE_RUN, TASK_RUN, type Status, type StepStatus, type TektonRun } from './objects';
@@ -179,24 +179,69 @@ function readAttempt(run: TektonRun, status: Status, number: number): Attempt {
   // A retry's status keeps the steps of the attempt before until its own pod reports.
   const isLeftOver = JSON.stringify(status.steps) === JSON.stringify(run.status?.retriesStatus?.[number - 2]?.steps);
   const [, before = '', detail] = /Previous status: \[(\w+)\] ?(.*)/.exec(message) ?? [];
+  const statuses = pod && !isLeftOver ? (status.steps ?? []) : [];
+  const isRefused = reason === 'TaskRunImagePullFailed' || REFUSED.test(reason ?? '');
+  const neverRan = isRefused && !statuses.some(({ terminated }) => terminated?.containerID);
   const cutWhile =
     before === 'ToBeRetried'
       ? 'retrying'
-      : /^(Pending|Exceeded|PullImage|Resolving)/.test(before)
+      : neverRan || /^(Pending|Exceeded|PullImage|Resolving)/.test(before)
         ? 'pending'
         : undefined;
   const byBudget = run.spec?.statusMessage?.endsWith('has timed out.');
   const said = reason === 'TaskRunCancelled' ? (byBudget ? 'run-timeout' : 'stopped') : CAUSES.get(reason);
 
-  const steps = readSteps(pod && !isLeftOver ? (status.steps ?? []) : [], said, Boolean(status.completionTime));
+  const steps = readSteps(statuses, said, Boolean(status.completionTime));
   const own =
     steps.find(({ cause }) => cause && cause !== 'step-failed')?.cause ??
     (REFUSED.test(reason ?? '') ? 'invalid' : 'step-failed');
   const period = readPeriod(status, said === 'task-timeout' && cutWhile ? 'never-started' : (said ?? own));
-  if (cutWhile === 'pending') period.wait = waitIn(`${before} ${detail}`, WAITS);
+  if (cutWhile === 'pending' && before) period.wait = waitIn(`${before} ${detail}`, WAITS);
   const workStart = cutWhile ? period.end : steps[0]?.start;
   // A spread that comes first is many times slower, and history reads these by the ten thousand.
-  return { number, pod, didWork: run.kind === TASK_RUN.kind, workStart, cutWhile, steps, tasks: [], ...period };
+  const didWork = run.kind === TASK_RUN.kind;
+  const attempt: Attempt = { number, pod, didWork, workStart, cutWhile, steps, tasks: [], ...period };
+
+  // Each time that a quota refuses the pod, Tekton takes back the start.
+  const due = timeOf(
+    number > 1 ? run.status?.retriesStatus?.[number - 2]?.completionTime : run.metadata.creationTimestamp,
+  );
+  if (due && (period.wait?.on === 'quota' || (period.start ?? 0) - due >= LEAST_QUEUE)) attempt.queuedSince = due;
+  if (pod && !isLeftOver && status.sidecars) readSidecars(attempt, status.sidecars);
+  if (neverRan) blameContainer(attempt, statuses, status.sidecars ?? []);
+  return attempt;
+}
+
+/** Less is the controller's ordinary delay. */
+const LEAST_QUEUE = 10_000;
+
+const sidecarOf = ({ name, container = `sidecar-${name}` }: StepStatus): Helper => ({
+  title: `sidecar ${name}`,
+  container,
+});
+
+function readSidecars(attempt: Attempt, sidecars: StepStatus[]): void {
+  const killed = sidecars.find(({ terminated }) => terminated?.reason === 'OOMKilled');
+  if (killed) attempt.failedHelper = { ...sidecarOf(killed), cause: 'oom-killed' };
+  const first = attempt.steps[0]?.phase;
+  if (first === 'running' || (first === 'cut' && attempt.phase === 'cut'))
+    attempt.awaits = sidecars.filter(({ running }) => running).map(sidecarOf);
+}
+
+/** Tekton marks all the steps alike when one container cannot start. Its message or that one's state tells which. */
+function blameContainer(attempt: Attempt, steps: StepStatus[], sidecars: StepStatus[]): void {
+  const [, role, named, words] =
+    /^the (step|sidecar) "([^"]*)" in TaskRun .*? with the message: "(.*)\."$/s.exec(attempt.message ?? '') ?? [];
+  const isAtFault = ({ name, waiting }: StepStatus): boolean =>
+    named ? name === named : Boolean(waiting?.reason?.endsWith('Error'));
+  const step = role === 'sidecar' ? undefined : steps.find(isAtFault);
+  const sidecar = step ? undefined : sidecars.find(isAtFault);
+  const cause = attempt.cause!;
+  attempt.message = words ?? (step ?? sidecar)?.waiting?.message ?? attempt.message;
+  attempt.steps = attempt.steps.map(({ name, container }) =>
+    name === step?.name ? { name, container, ...failedBy(cause) } : { name, container, phase: 'skipped' },
+  );
+  if (sidecar) attempt.failedHelper = { ...sidecarOf(sidecar), cause };
 }
 
 /** Tried on the reason, a space and the message. */
@@ -211,8 +256,9 @@ const WAITS: [RegExp, Wait['on']][] = [
 ];
 
 function readPeriod(status: Status | undefined, cause: Cause): Period {
-  const { status: verdict, reason = '', message } = verdictOf(status);
-  const [start, end] = [timeOf(status?.startTime), timeOf(status?.completionTime)];
+  const { status: verdict, reason = '', message, lastTransitionTime } = verdictOf(status);
+  // A TaskRun whose pod has a configuration error fails with no time of completion.
+  const [start, end] = [timeOf(status?.startTime), timeOf(status?.completionTime ?? lastTransitionTime)];
   if (verdict === 'True') return { phase: 'succeeded', start, end, message };
   if (verdict === 'False') return { ...failedBy(cause), start, end, message };
   const waits = !verdict || /Pending|ToBeRetried|^Started|^Resolving|^Exceeded|^PullImageFailed/.test(reason);
