@@ -50,16 +50,27 @@ function stepsOf(attempt: Attempt): Pick<PastAttempt, 'steps' | 'cutIn'> {
   };
 }
 
+/** The containers that the run's own status says were OOM-killed. */
+export function killedIn(attempt: Attempt): string[] {
+  const { steps, failedHelper } = attempt;
+  // A pod's only step takes on its cause, whichever container that was.
+  const own = failedHelper && mainContainerOf(attempt) ? [] : steps;
+  return [...own, ...(failedHelper ? [failedHelper] : [])].flatMap(({ cause, container }) =>
+    cause === 'oom-killed' ? container : [],
+  );
+}
+
 function killsOf(
-  { steps }: Attempt,
+  attempt: Attempt,
   pod: Pod | undefined,
   written: () => Container[] | undefined,
 ): PastAttempt['containers'] {
   const inPod = pod ? containersOf(pod) : [];
-  const names = new Set([
-    ...inPod.filter(({ state }) => state.terminated?.reason === 'OOMKilled').map(({ name }) => name),
-    ...steps.filter(({ cause }) => cause === 'oom-killed' && !pod).map(({ container }) => container),
-  ]);
+  const names = new Set(
+    pod
+      ? inPod.filter(({ state }) => state.terminated?.reason === 'OOMKilled').map(({ name }) => name)
+      : killedIn(attempt),
+  );
   const killOf = (name: string): PastContainer => {
     const set = written()?.find((container) => container.name === name)?.memoryLimit.amount;
     const limit = inPod.find((container) => container.name === name)?.memoryLimit ?? set;

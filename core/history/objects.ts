@@ -3,6 +3,7 @@ import { isObject, nameOf, objectOf, objectsOf, without } from '../base';
 import type { Json, JsonObject, KubeObject, Pod } from '../base';
 import { engineOf, ENGINES, isFinished, readRun, RUN_KINDS } from '../engines';
 import { allTasks, type RunObject } from '../run';
+import { killedIn } from './attempts';
 
 /** An object as Kubernetes would give it, also where it comes from an engine's archive or its own command line. */
 export const unarchived = (object: Json): Json =>
@@ -29,7 +30,7 @@ export function trimmed(object: Json): KubeObject | undefined {
     ({ apiVersion: run.apiVersion, kind: run.kind, metadata, spec, status }) as unknown as RunObject;
   const kept = assemble(slim);
   const attempts = isFinished(kept) ? allTasks(readRun(kept).tasks).flatMap((task) => task.attempts) : [];
-  return attempts.some(({ cause }) => cause === 'oom-killed') ? assemble(run) : kept;
+  return attempts.some((attempt) => killedIn(attempt).length) ? assemble(run) : kept;
 }
 
 const textsIn = (mapping?: Json): JsonObject =>

@@ -105,6 +105,7 @@ describe('a timeout', () => {
     ]);
     expect(changes('10m', [past(all(5, 10))], { pipeline: '3h', tasks: '12m' })).toEqual([
       '10m → 15m',
+      '`timeouts.pipeline`: 3h → 3h5m',
       '`timeouts.tasks`: 12m → 17m',
     ]);
   });
@@ -141,8 +142,9 @@ it("warns of a step's own timeout, and raises it", () => {
   const { input, final, settings } = recording('tekton', 'step-timeout');
   const copies = times(5, (n) => JSON.parse(JSON.stringify(final()).replaceAll('"uid":"', `"uid":"${n}`)));
   const project = withHistory({ 'run.yaml': input.replace(/sleep \d+/g, 'make') }, copies, settings);
-  expect(findingsIn(project)).toMatchObject([
-    { rule: 'tight-timeout', message: expect.stringMatching(/^The timeout of step.*cut 5 of 5/) },
-  ]);
+  const warnings = findingsIn(project).filter(({ severity }) => severity === 'warning');
+  expect(warnings.map(({ message }) => message)).toEqual(
+    times(2, () => expect.stringMatching(/^The timeout of step `first` is 5s.*cut 5 of 5/)),
+  );
   expect(loud(findingsIn(applied(project)))).toEqual([]);
 });
