@@ -57,13 +57,18 @@ describe.for(Object.keys(FILES))('on %s', (engine) => {
     expect((await json('why')).causes).toMatchObject([{ id: 'step-failed', task: 'build' }]);
   });
 
-  it('keeps the peak of a short step that it watched, for after the run is deleted', async (context) => {
+  it.for(['watched', 'inspected'])('keeps the peak of a step that it %s, for after the run', async (how, context) => {
     const { namespace, json } = await open(context);
-    const script = 'script=dd if=/dev/zero bs=90M count=1 | sleep 10';
-    const { kind, name } = await json('run', 'job.yaml', '-p', script, '--watch');
+    // The watched step ends before the second of the regular looks.
+    const script = `script=dd if=/dev/zero bs=90M count=1 | sleep ${how === 'watched' ? 10 : 600}`;
+    const { kind, name } = await json('run', 'job.yaml', '-p', script, ...(how === 'watched' ? ['--watch'] : []));
     const only = async (what: string) =>
-      JSON.parse(await kubectl(['get', what, '-n', namespace, '-o', 'json'])).items[0].metadata;
-    const [run, pod] = [await only(kind), await only('pods')];
+      JSON.parse(await kubectl(['get', what, '-n', namespace, '-o', 'json'])).items[0];
+    if (how === 'inspected') {
+      await expect.poll(async () => (await only('pods'))?.status.phase, { timeout: 120_000 }).toBe('Running');
+      await json('inspect', (await only('pods')).metadata.name);
+    }
+    const [run, pod] = [(await only(kind)).metadata, (await only('pods')).metadata];
     await kubectl(['delete', kind, name, '-n', namespace]);
 
     const past = { run: run.uid, namespace, name: pod.name, start: Date.parse(pod.creationTimestamp), end: Date.now() };
