@@ -1,14 +1,17 @@
 import colors from 'picocolors';
 import { plural, SEVERITIES } from '../core';
+import { compact, groupBy, number } from '../core/base';
 import type { Location, Report, Reported } from './report';
 import { inert } from './terminal';
 
 const PAINT = { error: colors.red, warning: colors.yellow, info: colors.blue };
 const WIDEST_EXCERPT = 140;
+const MOST_ECHOES = 5;
 
 const where = ({ file, line, column }: Location): string => inert(`${file}:${line}:${column}`);
 
-export function formatText({ files, unchecked, findings, sourceOf }: Report): string {
+export function formatText(report: Report): string {
+  const { files, unchecked, baselined, belowMinimum, findings } = report;
   const counts = SEVERITIES.flatMap((severity) => {
     const count = findings.filter((found) => found.severity === severity).length;
     return count ? PAINT[severity](plural(count, severity)) : [];
@@ -16,7 +19,41 @@ export function formatText({ files, unchecked, findings, sourceOf }: Report): st
   const summary = files
     ? `${counts.join(', ') || 'No findings'} in ${plural(files - unchecked, 'file')}${unchecked ? `; ${unchecked} more could not be checked` : ''}.`
     : 'No Tekton or Argo Workflows files were found.';
-  return [...findings.map((found, index) => formatFinding(found, sourceOf(index))), `${summary}\n`].join('\n');
+  const hidden = compact(
+    baselined && `${number(baselined)} more ${baselined > 1 ? 'are' : 'is'} in the baseline.`,
+    belowMinimum && `${number(belowMinimum)} more ${belowMinimum > 1 ? 'are' : 'is'} below --min-severity.`,
+  );
+  return [...formatFindings(report), `${[summary, ...hidden].join(' ')}\n`].join('\n');
+}
+
+/** A cause that several runs' files repeat is told once, at its own line if that was asked for. */
+function formatFindings({ findings, sourceOf, causeOf, isCopy }: Report): string[] {
+  const causeAt = (index: number): string => `${findings[index]!.rule} ${findings[index]!.severity} ${causeOf(index)}`;
+  const echoes = new Map<number, Reported[]>();
+  const folded = new Set<number>();
+  for (const group of groupBy(findings.keys(), causeAt).values()) {
+    if (group.filter(isCopy).length < 2) continue;
+    const first = group.find((index) => !isCopy(index)) ?? group[0]!;
+    const others = group.filter((index) => index !== first);
+    echoes.set(
+      first,
+      others.map((index) => findings[index]!),
+    );
+    for (const index of others) folded.add(index);
+  }
+  return findings.flatMap((found, index) =>
+    folded.has(index) ? [] : formatFinding(found, sourceOf(index)) + formatEchoes(echoes.get(index)),
+  );
+}
+
+function formatEchoes(echoes: Reported[] = []): string {
+  const rest = echoes.length - MOST_ECHOES;
+  const lines = compact(
+    echoes.length && `The same cause gives ${plural(echoes.length, `more ${echoes[0]!.severity}`)}:`,
+    ...echoes.slice(0, MOST_ECHOES).map((echo) => `  ${where(echo)}`),
+    rest > 0 && `  and ${number(rest)} more, which --format json lists`,
+  );
+  return lines.map((line) => `  ${line}\n`).join('');
 }
 
 function formatFinding(found: Reported, source: string): string {

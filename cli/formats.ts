@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { version } from '../package.json';
 import { RULES } from '../core';
 import { formatText } from './format-text';
@@ -6,7 +7,12 @@ import { formatJson, inert } from './terminal';
 
 const SARIF_LEVELS = { error: 'error', warning: 'warning', info: 'note' };
 
-function formatSarif({ findings }: Report): string {
+function formatSarif({ findings, identityOf }: Report): string {
+  const seen = new Map<string, number>();
+  const fingerprint = (identity: string): string => {
+    seen.set(identity, (seen.get(identity) ?? 0) + 1);
+    return `${createHash('sha256').update(identity).digest('hex').slice(0, 16)}:${seen.get(identity)}`;
+  };
   const ids = Object.keys(RULES);
   const physicalLocation = ({ file, line, column, endLine, endColumn }: Location): object => ({
     artifactLocation: { uri: file.split('/').map(encodeURIComponent).join('/'), uriBaseId: '%SRCROOT%' },
@@ -19,12 +25,13 @@ function formatSarif({ findings }: Report): string {
     shortDescription: { text: summary },
     defaultConfiguration: { level: SARIF_LEVELS[severity] },
   }));
-  const results = findings.map((found) => ({
+  const results = findings.map((found, index) => ({
     ruleId: found.rule,
     ruleIndex: ids.indexOf(found.rule),
     level: SARIF_LEVELS[found.severity],
     message: message(found.message),
     locations: [{ physicalLocation: physicalLocation(found) }],
+    partialFingerprints: { 'headroom/v1': fingerprint(identityOf(index)) },
     relatedLocations: found.related.map((other, id) => ({
       id,
       physicalLocation: physicalLocation(other),
@@ -53,7 +60,8 @@ function formatGithub({ findings }: Report): string {
 
 export const FORMATS = {
   text: formatText,
-  json: ({ files, findings }: Report): string => formatJson({ version: 1, files, findings }),
+  json: ({ files, findings, baselined, belowMinimum }: Report): string =>
+    formatJson({ version: 1, files, findings, baselined, belowMinimum }),
   sarif: formatSarif,
   github: formatGithub,
 };

@@ -1,4 +1,6 @@
-import { applySafeFixes, bySeverity, type Project, type Severity } from '../core';
+import { applySafeFixes, bySeverity, identityOf, knownOf, spanKey } from '../core';
+import type { Claim, Project, Severity } from '../core';
+import { standingsIn, writeBaseline } from './baseline';
 import { EXIT, UsageError } from './exit';
 import { FORMATS } from './formats';
 import { load, locate, reportFailures, shown, type LoadOptions } from './load';
@@ -9,8 +11,13 @@ import { inert } from './terminal';
 export interface LintOptions extends LoadOptions {
   format: keyof typeof FORMATS;
   failOn: Severity;
+  minSeverity?: Severity;
+  baseline?: string;
+  writeBaseline?: string;
   fix?: boolean;
 }
+
+const WORSE = 'The baseline has this finding, but it has got worse.';
 
 export async function lint(paths: string[], options: LintOptions): Promise<number> {
   if (options.fix && paths.includes('-'))
@@ -19,10 +26,20 @@ export async function lint(paths: string[], options: LintOptions): Promise<numbe
   const { project, files } = loaded;
   const isUnwritten = options.fix && files.map((path) => fixFile(project, path)).includes(false);
 
-  const findings = files.flatMap((path) => project.findingsOf(path));
+  const all = files.flatMap((path) => project.findingsOf(path));
+  if (options.writeBaseline) writeBaseline(options.writeBaseline, project, files, all);
+  const baseline = options.writeBaseline ?? options.baseline;
+  const standings = baseline === undefined ? [] : standingsIn(baseline, project, all);
+  const counted = all.flatMap((found, index): Claim[] => {
+    if (standings[index] === 'known') return [];
+    return [standings[index] === 'worse' ? { ...found, message: `${found.message} ${WORSE}` } : found];
+  });
+  const findings = counted.filter(({ severity }) => bySeverity(severity, options.minSeverity ?? 'info') <= 0);
   const report: Report = {
     files: files.length,
     unchecked: files.filter((path) => project.failureOf(path)).length,
+    baselined: all.length - counted.length,
+    belowMinimum: counted.length - findings.length,
     findings: findings.map(({ span, rule, severity, message, related }) => ({
       ...locate(project, span),
       rule,
@@ -30,6 +47,9 @@ export async function lint(paths: string[], options: LintOptions): Promise<numbe
       message,
       related: related.map((other) => ({ ...locate(project, other.span), message: other.message })),
     })),
+    causeOf: (index) => spanKey(findings[index]!.cause ?? findings[index]!.span),
+    isCopy: (index) => findings[index]!.cause !== undefined,
+    identityOf: (index) => identityOf(knownOf(project, findings[index]!, report.findings[index]!.file)),
     sourceOf: (index) =>
       project
         .documentOf(findings[index]!.span.file)!
@@ -40,7 +60,7 @@ export async function lint(paths: string[], options: LintOptions): Promise<numbe
 
   if (reportFailures(loaded)) return EXIT.failure;
   if (loaded.isIncomplete || isUnwritten) return EXIT.usage;
-  return findings.some(({ severity }) => bySeverity(severity, options.failOn) <= 0) ? EXIT.findings : EXIT.clean;
+  return counted.some(({ severity }) => bySeverity(severity, options.failOn) <= 0) ? EXIT.findings : EXIT.clean;
 }
 
 /** Returns false if the file has fixes that could not be written. It is then left as it was. */

@@ -57,6 +57,9 @@ withSettings(
     .addOption(
       new Option('--fail-on <severity>', 'the least severity that exits with 1').choices(SEVERITIES).default('error'),
     )
+    .addOption(new Option('--min-severity <severity>', 'the least severity to print').choices(SEVERITIES))
+    .option('--baseline <file>', 'pass over the findings in this file, unless they have got worse')
+    .option('--write-baseline <file>', 'accept the present findings, and save them there')
     .option('--fix', 'apply the fixes that cannot change intent'),
 ).action(async (paths: string[], options: LintOptions) => {
   process.exitCode = await lint(paths, options);
@@ -90,15 +93,24 @@ withSettings(
 declareClusterCommands(program);
 
 program
+  .command('rules')
+  .description('list the rules, or explain one')
+  .argument('[id]', 'a rule, such as retries-overrun')
+  .action(async (id?: string) => {
+    process.stdout.write((await import('./rules')).formatRules(id));
+    process.exitCode = EXIT.clean;
+  });
+
+program
   .command('lsp')
   .description('run the language server')
   .option('--stdio', 'talk over standard input and output (the default)')
   .addOption(new Option('--clientProcessId <pid>').hideHelp())
   .action(async () => (await import('../server/lsp/server')).serve());
 
-// A reader such as `head` may leave before we have finished.
+// A reader such as `head` may leave before we have finished. A command that has its result then still gives it.
 process.stdout.on('error', (error: NodeJS.ErrnoException) =>
-  process.exit(error.code === 'EPIPE' ? undefined : EXIT.failure),
+  setImmediate(() => process.exit(error.code === 'EPIPE' ? (process.exitCode ?? EXIT.brokenPipe) : EXIT.failure)),
 );
 
 program.parseAsync().catch((error: Error) => {

@@ -1,5 +1,6 @@
 /** What kubectl, Argo or Tekton Results printed, from a file or from standard input. */
 import { createReadStream, statSync } from 'node:fs';
+import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
 import { CORE_SCHEMA, loadAll, YAMLException } from 'js-yaml';
 import { isObject, messageOf, type Json, type KubeObject } from '../core/base';
 import { trimmed, unarchived } from '../core/history';
@@ -43,12 +44,14 @@ const isEmptyList = (object: Json): boolean =>
 
 async function readEach(path: string, onObject: (object: Json) => void): Promise<void> {
   const onItem = (item: Json): void => onObject(unarchived(item));
-  const [json, decoder] = [itemReader(onItem), new TextDecoder()];
+  const json = itemReader(onItem);
+  let decoder: InstanceType<typeof TextDecoder> | undefined;
   let [text, bytes] = ['', 0];
   let format: keyof typeof MOST_MEBIBYTES | undefined;
   try {
     const size = path === '-' ? 0 : statSync(path).size;
     for await (const chunk of (path === '-' ? process.stdin : createReadStream(path)) as AsyncIterable<Buffer>) {
+      decoder ??= new TextDecoder(getBOMEncoding(chunk) ?? 'utf-8');
       text += decoder.decode(chunk, { stream: true });
       // JSON is YAML, but is read many times faster as what it is.
       format ??= /^[\s[{]*$/.test(text) ? undefined : /^\s*(\[\s*)?\{\s*"/.test(text) ? 'JSON' : 'YAML';

@@ -20,7 +20,15 @@ export interface Report {
   files: number;
   /** How many of the files an internal error left unchecked. */
   unchecked: number;
+  /** How many findings the baseline covers, and how many others `--min-severity` leaves out. */
+  baselined: number;
+  belowMinimum: number;
   findings: Reported[];
+  /** The place where a finding's cause is written, and whether it is only the copy that a run's file shows. */
+  causeOf: (index: number) => string;
+  isCopy: (index: number) => boolean;
+  /** Stays the same when lines move. */
+  identityOf: (index: number) => string;
   /** The line on which a finding starts. */
   sourceOf: (index: number) => string;
 }

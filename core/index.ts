@@ -4,6 +4,8 @@ import { judge } from './rules';
 
 export const createProject = (host: Host): Project => createWith(host, judge);
 
+export { formatBaseline, identityOf, knownOf, readBaseline, standingsOf } from './features/baseline';
+export type { Known, Standing } from './features/baseline';
 export { choiceAt, choicesOf } from './features/choices';
 export { completionsAt } from './features/completion';
 export { definitionsAt } from './features/definition';
@@ -24,6 +26,6 @@ export {
   type Repository,
 } from './project';
 export type { ParseShell } from './script';
-export { indexLines, MAX_FILE_BYTES, type Lines, type Span } from './yaml';
+export { indexLines, MAX_FILE_BYTES, spanKey, type Lines, type Span } from './yaml';
 export { wantedRunsOf } from './features/history';
 export { suggest, type Suggested, type Suggestion } from './features/suggest';

@@ -16,6 +16,7 @@ const results = await Promise.all([
     platform: 'node',
     target: 'node20',
     external: ['vscode'],
+    loader: { '.md': 'text' },
     // The Node build of `yaml` reads process.env once per token; its browser build is the same parser without that.
     alias: { yaml: './node_modules/yaml/browser/index.js' },
   }),

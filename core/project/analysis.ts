@@ -42,6 +42,8 @@ export interface Analysis {
 /** A finding, with the plan that gave rise to it. */
 export type Claim = Finding & {
   plan?: Plan;
+  /** Where it is written, for the copy that a run's file shows. */
+  cause?: Span;
   /** The message without the sentence that names its run. */
   bareMessage?: string;
 };

@@ -56,7 +56,10 @@ export function readDocument(
     return {
       ...document,
       findings: [
-        unreadable({ reason: 'it is saved as UTF-16, not as UTF-8', span: { file: path, start: 0, end: 1 } }, false),
+        unreadable(
+          { reason: 'it is saved as UTF-16 with no byte-order mark', span: { file: path, start: 0, end: 1 } },
+          false,
+        ),
       ],
     };
   }

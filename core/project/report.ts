@@ -80,7 +80,7 @@ function copyFor(path: string, analysis: Analysis, claim: Claim): Copy | undefin
         : undefined;
   if (!place) return undefined;
   const related = [{ span, message: 'It is written here.' }, ...claim.related.filter((other) => other.span !== place)];
-  return { finding: { ...claim, span: place, related } };
+  return { finding: { ...claim, span: place, cause: span, related } };
 }
 
 /** Of the findings of one rule on one line, the tightest, with a count of the rest. */

@@ -1,5 +1,6 @@
 import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
 import native from 'node:path';
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { MAX_FILE_BYTES } from '../../core';
 
 /**
@@ -32,10 +33,11 @@ export function ancestors(folder: string): string[] {
   return parent === folder ? [folder] : [folder, ...ancestors(parent)];
 }
 
-/** Enough to be past the limit even without a byte-order mark, so that the core refuses the file unread. */
-export const MOST_BYTES = MAX_FILE_BYTES + 4;
+/** Enough to be past the limit even in UTF-16, so that the core refuses the file unread. */
+export const MOST_BYTES = 2 * MAX_FILE_BYTES + 4;
 
-export const decode = (bytes: Uint8Array): string => new TextDecoder().decode(bytes);
+/** UTF-8, unless a byte-order mark says UTF-16, as PowerShell's `>` writes. */
+export const decode = (bytes: Uint8Array): string => legacyHookDecode(bytes);
 
 export function readText(path: string): string {
   const file = openSync(path, 'r');

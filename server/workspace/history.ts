@@ -1,10 +1,10 @@
 /** The history file on disk. */
 import { existsSync, readFileSync, statSync } from 'node:fs';
-import writeFileAtomic from 'write-file-atomic';
 import { messageOf } from '../../core/base';
 import { formatHistory, HISTORY_FILE, MAX_HISTORY_BYTES, merge, readHistory, runsIn } from '../../core/history';
 import type { Series } from '../../core/history';
 import { childOf, decode, parentOf } from './files';
+import { writeWhole } from './write';
 
 export interface HistoryFile {
   path: string;
@@ -46,7 +46,7 @@ export function addToHistoryFile(path: string, added: Series[]): number | string
   const text = formatHistory(merged, lineBreak);
   if (Buffer.byteLength(text) > MAX_HISTORY_BYTES) return `It would be ${TOO_LARGE}. Give each team's folder its own.`;
   try {
-    if (text !== formatHistory(series, lineBreak)) writeFileAtomic.sync(path, text);
+    if (text !== formatHistory(series, lineBreak)) writeWhole(path, text);
   } catch (failure) {
     return `It cannot be written: ${messageOf(failure)}`;
   }
