@@ -1,5 +1,6 @@
 /** Requests and limits, for both engines: laying one place's over another's. */
 import { formatBytes, parseQuantity } from '../base';
+import { asQuantity } from '../budget';
 import type { MemoryLimit, Quantities, Quantity, QuantitySlot, Requirements } from '../budget';
 
 const NONE: Quantities = { values: new Map(), open: false };
@@ -17,10 +18,7 @@ export const isWritten = ({ requests, limits }: Requirements): boolean =>
 export const amountOf = (text: string): Quantity['amount'] => parseQuantity(text.trim()) ?? 'unknown';
 
 /** Bytes as a manifest would write them, if they are whole MiB. */
-export function formatQuantity(bytes: number): string {
-  if (bytes > 0 && bytes % 2 ** 30 === 0) return `${bytes / 2 ** 30}Gi`;
-  return bytes > 0 && bytes % 2 ** 20 === 0 ? `${bytes / 2 ** 20}Mi` : formatBytes(bytes);
-}
+export const formatQuantity = (bytes: number): string => (bytes % 2 ** 20 ? formatBytes(bytes) : asQuantity(bytes));
 
 export interface Layer {
   resources: Requirements;

@@ -94,5 +94,8 @@ export function admit(
   const resources = ranges.length
     ? { ...sent, limits: withDefaults(sent.limits, defaultLimits(ranges), block, 'limits') }
     : sent;
-  return { resources, memoryLimit: memoryLimitOf(resources, block), bounds: ranges.flatMap(({ bounds }) => bounds) };
+  const limit = memoryLimitOf(resources, block);
+  // What is said of a default belongs at the container that has it, and not in the LimitRange's file.
+  const memoryLimit = limit.assumption ? { ...limit, span: undefined } : limit;
+  return { resources, memoryLimit, bounds: ranges.flatMap(({ bounds }) => bounds) };
 }

@@ -27,15 +27,15 @@ export function readQuantities(reader: Reader, owner: Mapping, key: string): Qua
   if (list === 'unknown') return UNKNOWN_REQUIREMENTS.limits;
   const values = new Map<string, Quantity>();
   for (const entry of list.entries.values()) {
-    if (isResourceName(entry.name)) values.set(entry.name, readQuantity(reader, list, entry.name));
+    // A template's key, or a directive of a patch.
+    if (/[$<%@{\p{Cc}]/u.test(entry.name)) continue;
+    if (RESOURCE.test(entry.name)) values.set(entry.name, readQuantity(reader, list, entry.name));
     else if (entry.value.kind === 'scalar' && entry.value.type !== 'null') reader.report(refuseName(list, entry));
   }
   return { values, open: list.open };
 }
 
-/** A name with a control character is a template's. */
-const isResourceName = (name: string): boolean =>
-  /^(cpu|memory|ephemeral-storage|hugepages-.+)$|\/|\p{Cc}/u.test(name) || isStandIn(name);
+const RESOURCE = /^(cpu|memory|ephemeral-storage|hugepages-.+)$|\//;
 
 const MEANT: [RegExp, string][] = [
   [/^(mem|ram)/i, 'memory'],
@@ -55,7 +55,7 @@ function refuseName(list: Mapping, entry: Entry): Finding {
 }
 
 /** What sed, envsubst or Kustomize replace before the file is applied. */
-const isStandIn = (text: string): boolean => /[$<%@{#]|^_*[A-Z][A-Z_-]{3,}\w*$|^__/.test(text);
+const isStandIn = (text: string): boolean => /[$<%@{#([~_]|^[A-Z][A-Z-]{3,}/.test(text);
 
 /** A value that a parameter or a template decides keeps its text, and has no slot: to set it would drop the tag. */
 export function readQuantity(reader: Reader, owner: Mapping, name: string): Quantity {
@@ -66,7 +66,7 @@ export function readQuantity(reader: Reader, owner: Mapping, name: string): Quan
   const slot = span.within === undefined ? { owner: owner.span, path: [name] } : { owner: span, path: [] };
   const tooLate = span.within === undefined ? reader.whyNoVariable?.(text) : undefined;
   if (tooLate) reader.report(finding('invalid-resources', span, `${quoteNode(value)} is not a quantity: ${tooLate}`));
-  if (isUndecided(reader, value) || isStandIn(text)) return { amount: 'unknown', text, span };
+  if (number === undefined && (isUndecided(reader, value) || isStandIn(text))) return { amount: 'unknown', text, span };
 
   const amount = number ?? amountOf(text);
   const fault = faultOf(name, { amount, text, slot }, span, quoteNode(value));

@@ -31,7 +31,7 @@ export function memoryOverrun(subject: Subject): Finding[] {
         const message = `${capitalise(demand.label)} ${allows} ${formatQuantity(demand.amount)}, but the memory limit of ${container.label} is ${stateQuantity('memory', limit)}${exact}: ${outcome}.`;
         const sides = [
           { ...demand, role: 'The size' },
-          { ...limit, role: 'The limit' },
+          { ...limit, span: limit.span ?? container.resources.limits.values.get('memory')?.span, role: 'The limit' },
         ];
         const fixes = (): Fix[] => remedies(demand, limit);
         return sizeFinding(subject, { rule: 'memory-overrun', pod, container }, message, sides, { fixes });

@@ -4,7 +4,7 @@ import type { Demand } from '../budget';
 import type { Scalar, Span } from '../yaml';
 import { programOf } from './commands';
 import { textOf, type Command, type Launch, type Text } from './launch';
-import { optionsOf, type Environment, type Option } from './options';
+import { optionsOf, unknownOption, type Environment, type Option } from './options';
 import { FORK, MEBIBYTE, readsVariable, RUNTIMES, SIZES_HEAP, type Program, type Runtime, type Size } from './runtimes';
 
 export interface Variable {
@@ -32,6 +32,9 @@ export interface Parameters {
 
 type Choice = { option: Option; size: Size; least?: number } | 'unknown' | undefined;
 
+/** Each assignment copies the environment. */
+const MOST_COMMANDS = 2000;
+
 export function namesHeap(
   variables: Process['variables'],
   launch: Launch | undefined,
@@ -47,11 +50,11 @@ export function heapsOf(process: Process, { peek, fill }: Parameters): Demand[] 
   const { launch, variables, open } = process;
   if (!namesHeap(variables, launch, peek)) return [];
   const commands = launch ? launch.commands() : [];
-  if (!commands) return [];
+  if (!commands || commands.length > MOST_COMMANDS) return [];
 
   const env: Environment = { values: new Map(), open, fill };
   for (const [name, { value, span }] of variables) {
-    const unknown = { text: '', written: { text: '', span, find: () => undefined }, isUnknown: true };
+    const unknown = unknownOption({ text: '', span, find: () => undefined });
     env.values.set(name, value ? optionsOf(env, textOf(value), value.text, name) : [unknown]);
   }
   const { started, assigned } = follow(env, commands);
@@ -83,7 +86,7 @@ function follow(initial: Environment, commands: Command[]): { started: Start[]; 
   const started: Start[] = [];
   const assigned = new Map<string, Option[]>();
   let shell = initial;
-  for (const { words } of commands) {
+  for (const { words, isGuarded } of commands) {
     let env = shell;
     const set = (name: string, value: Option[]): void => {
       env = { ...env, values: new Map(env.values).set(name, value) };
@@ -100,7 +103,13 @@ function follow(initial: Environment, commands: Command[]): { started: Start[]; 
     });
     const program = words[first]?.text;
     if (program === 'unset') for (const { text } of words.slice(first + 1)) set(text, []);
-    if (program === undefined || program === 'unset') shell = env;
+    if (program === undefined || program === 'unset') {
+      // Either value may be the one that the variable ends up with.
+      for (const [name, value] of isGuarded ? env.values : []) {
+        if (shell.values.has(name) && shell.values.get(name) !== value) set(name, [unknownOption(words[0]!)]);
+      }
+      shell = env;
+    }
     // An option in place of a program is one for the image's entrypoint.
     else if (program.startsWith('-')) started.push({ program: '', args: words.slice(first), env });
     else started.push({ program: programOf(program), args: words.slice(first + 1), env });

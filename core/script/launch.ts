@@ -15,6 +15,8 @@ export interface Text {
 export interface Command {
   /** An assignment is the one word `NAME=value`. */
   words: Text[];
+  /** It may not be reached. */
+  isGuarded?: boolean;
 }
 
 export interface Launch {
@@ -66,7 +68,8 @@ function commandsIn(parse: ParseShell, script: Scalar): Command[] | undefined {
     return `${part.name}=${part.append ? `\${${part.name}} ` : ''}${words.map(valueOfWord).join(' ')}`;
   };
   return withCommands(parse, script, false, (reached) =>
-    reached.map(({ command: { prefix, name, args } }) => ({
+    reached.map(({ command: { prefix, name, args }, certainty }) => ({
+      isGuarded: certainty === 'maybe',
       words: [...prefix.filter((part) => part.type === 'Assignment'), ...(name ? [name] : []), ...args].map((part) =>
         pieceOf(script, valueOf(part), part.pos, part.end),
       ),

@@ -26,6 +26,8 @@ const VARIABLE = /\$(?:(\w+)|\{(\w+)(?:\[[@*]\])?(?::?[-=]([^{}]*))?\}|\((\w+)\)
 /** A variable that doubles at each line would otherwise grow without end. */
 const MOST_OPTIONS = 200;
 
+export const unknownOption = (written: Text): Option => ({ text: '', written, isUnknown: true });
+
 export function optionsOf(env: Environment, written: Text, text = written.text, variable?: string): Option[] {
   const split = (part: string, isFilled: boolean): Option[] =>
     (part.match(OPTION) ?? []).flatMap((quoted) => {
@@ -42,7 +44,7 @@ export function optionsOf(env: Environment, written: Text, text = written.text, 
       return isUnknown ? { ...option, isUnknown } : split(only[3] ?? '', isFilled);
     });
   const options = split(text, false);
-  return options.length > MOST_OPTIONS ? [{ text: '', written, isUnknown: true }] : options;
+  return options.length > MOST_OPTIONS ? [unknownOption(written)] : options;
 }
 
 function withValues({ values, open }: Environment, option: Option): Option {

@@ -21,12 +21,12 @@ function difference(before: string, after: string): string[] {
 }
 
 const TIMING =
-  /^(timeouts?|retries|onError|retryStrategy|activeDeadlineSeconds|podDisruptionBudget|concurrencyPolicy)$/;
+  /^(timeouts?|retries|onError|retryStrategy|activeDeadlineSeconds|podDisruptionBudget|concurrencyPolicy|memory)$/;
 
-/** All that a file says besides its timing and the effect of a taint. */
+/** All that a file says besides its timing, its memory and the effect of a taint. */
 const withoutTiming = (text: string): string =>
   JSON.stringify(parseAllDocuments(text), (key, value) => (TIMING.test(key) ? undefined : value)).replace(
-    /:(Prefer)?No(Schedule|Execute)/g,
+    /:(Prefer)?No(Schedule|Execute)|-Xmx\w+/g,
     '',
   );
 

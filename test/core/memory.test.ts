@@ -69,6 +69,7 @@ describe('a heap', () => {
     ['java -Xmx4g $(cat options) Main', {}, []],
     ['java -Xmx$(free-memory) Main', { JAVA_TOOL_OPTIONS: '-Xmx4g' }, []],
     ['git pull\nexport MAVEN_OPTS=-Xmx1g\nmvn verify', { MAVEN_OPTS: '-Xmx4g' }, []],
+    ['if [ -z "$MAVEN_OPTS" ]; then export MAVEN_OPTS=-Xmx4g; fi\nmvn verify', { MAVEN_OPTS: '-Xmx1g' }, []],
     ['unset MAVEN_OPTS\nmvn verify', { MAVEN_OPTS: '-Xmx4g' }, []],
     ['mvn verify', { JAVA_TOOL_OPTIONS: '-Xmx4g', MAVEN_OPTS: '-Xmx1g' }, []],
     ['mvn jib:build -Djib.container.jvmFlags=-Xmx4g', {}, []],
@@ -324,6 +325,7 @@ it.each([
   '$(MEMORY)',
   'MEMORY_LIMIT',
   '<memory>',
+  '((memory))',
   '__memory__',
   '{{ memory }}Gi',
 ])('leaves the placeholder %s alone', (memory) => {

@@ -56,8 +56,7 @@ it.concurrent.each(Object.entries(RESOURCE_CASES))(
       },
       { timeout: 150_000, interval: 3000 },
     );
-    if (process.env.SAY)
-      (await import('node:fs')).appendFileSync(process.env.SAY, `${_}: ${seen.outcome} ${seen.said}\n`);
+    // A limit of a few bytes may get the container killed as it starts.
     const killedEarly = outcome === 'fails' && seen.outcome === 'killed';
     expect(killedEarly ? 'fails' : seen.outcome, seen.said).toBe(outcome);
     if (outcome !== 'succeeds') return;

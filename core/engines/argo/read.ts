@@ -16,12 +16,12 @@ import { readExit, readParams, readPlaces, readReference } from './read-call';
 import { readPodLayer, UNKNOWN_POD } from './read-pod';
 import { readStrategy } from './read-strategy';
 import { readPatch, readTemplate, readTiming } from './read-template';
-import { ARGO_TAG, readSetting } from './settings';
+import { readSetting } from './settings';
 
 const KINDS = ['Workflow', 'WorkflowTemplate', 'ClusterWorkflowTemplate', 'CronWorkflow'];
 
 const whyNoVariable = (text: string): string | undefined =>
-  ARGO_TAG.test(text)
+  /^\{\{(=|\s*(inputs|workflow)\.parameters\.)/.test(text)
     ? 'Argo reads it before it fills in variables, so the workflow cannot run. Set it in `podSpecPatch`.'
     : undefined;
 
