@@ -73,6 +73,8 @@ export interface Planner {
 /** A resource together with all that it refers to, as work. */
 export interface Plan {
   root: Work;
+  /** Pods that the run sizes, of a pipeline that is unknown. They have no place in `root`. */
+  unplaced?: Work[];
   /** False for a definition that is judged without a run, and so without a budget. */
   isRun: boolean;
   /** Where the subject names its definition, for a finding that has no better place in the subject's file. */

@@ -1,6 +1,6 @@
 /** Requests and limits that Kubernetes refuses together. A value that is wrong by itself is reported as it is read. */
 import type { Bound, Container, Work } from '../budget';
-import { capitalise, code, number, POD_LEVEL, terms, type Finding, type Fix } from '../model';
+import { capitalise, code, number, plural, POD_LEVEL, terms, type Finding, type Fix } from '../model';
 import { formatAmount, known, podsOf, setQuantity, sizeFinding, stateQuantity, type Known, type Side } from './sizes';
 import type { Subject } from './subject';
 
@@ -62,8 +62,12 @@ function checkPair(container: Pick<Container, 'label' | 'resources'>, resource: 
   };
 }
 
-const stateRequest = (resource: string, request: Known): string =>
-  `${spell(resource, request)} of ${nameOf(resource)}${request.detail ? ` (${request.detail})` : ''}`;
+function stateRequest(resource: string, request: Known): string {
+  const text = spell(resource, request);
+  const amount =
+    resource === 'cpu' && /\d$/.test(text) ? plural(request.amount, 'CPU') : `${text} of ${nameOf(resource)}`;
+  return request.detail ? `${amount} (${request.detail})` : amount;
+}
 
 const sideOf = ({ assumption }: Bound, { span }: Known): Side => ({ span, assumption, role: 'The bound' });
 

@@ -10,8 +10,9 @@ export type Known = Quantity & { amount: number };
 export const known = (quantity: Quantity | Container['memoryLimit'] | undefined): Known | undefined =>
   typeof quantity?.amount === 'number' && !quantity.isOverridable ? (quantity as Known) : undefined;
 
-export const podsOf = ({ placements }: Subject): Work[] => [
+export const podsOf = ({ plan, placements }: Subject): Work[] => [
   ...new Set(placements.flatMap(({ node: { work } }) => (work.containers?.length ? [work] : []))),
+  ...(plan.unplaced ?? []),
 ];
 
 export const formatAmount = (resource: string, amount: number): string =>

@@ -240,6 +240,17 @@ describe('between files', () => {
     expect(inFiles({ 'task.yaml': task, 'run.yaml': run('3Gi') })).toEqual(['run.yaml warning 3Gi']);
   });
 
+  it('an override is judged by itself if the pipeline is elsewhere', () => {
+    const stepSpecs = [
+      { name: 'a', computeResources: sized('2', '1', 'cpu') },
+      { name: 'b', computeResources: sized('9Gi') },
+    ];
+    const spec = { pipelineRef: { resolver: 'bundles' }, taskRunSpecs: [{ pipelineTaskName: 't', stepSpecs }] };
+    expect(lint(tekton('PipelineRun', spec)).map(({ message }) => message)).toEqual([
+      'Step `a` requests 2 CPUs (from `stepSpecs`), but its limit is 1 (from `stepSpecs`): the pod is refused.',
+    ]);
+  });
+
   it('a Task that cannot run is an error once there, and once in each run', () => {
     const pipeline = tekton('Pipeline', { tasks: ['x', 'y'].map((name) => ({ name, taskRef: { name: 'build' } })) });
     const files = {

@@ -102,6 +102,7 @@ function planPipelineRun(scope: Scope, run: PipelineRun): Plan {
     opened.spec && opened.scope.from !== run ? opened.scope.from.name : run.pipeline?.spec && run.title;
   return {
     root,
+    unplaced: opened.spec ? undefined : unplacedPods(scope, run),
     isRun: true,
     anchor,
     review,
@@ -113,6 +114,17 @@ function planPipelineRun(scope: Scope, run: PipelineRun): Plan {
     resize: (wanted) => resizeRun(run, budgets, wanted),
     fit: ([tasks = 0n, cleanup = 0n]) => fitBudgets(planner, run, tasks, spec.finally.length ? cleanup : 0n),
   };
+}
+
+function unplacedPods(scope: Scope, { overrides, overridesAreOpen }: PipelineRun): Work[] {
+  const deciding = new Map(overridesAreOpen ? [] : overrides.map((override) => [override.name, override]));
+  return [...deciding.values()].map(({ name, span, sizing }) => ({
+    role: 'task',
+    name,
+    span,
+    fields: [],
+    ...taskBody(scope, undefined, new Map(), { sizing }),
+  }));
 }
 
 /** The tasks clock does not stop when the tasks are done, so a run that outlasts it fails whatever is running. */
