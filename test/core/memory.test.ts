@@ -69,6 +69,7 @@ describe('a heap', () => {
     ['java -Xmx4g $(cat options) Main', {}, []],
     ['java -Xmx$(free-memory) Main', { JAVA_TOOL_OPTIONS: '-Xmx4g' }, []],
     ['git pull\nexport MAVEN_OPTS=-Xmx1g\nmvn verify', { MAVEN_OPTS: '-Xmx4g' }, []],
+    ['if [ -z "$MAVEN_OPTS" ]; then export MAVEN_OPTS=-Xmx4g; fi\nmvn verify', { MAVEN_OPTS: '-Xmx1g' }, []],
     ['unset MAVEN_OPTS\nmvn verify', { MAVEN_OPTS: '-Xmx4g' }, []],
     ['mvn verify', { JAVA_TOOL_OPTIONS: '-Xmx4g', MAVEN_OPTS: '-Xmx1g' }, []],
     ['mvn jib:build -Djib.container.jvmFlags=-Xmx4g', {}, []],
@@ -239,6 +240,17 @@ describe('between files', () => {
     expect(inFiles({ 'task.yaml': task, 'run.yaml': run('3Gi') })).toEqual(['run.yaml warning 3Gi']);
   });
 
+  it('an override is judged by itself if the pipeline is elsewhere', () => {
+    const stepSpecs = [
+      { name: 'a', computeResources: sized('2', '1', 'cpu') },
+      { name: 'b', computeResources: sized('9Gi') },
+    ];
+    const spec = { pipelineRef: { resolver: 'bundles' }, taskRunSpecs: [{ pipelineTaskName: 't', stepSpecs }] };
+    expect(lint(tekton('PipelineRun', spec)).map(({ message }) => message)).toEqual([
+      'Step `a` requests 2 CPUs (from `stepSpecs`), but its limit is 1 (from `stepSpecs`): the pod is refused.',
+    ]);
+  });
+
   it('a Task that cannot run is an error once there, and once in each run', () => {
     const pipeline = tekton('Pipeline', { tasks: ['x', 'y'].map((name) => ({ name, taskRef: { name: 'build' } })) });
     const files = {
@@ -324,6 +336,7 @@ it.each([
   '$(MEMORY)',
   'MEMORY_LIMIT',
   '<memory>',
+  '((memory))',
   '__memory__',
   '{{ memory }}Gi',
 ])('leaves the placeholder %s alone', (memory) => {
