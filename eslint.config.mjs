@@ -75,7 +75,7 @@ export default defineConfig(
     },
   },
   mayImport('core/*.ts'),
-  mayImport('core/base/**', '@kubernetes/client-node'),
+  mayImport('core/base/**', '@kubernetes/client-node', 'fastest-levenshtein'),
   mayImport('core/yaml/**', 'yaml', 'js-yaml'),
   mayImport('core/budget/**', folders('base', 'yaml')),
   mayImport('core/script/**', folders('base', 'budget', 'yaml', 'model/words', 'model/finding'), 'unbash'),

@@ -11,19 +11,35 @@ const MOST_ECHOES = 5;
 const where = ({ file, line, column }: Location): string => inert(`${file}:${line}:${column}`);
 
 export function formatText(report: Report): string {
-  const { files, unchecked, baselined, belowMinimum, findings } = report;
+  const { files, failures, baselined, belowMinimum, findings } = report;
   const counts = SEVERITIES.flatMap((severity) => {
     const count = findings.filter((found) => found.severity === severity).length;
     return count ? PAINT[severity](plural(count, severity)) : [];
   });
   const summary = files
-    ? `${counts.join(', ') || 'No findings'} in ${plural(files - unchecked, 'file')}${unchecked ? `; ${unchecked} more could not be checked` : ''}.`
+    ? `${counts.join(', ') || 'No findings'} in ${plural(files - failures, 'file')}${failures ? `; ${failures} more could not be checked` : ''}.`
     : 'No Tekton or Argo Workflows files were found.';
   const hidden = compact(
     baselined && `${number(baselined)} more ${baselined > 1 ? 'are' : 'is'} in the baseline.`,
     belowMinimum && `${number(belowMinimum)} more ${belowMinimum > 1 ? 'are' : 'is'} below --min-severity.`,
   );
-  return [...formatFindings(report), `${[summary, ...hidden].join(' ')}\n`].join('\n');
+  const listed = report.listsUnchecked
+    ? report.unchecked.map(({ file, line, reason }) => `${inert(`${file}:${line}: not checked: ${reason}`)}\n`)
+    : [];
+  const last = compact(summary, ...hidden, formatCoverage(report)).join(' ');
+  return [...formatFindings(report), ...compact(listed.join('')), `${last}\n`].join('\n');
+}
+
+function formatCoverage({ references, unchecked, listsUnchecked }: Report): string | undefined {
+  const unknown = unchecked.filter(({ of }) => of === 'reference').length;
+  const partial = unchecked.length - unknown;
+  const parts = compact(
+    unknown && `${number(unknown)} of ${plural(references, 'reference')} to definitions`,
+    partial && `all or part of ${plural(partial, 'file')}`,
+  );
+  return parts.length
+    ? `Not checked: ${parts.join(', and ')}${listsUnchecked ? '' : ' (see --list-unchecked)'}.`
+    : undefined;
 }
 
 /** A cause that several runs' files repeat is told once, at its own line if that was asked for. */

@@ -60,8 +60,8 @@ function formatGithub({ findings }: Report): string {
 
 export const FORMATS = {
   text: formatText,
-  json: ({ files, findings, baselined, belowMinimum }: Report): string =>
-    formatJson({ version: 1, files, findings, baselined, belowMinimum }),
+  json: ({ files, findings, unchecked, baselined, belowMinimum }: Report): string =>
+    formatJson({ version: 1, files, findings, unchecked, baselined, belowMinimum }),
   sarif: formatSarif,
   github: formatGithub,
 };

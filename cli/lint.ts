@@ -14,6 +14,7 @@ export interface LintOptions extends LoadOptions {
   minSeverity?: Severity;
   baseline?: string;
   writeBaseline?: string;
+  listUnchecked?: boolean;
   fix?: boolean;
 }
 
@@ -35,9 +36,19 @@ export async function lint(paths: string[], options: LintOptions): Promise<numbe
     return [standings[index] === 'worse' ? { ...found, message: `${found.message} ${WORSE}` } : found];
   });
   const findings = counted.filter(({ severity }) => bySeverity(severity, options.minSeverity ?? 'info') <= 0);
+  const failed = files.filter((path) => project.failureOf(path));
+  const coverages = files.map((path) => project.coverageOf(path));
   const report: Report = {
     files: files.length,
-    unchecked: files.filter((path) => project.failureOf(path)).length,
+    failures: failed.length,
+    references: coverages.reduce((sum, { references }) => sum + references, 0),
+    unchecked: [
+      ...failed.map((path) => ({ file: shown(path), line: 1, of: 'file' as const, reason: 'An internal error.' })),
+      ...coverages
+        .flatMap(({ unchecked }) => unchecked)
+        .map(({ span, of, reason }) => ({ file: shown(span.file), line: locate(project, span).line, of, reason })),
+    ],
+    listsUnchecked: options.listUnchecked ?? false,
     baselined: all.length - counted.length,
     belowMinimum: counted.length - findings.length,
     findings: findings.map(({ span, rule, severity, message, related }) => ({

@@ -84,8 +84,11 @@ export async function load(paths: string[], options: LoadOptions): Promise<Loade
   }
 
   const asked = [...seen];
+  // Git may ignore them, as it does a vendored catalog.
+  const sources = new Set(asked.flatMap((path) => workspace.sourcesFor(path)));
+  for (const folder of sources) surroundings.set(folder, { shallow: false });
   for (const [root, { shallow }] of surroundings) {
-    if (!walked.some((folder) => isInside(folder, root)))
+    if (sources.has(root) || !walked.some((folder) => isInside(folder, root)))
       for (const file of walk(root, { isIgnored, shallow, onError: () => undefined })) read(file);
   }
   const isOurs = (path: string): boolean =>

@@ -60,6 +60,7 @@ withSettings(
     .addOption(new Option('--min-severity <severity>', 'the least severity to print').choices(SEVERITIES))
     .option('--baseline <file>', 'pass over the findings in this file, unless they have got worse')
     .option('--write-baseline <file>', 'accept the present findings, and save them there')
+    .option('--list-unchecked', 'list the references and files that could not be judged')
     .option('--fix', 'apply the fixes that cannot change intent'),
 ).action(async (paths: string[], options: LintOptions) => {
   process.exitCode = await lint(paths, options);

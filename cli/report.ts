@@ -19,7 +19,11 @@ export interface Reported extends Location {
 export interface Report {
   files: number;
   /** How many of the files an internal error left unchecked. */
-  unchecked: number;
+  failures: number;
+  /** How many references to definitions they have, and what could not be judged. */
+  references: number;
+  unchecked: { file: string; line: number; of: 'reference' | 'file'; reason: string }[];
+  listsUnchecked: boolean;
   /** How many findings the baseline covers, and how many others `--min-severity` leaves out. */
   baselined: number;
   belowMinimum: number;

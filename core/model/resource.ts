@@ -51,6 +51,8 @@ export type Reference = { kind: string; span: Span } & (
       sources?: string[];
     }
   | { via: 'git'; url: string; path: string }
+  /** From a bundle, whose image is `source`, or from the hub, for which that is `hub/NAME`. */
+  | { via: 'catalog'; source: string; name: string; version?: string }
   /** `why` completes "It is unknown because …". */
   | { via: 'elsewhere'; why: string }
 );

@@ -8,5 +8,7 @@ export interface Settings {
   argoVersion?: Version;
   /** Tekton's `default-timeout-minutes`. Zero is no limit. */
   defaultTimeout?: Nanos;
+  /** The folder that holds what the cluster fetches from a git URL, a bundle or the hub. */
+  sources?: [source: string, folder: string][];
   rules?: Partial<Record<RuleId, Severity | 'off'>>;
 }

@@ -116,7 +116,7 @@ const topicOf = ({ rule }: Finding): Topic => (MEMORY_RULES.includes(rule) ? 'me
 function analyseHedged(context: Context, subject: Resource, choices: Choices): Analysis {
   const analysis = analyseWith(context, subject, choices);
   const isFetched = ({ reference, resolution }: Link): boolean =>
-    reference.via === 'git' && resolution.target !== undefined;
+    reference.via !== 'name' && resolution.target !== undefined;
   const key = ({ rule, span, severity }: Finding): string => `${rule} ${severity} ${spanKey(span)}`;
   const needs = (isDoubtful: (link: Link) => boolean): ((found: Finding) => boolean) => {
     if (!analysis.findings.length || !analysis.links.some(isDoubtful)) return () => false;

@@ -1,7 +1,8 @@
 /** `.headroom.yaml`. Its schema, for editors, is schemas/headroom.schema.json. */
-import { parseGoDuration, parseVersion } from '../base';
+import { didYouMean, nearMissOf, parseGoDuration, parseVersion } from '../base';
 import { code, formatList, isRuleId, RULES, SEVERITIES, type Settings } from '../model';
 import { asScalar, isNull, readYaml, type Entry, type Span } from '../yaml';
+import { folderOf, join } from './paths';
 
 export const CONFIG_FILE = '.headroom.yaml';
 
@@ -19,7 +20,7 @@ export interface Config {
 }
 
 const SETTINGS = ['tektonVersion', 'argoVersion', 'defaultTimeout'] as const;
-const KEYS = [...SETTINGS, 'rules', 'ignore'];
+const KEYS = [...SETTINGS, 'rules', 'ignore', 'sources'];
 const LEVELS = [...SEVERITIES, 'off'] as const;
 
 /** One setting from its text, wherever that was given; or else what the text should be. */
@@ -65,6 +66,13 @@ function readEntry(config: Config, { name, key, value }: Entry, fail: (span: Spa
     if (value.kind !== 'sequence' || value.items.some(({ kind }) => kind !== 'scalar'))
       fail(value.span, '`ignore` must be a list of path patterns.');
     else config.ignore = value.items.map((item) => asScalar(item)!.text);
+  } else if (name === 'sources') {
+    const entries = value.kind === 'mapping' ? [...value.entries.values()] : undefined;
+    const folders = entries?.map((entry) => asScalar(entry.value)?.text ?? '') ?? [''];
+    if (folders.some((folder) => /^([/\\~]|[a-z]:|$)/i.test(folder)))
+      fail(value.span, '`sources` must map git URLs, bundles or `hub` to folders, relative to this file.');
+    else
+      config.settings.sources = entries!.map((entry, index) => [entry.name, join(folderOf(key.file), folders[index]!)]);
   } else if (value.kind !== 'mapping') {
     fail(value.span, '`rules` must be a mapping from rule ids to severities.');
   } else {
@@ -79,8 +87,4 @@ function readEntry(config: Config, { name, key, value }: Entry, fail: (span: Spa
   }
 }
 
-function suggest(written: string, known: string[]): string | undefined {
-  const stem = (text: string): string => text.toLowerCase().replace(/[-_]|s$/g, '');
-  const meant = known.find((name) => stem(name) === stem(written));
-  return meant && ` Did you mean ${code(meant)}?`;
-}
+const suggest = (written: string, known: string[]): string | undefined => didYouMean(nearMissOf(written, known));

@@ -5,8 +5,9 @@ import type { FieldNote, Finding, LimitRange, Reader, Resource, Site } from '../
 import type { ParseShell } from '../script';
 import { indexLines, readYaml, scalarsIn, skimYaml } from '../yaml';
 import type { Duplicate, Lines, Node, YamlError } from '../yaml';
+import { CONFIG_FILE } from './config';
 import { isKustomization, readKustomization, type Kustomization } from './kustomize';
-import { readSuppressions, type Suppressions } from './suppression';
+import { misspeltRules, readSuppressions, type Suppressions } from './suppression';
 
 export interface Document {
   path: string;
@@ -20,6 +21,7 @@ export interface Document {
   suppressions: Suppressions;
   kustomization?: Kustomization;
   limitRanges?: LimitRange[];
+  isTemplate?: boolean;
   /** It was read without positions. The project reads it again before any span of it is shown. */
   isSkimmed?: boolean;
 }
@@ -28,6 +30,7 @@ const OUR_GROUPS = /tekton\.dev\\?\/|argoproj\.io\\?\//;
 /** A JSON patch names no API, so it is known by its paths. */
 const OUR_PATCH =
   /\bpath["']?:\s*["']?\/spec\/\S*(timeout|retr|deadline|resources|limit|env|volume|Specs|Overrides|stepTemplate|podSpecPatch|script|args)/i;
+const LIKE_CONFIG = /^(tektonVersion|argoVersion|defaultTimeout|rules|ignore|sources):/m;
 const LIMIT_RANGE = /\bkind["']?:\s*["']?LimitRange\b/;
 
 /** Without one of these, no value's type or place bears on what is found. Few real files have any. */
@@ -51,6 +54,10 @@ export function readDocument(
     sites: [],
     suppressions: new Map(),
   };
+  if (/\/(\.headroom\.yml|headroom\.ya?ml)$/.test(path) && LIKE_CONFIG.test(text) && !/^kind:/m.test(text)) {
+    const message = `These settings do nothing, because Headroom reads only ${code(CONFIG_FILE)}: rename this file.`;
+    return { ...document, findings: [finding('ineffective-setting', { file: path, start: 0, end: 1 }, message)] };
+  }
   if (isKustomization(path)) return { ...document, kustomization: readKustomization(path, text) };
   if (text.slice(0, 100).includes('\0') && isOurs(text.replaceAll(/[\0\ufffd]/g, ''))) {
     return {
@@ -69,6 +76,7 @@ export function readDocument(
   const skimmed = maySkim && !hasRange && !NEEDS_CARE.test(text) ? skimYaml(path, text) : undefined;
   const { documents, duplicates, errors, isTemplate } = skimmed ?? readYaml(path, text);
   document.isSkimmed = skimmed !== undefined;
+  document.isTemplate = isTemplate;
   const reader: Reader = {
     parseShell,
     report: (found) => document.findings.push(found),
@@ -92,6 +100,7 @@ export function readDocument(
   if (errors.length && isOurs(text))
     document.findings.push(...errors.slice(0, 20).map((error) => unreadable(error, isTemplate)));
   document.suppressions = readSuppressions(text, document.lines);
+  if (document.resources.length) document.findings.push(...misspeltRules(path, text));
   return document;
 }
 

@@ -12,6 +12,7 @@ import { multimap } from './multimap';
 import { reportFile, showsIn } from './report';
 import { resolve, type Index, type Repository } from './resolve';
 import { isSuppressed } from './suppression';
+import { coverageOf, type Coverage } from './unchecked';
 
 export interface Host {
   parseShell: ParseShell;
@@ -42,6 +43,7 @@ export interface Project {
   /** Every analysis that reads the file: of its own resources first, then of those that refer to them. */
   analysesOf(path: string): Analysis[];
   findingsOf(path: string): Claim[];
+  coverageOf(path: string): Coverage;
   /** An internal error, which left the file unchecked. */
   failureOf(path: string): Error | undefined;
 }
@@ -185,6 +187,7 @@ export function createProject(host: Host, judge: Judge): Project {
       named: (kind, name) => look(nameKey(kind, name), named.get(nameKey(kind, name))),
       inFile: (file) => look(file, documents.get(file)?.resources ?? []),
       repositoryOf: (file) => host.repositoryOf(file),
+      sourcesFor: (file) => host.settingsFor(file).sources,
     };
     const context = {
       settings: host.settingsFor(path),
@@ -248,6 +251,13 @@ export function createProject(host: Host, judge: Judge): Project {
     return reportFile({ document, settings: host.settingsFor(path), analyses, isSuppressed: isHidden });
   }
 
+  function coverageIn(path: string): Coverage {
+    const [analyses, document] = [roughAnalysesOf(path), documents.get(path)];
+    if (!document) return { references: 0, unchecked: [] };
+    const coverage = coverageOf(document, analyses, overlays?.isPatch(path) ?? false);
+    return coverage.unchecked.length && sharpen([path]) ? coverageIn(path) : coverage;
+  }
+
   function roughAnalysesOf(path: string): Analysis[] {
     documents.get(path)?.resources.forEach(hurry);
     refresh();
@@ -283,5 +293,6 @@ export function createProject(host: Host, judge: Judge): Project {
       return paths;
     },
     findingsOf,
+    coverageOf: coverageIn,
   };
 }

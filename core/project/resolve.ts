@@ -1,6 +1,6 @@
 /** Finds what a reference means among the files that we have. Nothing is ever fetched. */
 import { engineOf } from '../engines';
-import { code, type Reference, type Resolution, type Resource } from '../model';
+import { code, isPlaceholder, type Reference, type Resolution, type Resource, type Settings } from '../model';
 import { folderOf, join, nearness } from './paths';
 
 export interface Repository {
@@ -13,6 +13,7 @@ export interface Index {
   named(kind: string, name: string): Resource[];
   inFile(path: string): Resource[];
   repositoryOf(path: string): Repository | undefined;
+  sourcesFor(path: string): Settings['sources'];
 }
 
 export function resolve(index: Index, reference: Reference, from: Resource): Resolution {
@@ -20,23 +21,53 @@ export function resolve(index: Index, reference: Reference, from: Resource): Res
   const file = from.span.file;
   const { kind } = reference;
 
+  if (reference.via === 'catalog') return inCatalog(index, reference, file);
   if (reference.via === 'git') {
+    const { url } = reference;
     const repository = index.repositoryOf(file);
-    if (!repository || !isOwnUrl(reference.url, repository))
-      return { why: 'the cluster fetches it from another repository' };
-    const target = index.inFile(join(repository.root, reference.path)).find((resource) => resource.kind === kind);
+    const root =
+      index.sourcesFor(file)?.find(([source]) => isOwnUrl(url, [source]) && !isPlaceholder(url))?.[1] ??
+      (repository && isOwnUrl(url, repository.remotes) ? repository.root : undefined);
+    if (url.includes('$(')) return { why: 'its URL comes from a parameter whose value is not known' };
+    if (root === undefined) return { why: `the cluster fetches it from ${code(bareUrl(url))}${UNMAPPED}` };
+    const target = index.inFile(join(root, reference.path)).find((resource) => resource.kind === kind);
     return target ? { target } : { why: `${code(reference.path)} is not a ${kind} in this working tree` };
   }
 
   const { name, sources } = reference;
   const namespace = engineOf(kind).clusterKinds.includes(kind) ? undefined : (reference.namespace ?? from.namespace);
+  // What is only there for a resolver's sake need not be what the cluster has under that name.
+  const root = index.repositoryOf(file)?.root ?? folderOf(file);
+  const isApart = (folder: string): boolean => !`${folder}/`.startsWith(`${root}/`) && !file.startsWith(`${folder}/`);
+  const borrowed = (index.sourcesFor(file) ?? []).map(([, folder]) => folder).filter(isApart);
   const all = index
     .named(kind, name)
-    .filter((found) => !namespace || !found.namespace || found.namespace === namespace);
+    .filter((found) => !namespace || !found.namespace || found.namespace === namespace)
+    .filter(({ span }) => !borrowed.some((folder) => span.file.startsWith(`${folder}/`)));
   const candidates = nearest(file, (sources && seenByPipelinesAsCode(index, all, file, name, sources)) ?? all);
   if (candidates.length > 1)
     return { why: `${candidates.length} definitions of ${code(name)} are equally near`, candidates };
   return candidates[0] ? { target: candidates[0] } : { why: `no ${kind} named ${code(name)} is among these files` };
+}
+
+const UNMAPPED = ', which `sources` in `.headroom.yaml` does not map to a folder';
+
+function inCatalog(index: Index, reference: Reference & { via: 'catalog' }, file: string): Resolution {
+  const { kind, source, name, version } = reference;
+  const [, folder] =
+    index
+      .sourcesFor(file)
+      ?.filter(([prefix]) => `${source}/`.startsWith(`${prefix.replace(/\/$/, '')}/`))
+      .sort(([a], [b]) => b.length - a.length)[0] ?? [];
+  if (folder === undefined) return { why: `the cluster fetches it from ${code(source)}${UNMAPPED}` };
+  const all = index.named(kind, name).filter(({ span }) => span.file.startsWith(`${folder}/`));
+  // Catalogs keep each version in a folder of its name, and the hub calls 0.9 by the name 0.9.0.
+  const folders = version ? [version, version.replace(/\.0$/, '')].map((one) => `/${one}/`) : [];
+  const exact = all.filter(({ span }) => folders.some((one) => span.file.slice(folder.length).includes(one)));
+  const candidates = (exact.length ? exact : all).sort((a, b) => a.span.file.localeCompare(b.span.file));
+  if (candidates.length > 1)
+    return { why: `its folder has ${candidates.length} versions of ${code(name)}`, candidates };
+  return candidates[0] ? { target: candidates[0] } : { why: `its folder has no ${kind} named ${code(name)}` };
 }
 
 function nearest(file: string, resources: Resource[]): Resource[] {
@@ -76,7 +107,7 @@ const bareUrl = (url: string): string =>
     .replace(/(\.git)?\/*$/, '');
 
 /** `url` may also be `org/repo`, or Pipelines-as-Code's own placeholder for the repository. */
-function isOwnUrl(url: string, { remotes }: Repository): boolean {
+function isOwnUrl(url: string, remotes: string[]): boolean {
   if (/^\{\{\s*(repo_url|source_url)\s*\}\}$/.test(url)) return true;
   return remotes.some(
     (remote) => bareUrl(remote) === bareUrl(url) || bareUrl(remote).replace(/^[^/]*\//, '') === bareUrl(url),

@@ -1,5 +1,5 @@
 /** `# headroom: ignore RULE` and `# headroom: ignore-file RULE`. */
-import type { RuleId } from '../model';
+import { code, didYouMean, finding, isRuleId, nearMissOf, RULES, type Finding, type Fix, type RuleId } from '../model';
 import type { Lines, Span } from '../yaml';
 
 const COMMENT = /(?<=^|\s)#\s*headroom:\s*ignore(-file)?(?=\s|$)(.*)/gm;
@@ -16,13 +16,33 @@ export function readSuppressions(text: string, lines: () => Lines): Suppressions
     // Only a line of its own can silence a whole file: the same words may stand in a string.
     if (isFile && isTrailing) continue;
     const target = isFile ? WHOLE_FILE : isTrailing ? line : nextCodeLine(lines(), line);
-    const rules = rest
-      .replace(/(^|\s)(--|#).*/, '')
-      .split(/[\s,]+/)
-      .filter(Boolean);
+    const rules = namesIn(rest).map(([name]) => name);
     found.set(target, [...(found.get(target) ?? []), rules]);
   }
   return found;
+}
+
+/** Up to the reason. */
+const namesIn = (rest: string): RegExpExecArray[] => [...rest.replace(/(^|\s)(--|#).*/, '').matchAll(/[^\s,]+/g)];
+
+/** A comment that names no real rule silences nothing. */
+export function misspeltRules(file: string, text: string): Finding[] {
+  return [...(text.includes('headroom:') ? text.matchAll(COMMENT) : [])].flatMap(
+    ({ 0: whole, 2: rest = '', index }) => {
+      const names = namesIn(rest);
+      return names.flatMap(({ 0: name, index: offset }, position) => {
+        const meant = isRuleId(name) ? undefined : nearMissOf(name, Object.keys(RULES));
+        // Other words after a rule are a reason without its dashes.
+        if (isRuleId(name) || (!meant && position > 0)) return [];
+        const start = index + whole.length - rest.length + offset;
+        const span = { file, start, end: start + name.length };
+        const message = `${code(name)} is not a rule, so it silences nothing.${didYouMean(meant) ?? ' `headroom rules` lists them.'}`;
+        const fixes = (): Fix[] =>
+          meant ? [{ title: `Change to ${meant}`, edits: [{ op: 'replace', span, text: meant }] }] : [];
+        return finding('ineffective-setting', span, message, { fixes });
+      });
+    },
+  );
 }
 
 function nextCodeLine(lines: Lines, from: number): number {

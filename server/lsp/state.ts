@@ -77,6 +77,7 @@ export function createState(
   }
 
   function indexAround(path: string): void {
+    for (const folder of workspace.sourcesFor(path)) roots.add(folder, false);
     if (
       open.get(path)?.startsWith('file:') !== true ||
       !project.documentOf(path) ||
@@ -92,6 +93,8 @@ export function createState(
     workspace.reconfigure();
     roots.clear();
     for (const folder of folders) for (const root of [projectRootOf(folder) ?? folder, folder]) roots.add(root, false);
+    for (const folder of folders)
+      for (const source of workspace.sourcesFor(`${folder}/${CONFIG_FILE}`)) roots.add(source, false);
     for (const path of open.keys()) if (!isConfig(path)) load(path);
     for (const path of open.keys()) indexAround(path);
     for (const { path } of project.documents())

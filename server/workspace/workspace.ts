@@ -6,7 +6,7 @@ import { HISTORY_FILE, historyOf, merge, type Series } from '../../core/history'
 import { isMatched, patternsOf, type Patterns } from './discovery';
 import { childOf, parentOf, readIfPresent, remembered } from './files';
 import { nearestHistoryFile, readHistoryFile, type HistoryFile } from './history';
-import { projectRootOf, repositoryAt } from './repository';
+import { isTooWide, projectRootOf, repositoryAt } from './repository';
 
 export interface FoundConfig extends Config {
   path: string;
@@ -18,6 +18,8 @@ export interface Workspace {
   project: Project;
   /** The nearest `.headroom.yaml` within the file's repository. */
   configFor(path: string): FoundConfig | undefined;
+  /** The folders that its `sources` name, which may lie outside the repository. */
+  sourcesFor(path: string): string[];
   isIgnored: (path: string, isFolder?: boolean) => boolean;
   /** The nearest history file within the file's repository. */
   historyFor(path: string): HistoryFile | undefined;
@@ -78,6 +80,8 @@ export function createWorkspace({ defaults, overrides, bufferOf, home }: Workspa
   return {
     project,
     configFor,
+    sourcesFor: (path) =>
+      (configFor(path)?.settings.sources ?? []).flatMap(([, folder]) => (isTooWide(folder) ? [] : folder)),
     isIgnored(path, isFolder) {
       const config = isOnDisk(path) ? configFor(path) : undefined;
       return config !== undefined && config.ignore.length > 0 && isMatched([config.patterns], path, isFolder);

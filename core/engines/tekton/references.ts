@@ -29,7 +29,13 @@ export function readReference(reader: Reader, owner: Mapping, key: string, kind:
     !!node && !isUndecided(reader, node) && !asScalar(node)?.text.includes('$(');
   reportMisplaced(reader, ref, PLACES.reference);
 
-  if (get(ref, 'bundle')) return elsewhere('it comes from a bundle');
+  const inBundle = (image: Node | undefined, named: Node | undefined): Reference => {
+    const [, source, version] = /^(.*?)(?::([\w.-]+))?(?:@.*)?$/.exec(asScalar(image)?.text ?? '') ?? [];
+    return source && isDecided(image) && isDecided(named)
+      ? { kind, span, via: 'catalog', source, version, name: asScalar(named)?.text ?? '' }
+      : elsewhere('it comes from a bundle');
+  };
+  if (get(ref, 'bundle')) return inBundle(get(ref, 'bundle'), name);
   if (!resolver) {
     const [api = 'tekton.dev/', written = kind] = [textAt(ref, 'apiVersion'), textAt(ref, 'kind')];
     if (!api.startsWith('tekton.dev/') || (written !== kind && written !== 'ClusterTask'))
@@ -47,10 +53,13 @@ export function readReference(reader: Reader, owner: Mapping, key: string, kind:
     );
   const literal = (wanted: string): string | undefined =>
     isDecided(param(wanted)) ? asScalar(param(wanted))?.text : undefined;
-  const [clusterName, path] = [literal('name'), literal('pathInRepo')];
-  if (resolver.text === 'cluster' && clusterName) {
-    return { kind, span: param('name')?.span ?? span, via: 'name', name: clusterName, namespace: literal('namespace') };
+  const [named, path] = [literal('name'), literal('pathInRepo')];
+  if (resolver.text === 'cluster' && named) {
+    return { kind, span: param('name')?.span ?? span, via: 'name', name: named, namespace: literal('namespace') };
   }
+  if (resolver.text === 'bundles') return inBundle(param('bundle'), param('name'));
+  if (resolver.text === 'hub' && named)
+    return { kind, span, via: 'catalog', source: `hub/${named}`, name: named, version: literal('version') };
   const url =
     asScalar(param('url'))?.text ?? (literal('org') && literal('repo') && `${literal('org')}/${literal('repo')}`);
   if (resolver.text === 'git' && url && path)

@@ -64,7 +64,15 @@ export function bind(scope: Scope, passed: Params, defaults: Params, isInline: b
   return new Map([...defaults, ...(isInline ? scope.params : []), ...resolved]);
 }
 
-function follow<T extends TektonResource>({ planner, from, subject }: Scope, reference: Reference): Resolution<T> {
+function follow<T extends TektonResource>(
+  { planner, from, subject, params }: Scope,
+  reference: Reference,
+): Resolution<T> {
+  if (reference.via === 'git') {
+    // With no run, the default is the only repository that anything here names.
+    const values = from === subject && subject.kind === 'Pipeline' ? subject.pipeline.defaults : params;
+    return planner.resolve<T>({ ...reference, url: substitute(values, reference.url) }, from);
+  }
   const key = reference.kind === 'Pipeline' ? 'pipeline' : 'task';
   const sources = subject.sources && [
     ...subject.sources[key],
