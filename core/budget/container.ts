@@ -1,9 +1,11 @@
 /** What an engine says about the containers of a pod. */
 import type { Edit, Span } from '../yaml';
-import type { Slot } from './work';
 
 /** For a `set` edit. With an empty path, `owner` is the value itself, inside a string such as `podSpecPatch`. */
-export type QuantitySlot = Pick<Slot, 'owner' | 'path'>;
+export interface QuantitySlot {
+  owner: Span;
+  path: string[];
+}
 
 /** A request or a limit, in bytes or cores. */
 export interface Quantity {

@@ -30,6 +30,7 @@ export interface Layer {
 export function mergeRequirements(layers: Layer[]): Requirements {
   const used = layers.filter(({ resources }) => resources !== NO_REQUIREMENTS);
   if (!used.length) return NO_REQUIREMENTS;
+  if (used.length === 1 && !used[0]!.detail) return used[0]!.resources;
   const merge = (key: keyof Requirements): Quantities => {
     const values = new Map<string, Quantity>();
     for (const { resources, detail } of used) {

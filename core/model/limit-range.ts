@@ -5,19 +5,9 @@ import { itemsAt, mappingsAt, textAt, type Node } from '../yaml';
 import { amountOf, memoryLimitOf } from './compute';
 import type { Reader } from './field';
 import { readQuantities } from './read-compute';
-import { readResource, type Resource } from './resource';
+import { readResource, type LimitRange } from './resource';
 
 type Values = ReadonlyMap<string, Quantity>;
-
-export interface LimitRange extends Pick<Resource, 'kind' | 'title' | 'name' | 'namespace' | 'span'> {
-  /** Its namespace is written, if only as a placeholder. */
-  hasNamespace: boolean;
-  bounds: Bound[];
-  limits: Values;
-  /** The request of a container that has none, and the least that one may have. */
-  requests: Values;
-  min: Values;
-}
 
 export function readLimitRanges(reader: Reader, root: Node): LimitRange[] {
   const kind = textAt(root, 'kind');

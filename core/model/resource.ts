@@ -1,10 +1,9 @@
 /** What the engines and the project know of each other. */
 import { formatDuration, SECOND, type Nanos } from '../base';
-import type { Derived, Limit, Slot, Work } from '../budget';
+import type { Bound, Derived, Limit, Quantity, Slot, Work } from '../budget';
 import { asScalar, get, textAt, type Edit, type Mapping, type Span } from '../yaml';
 import { isPlaceholder } from './field';
 import type { Finding } from './finding';
-import type { LimitRange } from './limit-range';
 import type { Settings } from './settings';
 
 export interface Resource {
@@ -16,7 +15,7 @@ export interface Resource {
   namespace?: string;
   span: Span;
   nameSpan: Span;
-  /** Whether anything in it bears on the time or memory of whatever refers to it. */
+  /** Whether anything in it bears on the timing of whatever refers to it. */
   matters: boolean;
   /** A run that has already been, as exported from a cluster. It says nothing about other files. */
   isRecord: boolean;
@@ -38,6 +37,16 @@ export function readResource(kind: string, root: Mapping): Resource {
     matters: true,
     isRecord: ['startTime', 'startedAt'].some((key) => get(root, 'status', key)),
   };
+}
+
+export interface LimitRange extends Pick<Resource, 'kind' | 'title' | 'name' | 'namespace' | 'span'> {
+  /** Its namespace is written, if only as a placeholder. */
+  hasNamespace: boolean;
+  bounds: Bound[];
+  limits: ReadonlyMap<string, Quantity>;
+  /** The request of a container that has none, and the least that one may have. */
+  requests: ReadonlyMap<string, Quantity>;
+  min: ReadonlyMap<string, Quantity>;
 }
 
 export type Reference = { kind: string; span: Span } & (

@@ -1,7 +1,7 @@
 /** What a container runs with, for both engines: its variables, and the volumes that are held in memory. */
 import { code } from '../base';
 import type { Demand, Quantity } from '../budget';
-import { bearsOnHeap, namesHeap, type Launch, type Process, type Variable } from '../script';
+import { bearsOnHeap, type Launch, type Process, type Variable } from '../script';
 import { asMapping, asScalar, get, isTrue, mappingsAt, textAt, type Mapping, type Node } from '../yaml';
 import { formatQuantity } from './compute';
 import { isUndecided, type Reader } from './field';
@@ -53,8 +53,6 @@ export const readWorkload = (reader: Reader, container: Mapping | undefined, lau
   mounts: readMounts(container),
   launch,
 });
-
-export const maySizeHeap = ({ env, launch }: Workload): boolean => namesHeap(env.values, launch, (text) => text);
 
 /** The last layer wins. */
 export function mergeVariables(

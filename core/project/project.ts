@@ -48,7 +48,10 @@ export interface Project {
 
 const nameKey = (kind: string, name: string | undefined): string => `${kind} ${name}`;
 
-const spansOf = ({ span, related }: Finding): Span[] => [span, ...related.map((other) => other.span)];
+const spansOf = ({ span, related, container }: Finding): Span[] => [
+  span,
+  ...[...related, container ?? []].flat().map((other) => other.span),
+];
 
 const resourcesOf = ({ subject, links }: Analysis): Resource[] => [
   subject,
@@ -236,7 +239,7 @@ export function createProject(host: Host, judge: Judge): Project {
     const [analyses, document] = [roughAnalysesOf(path), documents.get(path)];
     const shown = analyses.filter((analysis) => showsIn(path, analysis));
     if (!document || (!shown.length && !document.findings.length)) return [];
-    // The resources that matter are all that a finding or its fixes can point into.
+    // A finding's fixes point only into its own places, and into the resources that matter.
     const places = [
       ...shown
         .flatMap(resourcesOf)

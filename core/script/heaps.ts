@@ -25,8 +25,8 @@ export interface Process {
 }
 
 export interface Parameters {
-  /** The text with the parameters that are known filled in. It only decides whether to look closer. */
-  peek: (text: string) => string;
+  /** Whether the value of any names the size of a heap. */
+  namesHeap: boolean;
   fill: Environment['fill'];
 }
 
@@ -35,20 +35,21 @@ type Choice = { option: Option; size: Size; least?: number } | 'unknown' | undef
 /** Each assignment copies the environment. */
 const MOST_COMMANDS = 2000;
 
-export function namesHeap(
-  variables: Process['variables'],
-  launch: Launch | undefined,
-  peek: Parameters['peek'],
-): boolean {
-  const sizes = (text: string): boolean => SIZES_HEAP.test(peek(text));
-  return (
-    launch?.texts.some(sizes) || [...variables].some(([name, { value }]) => value && sizes(`${name} ${value.text}`))
-  );
+export function parametersOf(values: ReadonlyMap<string, string | undefined>, fill: Parameters['fill']): Parameters {
+  for (const value of values.values()) if (value && SIZES_HEAP.test(value)) return { namesHeap: true, fill };
+  return { namesHeap: false, fill };
 }
 
-export function heapsOf(process: Process, { peek, fill }: Parameters): Demand[] {
+/** A quick test that most containers fail. */
+export function maySizeHeap(variables: Process['variables'], launch: Launch | undefined): boolean {
+  for (const [name, { value }] of variables)
+    if (value && (SIZES_HEAP.test(value.text) || RUNTIMES.some((runtime) => readsVariable(runtime, name)))) return true;
+  return launch?.namesHeap ?? false;
+}
+
+export function heapsOf(process: Process, { namesHeap, fill }: Parameters): Demand[] {
   const { launch, variables, open } = process;
-  if (!namesHeap(variables, launch, peek)) return [];
+  if (!namesHeap && !maySizeHeap(variables, launch)) return [];
   const commands = launch ? launch.commands() : [];
   if (!commands || commands.length > MOST_COMMANDS) return [];
 

@@ -3,6 +3,7 @@ import type * as sh from 'unbash';
 import { locator, type Scalar, type Span } from '../yaml';
 import { inlineScript, interpreterOf, shellOptions, valueOfWord, withCommands } from './read';
 import type { ParseShell, RunBy } from './read';
+import { SIZES_HEAP } from './runtimes';
 
 /** A word, or the value of a variable. */
 export interface Text {
@@ -22,6 +23,7 @@ export interface Command {
 export interface Launch {
   /** Its script and arguments. */
   texts: string[];
+  namesHeap: boolean;
   /** Undefined for a shell script that does not parse. */
   commands: () => Command[] | undefined;
 }
@@ -58,7 +60,8 @@ export function readLaunch(parse: ParseShell, argv: Scalar[], file?: { script: S
     const inline = options && inlineScript(argv, options);
     return inline ? commandsIn(parse, inline.script) : [{ words: argv.map(textOf) }];
   };
-  return { texts: file ? [...words, file.script.text] : words, commands };
+  const texts = file ? [...words, file.script.text] : words;
+  return { texts, namesHeap: texts.some((text) => SIZES_HEAP.test(text)), commands };
 }
 
 function commandsIn(parse: ParseShell, script: Scalar): Command[] | undefined {

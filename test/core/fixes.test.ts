@@ -21,7 +21,7 @@ function difference(before: string, after: string): string[] {
 }
 
 const TIMING =
-  /^(timeouts?|retries|onError|retryStrategy|activeDeadlineSeconds|podDisruptionBudget|concurrencyPolicy|memory)$/;
+  /^(timeouts?|retries|onError|retryStrategy|activeDeadlineSeconds|podDisruptionBudget|concurrencyPolicy|limits|requests)$/;
 
 /** All that a file says besides its timing, its memory and the effect of a taint. */
 const withoutTiming = (text: string): string =>

@@ -183,6 +183,18 @@ describe('a heap', () => {
     ).toEqual([0, 1, 1, 0]);
   });
 
+  it('is judged for each call that passes its variable', () => {
+    const jvm = {
+      name: 'jvm',
+      inputs: { parameters: [{ name: 'options' }] },
+      container: { env: env({ JAVA_OPTS: '{{inputs.parameters.options}}' }), resources: limit('2Gi') },
+    };
+    const calls = ['-ea', '-Xmx4g'].map((options, at) =>
+      call(`c${at}`, 'jvm', { arguments: { parameters: env({ options }) } }),
+    );
+    expect(lint(workflow({}, { name: 'main', steps: [calls] }, jvm))).toHaveLength(1);
+  });
+
   it('is set against a decimal limit in bytes', () => {
     expect(lint(taskOf({ script: 'java -Xmx2g Main', computeResources: limit('2G') }))[0].message).toContain(
       '2G, or 1.9 GiB',

@@ -9,16 +9,15 @@ import {
   UNKNOWN_VARIABLES,
 } from '../../model';
 import { POD_LEVEL, volumeDemands, type Layer, type Planner } from '../../model';
-import { heapsOf } from '../../script';
-import type { Member, PodLayer, Spec, Template } from './model';
+import { heapsOf, parametersOf } from '../../script';
+import type { Member, Params, PodLayer, Spec, Template } from './model';
 import type { Origin } from './origins';
 
 export interface PodUse {
   planner: Planner;
   template: Template;
   spec: Pick<Spec, 'defaults' | 'defaultPods' | 'patch' | 'podResources' | 'volumes'>;
-  /** The text with the variables that are known filled in. Unlike `fill`, it does not make this use a variant. */
-  peek: (text: string) => string;
+  variables: Params;
   /** The text with its variables filled in, if all are known. */
   fill: (text: string) => (Origin & { text: string }) | undefined;
 }
@@ -88,7 +87,7 @@ function mentionsOf({ template, spec }: PodUse, member: Member, patches: Patched
   ];
 }
 
-function heapsIn({ peek, fill }: PodUse, mentions: Mention[]): Demand[] {
+function heapsIn({ variables, fill }: PodUse, mentions: Mention[]): Demand[] {
   const workloads = mentions.map(({ member }) => member?.workload);
   const process = {
     image: workloads.findLast((workload) => workload?.image)?.image,
@@ -101,7 +100,7 @@ function heapsIn({ peek, fill }: PodUse, mentions: Mention[]): Demand[] {
     const given = fill(text);
     return given?.isOverridable ? undefined : given?.text;
   };
-  return heapsOf(process, { peek, fill: firmly });
+  return heapsOf(process, parametersOf(variables, firmly));
 }
 
 function volumesAmong(use: PodUse, mounts: string[], patches: Patched[]): Demand[] {

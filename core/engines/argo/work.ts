@@ -214,7 +214,7 @@ function bodyOf(
           planner,
           template,
           spec: scope.run.spec,
-          peek: (text) => substitute(scope.variables, text),
+          variables: scope.variables,
           fill: (text) => trace(scope, text),
         }),
       };

@@ -159,6 +159,8 @@ export interface Pipeline extends Base {
 export interface Task extends Base {
   kind: 'Task' | 'ClusterTask';
   task: TaskSpec;
+  /** It says something about requests, limits or what has to fit in them. */
+  isSized: boolean;
 }
 
 export interface StepAction extends Base {

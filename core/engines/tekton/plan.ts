@@ -34,7 +34,7 @@ export function planTekton(planner: Planner, subject: TektonResource): Plan[] {
     case 'StepAction':
       return [];
     default:
-      return subject.matters || planner.hasPast ? [planTask(scope, subject)] : [];
+      return subject.matters || subject.isSized || planner.hasPast ? [planTask(scope, subject)] : [];
   }
 }
 

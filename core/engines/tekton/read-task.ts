@@ -2,7 +2,6 @@ import {
   isUndecided,
   isWritten,
   knownValue,
-  maySizeHeap,
   NO_REQUIREMENTS,
   readVolumes,
   readWorkload,
@@ -10,7 +9,7 @@ import {
   UNKNOWN_REQUIREMENTS,
   type Reader,
 } from '../../model';
-import { NO_SCRIPT, readArguments, readScript, taintFindings, type Script } from '../../script';
+import { maySizeHeap, NO_SCRIPT, readArguments, readScript, taintFindings, type Script } from '../../script';
 import { asMapping, asScalar, get, itemsAt, mappingsAt, scalarsAt, textAt, type Mapping, type Node } from '../../yaml';
 import { MEANINGS, PLACES, readDuration, readOnError } from './fields';
 import type { Source, Step, TaskSpec } from './model';
@@ -87,7 +86,10 @@ export function readContainerScript(reader: Reader, container: Mapping, template
   return script;
 }
 
-export const taskMatters = ({ steps, template, sidecars, volumes }: TaskSpec): boolean =>
-  steps.some(({ timeout, script, action }) => timeout || action || script.commands.length) ||
-  [...steps, template, ...sidecars].some(({ resources, workload }) => isWritten(resources) || maySizeHeap(workload)) ||
-  [...volumes.values()].some(Boolean);
+export const stepMatters = ({ timeout, script, action }: Step): boolean =>
+  Boolean(timeout || action || script.commands.length);
+
+export const isSized = ({ steps, template, sidecars, volumes }: TaskSpec): boolean =>
+  [...steps, template, ...sidecars].some(
+    ({ resources, workload }) => isWritten(resources) || maySizeHeap(workload.env.values, workload.launch),
+  ) || [...volumes.values()].some(Boolean);

@@ -2,7 +2,6 @@ import {
   finding,
   isUndecided,
   quoteNode,
-  maySizeHeap,
   readResource,
   readVolumes,
   removeField,
@@ -14,7 +13,7 @@ import { MEANINGS, moveToTimeouts, PLACES, readDuration, readRetries } from './f
 import type { Override, PipelineRun, TaskRun, TektonResource, Timeouts } from './model';
 import { readPodTemplate, readSizing, readStepWorkload, tektonReader, type TektonReader } from './read-containers';
 import { readPipelineSource, readPipelineSpec } from './read-pipeline';
-import { readContainerScript, readTaskSource, readTaskSpec, taskMatters } from './read-task';
+import { readContainerScript, readTaskSource, readTaskSpec, stepMatters, isSized } from './read-task';
 import { readParams, readSources } from './references';
 
 type Own<T> = Omit<T, keyof ReturnType<typeof readResource> | 'spec' | 'sources'>;
@@ -41,7 +40,7 @@ export function readTekton(common: Reader, root: Mapping): TektonResource | unde
     case 'Task':
     case 'ClusterTask': {
       const task = readTaskSpec(reader, spec);
-      return { ...base, kind, task, matters: taskMatters(task) };
+      return { ...base, kind, task, matters: task.steps.some(stepMatters), isSized: isSized(task) };
     }
     case 'StepAction': {
       reportMisplaced(reader, spec, PLACES.stepAction);
@@ -53,7 +52,7 @@ export function readTekton(common: Reader, root: Mapping): TektonResource | unde
         script,
         workload,
         defaults: readParams(spec, 'default'),
-        matters: script.commands.length > 0 || maySizeHeap(workload),
+        matters: script.commands.length > 0,
       };
     }
     default:

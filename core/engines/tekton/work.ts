@@ -2,7 +2,7 @@
 import { inSeries, type Limit, type Retry, type Work } from '../../budget';
 import { code, finding, historyKey, isPlaceholder, knownValue, LONGEST_VALUE, removeField, spansOf } from '../../model';
 import type { Field, Planner, Reference, Resolution, Volumes } from '../../model';
-import { NO_SCRIPT, scriptParts, type Parameters } from '../../script';
+import { NO_SCRIPT, parametersOf, scriptParts, type Parameters } from '../../script';
 import type { Span } from '../../yaml';
 import { defaultLimit, durationSlot, inheritedLimit, writtenLimit, type Budgets } from './budgets';
 import { containersOf, type PodSettings, type TaskUse } from './containers';
@@ -113,16 +113,14 @@ export function taskBody(
   return { parts, rest: 'unlimited', isPod: true, containers, definition };
 }
 
-function parametersOf(params: Params): Parameters {
-  const peek = (text: string): string => substitute(params, text);
-  return {
-    peek,
-    fill: (text) => (/\$\([\w-]+[.[]/.test(peek(text)) || isPlaceholder(peek(text)) ? undefined : peek(text)),
-  };
-}
+const filling = (params: Params): Parameters =>
+  parametersOf(params, (written) => {
+    const text = substitute(params, written);
+    return /\$\([\w-]+[.[]/.test(text) || isPlaceholder(text) ? undefined : text;
+  });
 
 function useOf(scope: Scope, spec: TaskSpec): TaskUse {
-  const parameters = parametersOf(scope.params);
+  const parameters = filling(scope.params);
   const open: TaskUse['open'] = ({ action, params, workload }) => {
     if (!action) return { workload, parameters };
     const { target } = follow<StepAction>(scope, action);
@@ -130,7 +128,7 @@ function useOf(scope: Scope, spec: TaskSpec): TaskUse {
     return (
       target && {
         workload: target.workload,
-        parameters: parametersOf(new Map([...scope.params, ...bind(scope, params, target.defaults, false)])),
+        parameters: filling(new Map([...scope.params, ...bind(scope, params, target.defaults, false)])),
       }
     );
   };
