@@ -33,7 +33,7 @@ export function readReference(reader: Reader, owner: Mapping, key: string, kind:
     const [, source, version] = /^(.*?)(?::([\w.-]+))?(?:@.*)?$/.exec(asScalar(image)?.text ?? '') ?? [];
     return source && isDecided(image) && isDecided(named)
       ? { kind, span, via: 'catalog', source, version, name: asScalar(named)?.text ?? '' }
-      : elsewhere('it comes from a bundle');
+      : elsewhere('the cluster fetches it from a bundle');
   };
   if (get(ref, 'bundle')) return inBundle(get(ref, 'bundle'), name);
   if (!resolver) {
