@@ -18,7 +18,7 @@ import { tableOf } from '../../core/arguments';
 import { compact, formatList, plural, unquoted } from '../../core/base';
 import { EXIT, UsageError } from '../exit';
 import { inert } from '../terminal';
-import type { Invocation } from './invocation';
+import { withFlags, type Invocation } from './invocation';
 import { agrees, canAsk, paragraph, progress, say } from './output';
 
 const PAINTS: Record<Tone, (text: string) => string> = {
@@ -46,7 +46,7 @@ export async function drain(invocation: Invocation, names: string[]): Promise<nu
   invocation.narrate(plan, '');
   // A blocked drain changes nothing, so there is nothing to agree to.
   if (!blockersOf(plans).length) {
-    invocation.narrate(...[outlineOf(plans, options), ...lossesOf(plans)].map((line) => paragraph(line, '')));
+    invocation.narrate(paragraph(outlineOf(plans, options), ''), ...lossesOf(plans).map((line) => paragraph(line)));
     if (!invocation.options.yes) {
       if (!canAsk())
         throw new UsageError('nothing was changed, because there is no terminal to ask in. Pass --yes to go ahead.');
@@ -98,8 +98,8 @@ const formatGroup = ({ title, tone, size, rows }: Group): string =>
   compact(
     colors.bold(PAINTS[tone](`${title} (${size})`)),
     ...rows.flatMap(({ name, place, lines }) => [
-      `  ${inert(name)} ${colors.dim(inert(`(${place})`))}`,
-      ...lines.map(({ text, tone }) => paragraph(unquoted(text), '    ', PAINTS[tone])),
+      paragraph(`${name} (${place})`),
+      ...lines.map(({ text, tone }) => paragraph(withFlags('drain', unquoted(text)), '    ', PAINTS[tone])),
     ]),
     size > rows.length && `  and ${size - rows.length} more, which --format json lists`,
   ).join('\n');

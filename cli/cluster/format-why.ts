@@ -34,7 +34,13 @@ export function formatWhy(report: RunReport): string {
         causes.length > MOST_CAUSES && `  and ${causes.length - MOST_CAUSES} more, which --format json lists`,
       ),
     ),
-    section('Where the time went', [...formatTime(time), ...aftermath.map((line) => paragraph(line))]),
+    report.ending === 'running' &&
+      !causes.length &&
+      paragraph('Nothing that would fail it or hold it up is to be seen.', ''),
+    section(time.rows.length ? 'Where the time went' : 'What came of it', [
+      ...formatTime(time),
+      ...aftermath.map((line) => paragraph(line)),
+    ]),
     evidence && section(`Evidence from pod ${evidence.pod}`, formatEvidence(evidence)),
     section(
       'What to change',

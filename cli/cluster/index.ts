@@ -1,5 +1,4 @@
 /** The entry of dist/headroom-cluster.js. */
-import { messageOf } from '../../core/base';
 import { EXIT } from '../exit';
 import { drain } from './drain';
 import { history } from './history';
@@ -29,7 +28,7 @@ export async function invoke(
     if (error instanceof Interrupted) return EXIT.interrupted;
     // Our own refusals are plain errors, and these are the language's.
     if (error instanceof TypeError || error instanceof RangeError || error instanceof ReferenceError) throw error;
-    say(`headroom: ${messageOf(error)}`);
+    say(`headroom: ${invocation.formatError(error)}`);
     return EXIT.usage;
   } finally {
     progress('');

@@ -3,7 +3,8 @@ import { existsSync } from 'node:fs';
 import { stripVTControlCharacters } from 'node:util';
 import { connect, type Connection, type Login } from '../../cluster/kube';
 import { findByName, getRun } from '../../cluster/runs';
-import { readArguments, type ArgumentsOf, type CommandName } from '../../core/arguments';
+import { readArguments, tableOf, type ArgumentsOf, type CommandName } from '../../core/arguments';
+import { messageOf } from '../../core/base';
 import { RUN_KINDS, runKindOf } from '../../core/engines';
 import type { RunObject } from '../../core/run';
 import { UsageError } from '../exit';
@@ -26,6 +27,7 @@ export class Interrupted extends Error {}
 
 export class Invocation {
   private opened?: Connection;
+  private command?: CommandName;
   private interruption = new AbortController();
   private readonly interrupt = (name: string): void => {
     // Whoever presses it twice does not want to wait for the last words.
@@ -63,7 +65,12 @@ export class Invocation {
   }
 
   argumentsOf<Name extends CommandName>(command: Name): ArgumentsOf<Name> {
+    this.command = command;
     return readArguments(command, this.values);
+  }
+
+  formatError(error: unknown): string {
+    return this.command ? withFlags(this.command, messageOf(error)) : messageOf(error);
   }
 
   /** For what is only text: with `--format json`, standard output holds nothing but the result. */
@@ -92,6 +99,14 @@ export class Invocation {
 async function relay({ output }: Login): Promise<void> {
   for await (const text of output) write(process.stderr, inert(stripVTControlCharacters(text), '\n'));
 }
+
+/** The code that the editor shares names an argument as the editor does: in quotes, or in brackets if it is a consent. */
+export const withFlags = (command: CommandName, text: string): string =>
+  text.replace(/^"(\w+)"|(?<=^Needs confirmation \()(\w+)/, (whole, quoted?: string, consent = '') => {
+    const table = tableOf(command);
+    const name = quoted ?? (consent as string);
+    return (Object.hasOwn(table, name) && /--\S+/.exec(table[name]!.flag ?? '')?.[0]) || whole;
+  });
 
 /** A kind is written as for kubectl: `pr`, `pipelineruns` or `pipelinerun.tekton.dev`. */
 export function parseRunName(given: string): { kind?: string; name: string } {

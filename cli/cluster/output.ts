@@ -25,8 +25,11 @@ let status = '';
 let lastKey = '';
 let held: (() => void)[] | undefined;
 
-const drawStatus = (): unknown =>
-  process.stderr.write(CLEAR_LINE + status.slice(0, (process.stderr.columns || 80) - 1));
+function drawStatus(): void {
+  // With room for the ^C that the terminal echoes. A line that has wrapped cannot be cleared.
+  const width = (process.stderr.columns || 80) - 3;
+  process.stderr.write(CLEAR_LINE + (status.length > width ? `${status.slice(0, width - 1)}…` : status));
+}
 
 /** Keeps the status line below it, and holds it back while a question waits for its answer. */
 export function write(stream: NodeJS.WriteStream, text: string): void {

@@ -13,6 +13,8 @@ import { parseRunName, type Invocation } from './invocation';
 
 export async function why(invocation: Invocation, [name]: string[]): Promise<number> {
   const { from } = invocation.options;
+  // An unset variable in a script must not explain some other run.
+  if (name === '') throw new UsageError('the name of the run is empty. Leave it out for the newest that failed.');
   const reported = await (from
     ? reportOnSaved(from, name, invocation.argumentsOf('explainRun').namespace)
     : reportOnLive(invocation, name));

@@ -41,6 +41,8 @@ export function adviceFor(run: RunModel, { cause, task, attempt, step, budget, w
         return 'Raise that limit on storage, or write less. A retry would be evicted too.';
       return 'Give the work a retry that covers a lost pod. If the node ran short, request what the work really uses.';
     case 'step-failed':
+      if (attempt?.failedHelper?.cause === cause)
+        return `The fault is in ${attempt.failedHelper.title}, and not in the work. Its log should say more.`;
       return task && 'The work itself failed, and no limit ended it. Its log should say why.';
     case 'invalid':
       return 'Correct the definition, or create what it refers to.';

@@ -20,6 +20,7 @@ import {
   cleanupOf,
   formatUnstarted,
   isActive,
+  labeller,
   outcomeOf,
   podOfEvent,
   timePending,
@@ -60,6 +61,7 @@ export async function reportOn(
   const blames = blamesOf(run, now);
   const [root] = blames;
   const outcome = outcomeOf(state);
+  const labelOf = labeller(state.tasks);
   const report: RunReport = {
     ...(explainRun(run) ?? { ending: 'running', summary: 'still going', lines: blames.map(({ message }) => message) }),
     kind: state.kind,
@@ -70,7 +72,7 @@ export async function reportOn(
       id: cause,
       task: task?.label ?? null,
       step: step?.name ?? null,
-      message,
+      message: task && labelOf(task) !== task.label ? `${message} That is ${labelOf(task)}.` : message,
     })),
     time: timeSpent(run, timeOf(object.metadata.creationTimestamp) ?? state.start ?? now, blames, now),
     aftermath: outcome && !state.hidden ? compact(formatUnstarted(outcome), formatCleanup(cleanupOf(state))) : [],
@@ -145,7 +147,8 @@ async function evidenceFor(
     );
 
   const helper = attempt.failedHelper?.cause === cause ? attempt.failedHelper : undefined;
-  const container = hasRun ? (helper ?? step ?? attempt.steps.find((one) => one.cause))?.container : undefined;
+  const own = hasRun ? (step ?? attempt.steps.find((one) => one.cause)) : undefined;
+  const container = (helper && cause !== 'image-pull-failed' && !attempt.cutWhile ? helper : own)?.container;
   const log = pod && container ? await source.lastLines(pod, container, note) : undefined;
   const warnings = events
     .filter((event) => podOfEvent(event) === attempt.pod && (event.type === 'Warning' || event.reason === 'Preempted'))

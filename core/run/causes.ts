@@ -56,6 +56,12 @@ const byEnd = (tasks: Task[]): Task[] => tasks.toSorted((a, b) => (a.end ?? Infi
 
 const lengthOf = ({ start, end }: Period, now: number): number => (start ? (end ?? now) - start : 0);
 
+const timeAtWork = (task: Task, now: number): number =>
+  task.attempts.reduce((sum, attempt) => sum + lengthOf(attempt, now) - timePending(attempt, now), 0);
+
+const byWork = (a: Task, b: Task, now: number): number =>
+  timeAtWork(b, now) - timeAtWork(a, now) || lengthOf(b, now) - lengthOf(a, now);
+
 const shown = (milliseconds: number): string => formatSeconds(Math.round(milliseconds / 1000));
 
 const at = (task: Task | undefined, attempt = task?.attempts.at(-1)): Pick<Blame, 'task' | 'attempt' | 'step'> => ({
@@ -70,10 +76,15 @@ const nameOf = (run: RunModel, task: Task, attempt: Attempt): string =>
 /** For an end that came from the run itself: a budget, a stop, or a definition that was refused. */
 function runBlames(run: RunModel, outcome: Outcome, cause: Cause, now: number): Blame[] {
   const hit = outcome.failures.filter((task) => task.cause === cause);
-  const [task] = hit.toSorted((a, b) => Number(a.cleanup) - Number(b.cleanup) || lengthOf(b, now) - lengthOf(a, now));
+  const [task] = hit.toSorted((a, b) => Number(a.cleanup) - Number(b.cleanup) || byWork(a, b, now));
   const [budget] = cause === 'run-timeout' ? outcome.spent : [];
+  const isBlind = cause === 'step-failed' && outcome.tasks.some(({ phase }) => phase === 'unknown');
   const namesBudget = budget && outcome.spent.length === 1 && task?.cutBy;
-  const message = compact(!namesBudget && verdict(run, outcome)[1], task && taskLine(run, task)).join(' ');
+  const message = compact(
+    !namesBudget && verdict(run, outcome)[1],
+    task && taskLine(run, task),
+    isBlind && 'Which task failed, and how, is not known.',
+  ).join(' ');
   const whole = lengthOf(budget ?? run.state, now);
   // A wait is to blame only if the work that was cut is that work, or came after it.
   const before = allTasks(run.state.tasks).filter(
@@ -146,40 +157,81 @@ function delayOf(run: RunModel, task: Task, whole: number, now: number, limit?: 
   const waited = queued + pending;
   const least = LEAST_WAIT[isBlocked(wait) ? 'blocked' : cutWhile && !wait ? 'unstarted' : 'other'];
   if (waited < least || waited * 2 <= whole) return [];
+  if (limit && wait?.on === 'lock' && timeHeldByOthers(run, task, period, now) * 2 > waited) return [];
 
   const who = nameOf(run, task, period);
   const awaited = wait
     ? `${wait.isGuess ? ', most likely' : ''} for ${formatAwaited(wait)}`
-    : ' to start, and no event is left to say why';
+    : ` to start, and no event is left to say why${cutWhile ? '. Its pod may never have been made, as under a full quota' : ''}`;
   const message = cutWhile
     ? `${who} never ran: it waited ${shown(waited)}${awaited}.`
     : `${who} was not slow: it worked for ${shown(lengthOf(period, now) - pending)}, after waiting ${shown(waited)} of ${limit ?? `its ${shown(whole)}`}${awaited}.`;
   return [{ task, attempt, wait, cause: causeOfWait(wait), message }];
 }
 
+/** How much of an attempt's wait the run's other tasks with a lock were at work. That time went to the run's own work. */
+function timeHeldByOthers(run: RunModel, task: Task, waiting: Attempt, now: number): number {
+  const from = waiting.start ?? now;
+  const until = from + timePending(waiting, now);
+  return allTasks(run.state.tasks)
+    .filter((other) => other.id !== task.id && other !== task.parent && run.find(other.work)?.work.takesLock)
+    .flatMap(({ attempts }) => attempts)
+    .map((one) => Math.min(until, one.end ?? now) - Math.max(from, (one.start ?? now) + timePending(one, now)))
+    .reduce((sum, overlap) => sum + Math.max(0, overlap), 0);
+}
+
 function liveBlames(run: RunModel, now: number): Blame[] {
   const { state } = run;
   const tasks = finalTasks(state.tasks);
   const failures = byEnd(tasks.filter((task) => task.cause && !task.tolerated && !task.stopping));
+  const going = tasks.filter(isActive);
+  const failed = (some: Task[]): Blame[] => some.flatMap((task) => taskBlames(run, task, now));
+  const hindered = (some: Task[]): Blame[] =>
+    some.flatMap((task) => [...helperBlame(run, task), ...waitBlame(task, now)]);
+  const queued: Blame[] =
+    state.held === 'queued' && state.wait
+      ? [{ cause: 'never-started', wait: state.wait, message: `It is queued: ${formatWait(state.wait)}.` }]
+      : [];
   const stuck = state.isStuck ? ' Its controller has failed to end it.' : '';
-  const spent = state.budgets.find(
-    (budget) => !budget.end && budgetDeadlines(run, [budget]).some(({ end }) => end <= now),
-  );
-  const blames: Blame[] = [];
-  if (state.stop) blames.push({ cause: 'stopped', message: `It has been asked to stop.${stuck}` });
-  else if (spent && (state.isStuck || tasks.some((task) => isActive(task) && !task.cleanup)))
-    blames.push({ cause: 'run-timeout', budget: spent, message: `${formatBudget(run, spent)} has run out.${stuck}` });
-  blames.push(...failures.flatMap((task) => taskBlames(run, task, now)));
-  if (state.held === 'queued' && state.wait)
-    blames.push({ cause: 'never-started', wait: state.wait, message: `It is queued: ${formatWait(state.wait)}.` });
-  for (const task of tasks.filter(isActive)) {
-    const attempt = task.attempts.at(-1);
-    blames.push(...helperBlame(run, task));
-    if (attempt?.phase !== 'pending' || !isBlocked(attempt.wait) || attempt.wait.on === 'definition') continue;
-    const { wait } = attempt;
-    const waited = shown(timeQueued(attempt, now) + timePending(attempt, now));
-    const message = `${task.label} has been Pending for ${waited}: ${formatWait(wait)}.`;
-    blames.push({ task, attempt, wait, cause: causeOfWait(wait), message });
-  }
-  return blames;
+  if (state.stop)
+    return [
+      { cause: 'stopped', message: `It has been asked to stop.${stuck}` },
+      ...failed(failures),
+      ...queued,
+      ...hindered(going),
+    ];
+
+  const endOf = (budget: SharedBudget): number => budgetDeadlines(run, [budget])[0]?.end ?? Infinity;
+  const budget = state.budgets.find((one) => !one.end && endOf(one) <= now);
+  const [task] = going.filter(({ cleanup }) => !cleanup).sort((a, b) => byWork(a, b, now));
+  if (!budget || !(state.isStuck || task)) return [...failed(failures), ...queued, ...hindered(going)];
+
+  // The order is the one that it will have once the run has ended. Argo may never end one whose pod has no node.
+  const limit = formatBudget(run, budget);
+  const earlier = failures.filter(({ end = now }) => end + SAME_TIME <= endOf(budget));
+  const delaysOf = (one: Task): Blame[] => delayOf(run, one, endOf(budget) - budget.start!, now, limit);
+  const delayed = going.filter((one) => delaysOf(one).length);
+  return [
+    ...failed(earlier),
+    ...delayed.flatMap((one) => (one.attempts.at(-1)?.phase === 'pending' ? waitBlame(one, now) : delaysOf(one))),
+    {
+      task,
+      attempt: task?.attempts.at(-1),
+      cause: 'run-timeout',
+      budget,
+      message: `It is out of time: ${limit} has run out.${stuck}`,
+    },
+    ...failed(failures.filter((one) => !earlier.includes(one))),
+    ...queued,
+    ...hindered(going.filter((one) => !delayed.includes(one))),
+  ];
+}
+
+function waitBlame(task: Task, now: number): Blame[] {
+  const attempt = task.attempts.at(-1);
+  const wait = attempt?.wait;
+  if (attempt?.phase !== 'pending' || !isBlocked(wait) || wait.on === 'definition') return [];
+  const waited = shown(timeQueued(attempt, now) + timePending(attempt, now));
+  const message = `${task.label} has been Pending for ${waited}: ${formatWait(wait)}.`;
+  return [{ task, attempt, wait, cause: causeOfWait(wait), message }];
 }

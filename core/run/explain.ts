@@ -96,7 +96,10 @@ export function verdict(
     ];
   }
   const reason = state.reason && state.reason !== 'Failed' ? ` (${state.reason})` : '';
-  return [`failed${reason}`, `Failed${after(state)}${reason}: ${brief(state.message ?? 'no reason was given', 400)}`];
+  return [
+    `failed${reason}`,
+    `Failed${after(state)}${reason}: ${brief(state.message ?? 'no reason was given', 400).replace(/\.?$/, '.')}`,
+  ];
 }
 
 export function taskLine(run: RunModel, task: Task): string {

@@ -15,7 +15,8 @@ import { timePending, waitIn } from './waiting';
 /** Tried on a warning's reason, a space and its message. */
 const WARNINGS: [RegExp, Wait['on']][] = [
   [/^FailedScheduling (.*)/, 'node'],
-  [/^Failed(?:Mount|AttachVolume) (.*)/, 'volume'],
+  // "Not registered" is what the kubelet says of any Secret once it has given the pod up.
+  [/^Failed(?:Mount|AttachVolume) (?!.* not registered$)(.*)/, 'volume'],
   [/^(?:Failed(?= Failed to (?:pull|apply default) image)|InspectFailed|ErrImageNeverPull) (.*)/, 'image'],
   [/^(?:Failed Error:(?! (?:ErrImage|ImagePull|InvalidImage))|FailedCreatePodSandBox) (.*)/, 'other'],
 ];
@@ -33,14 +34,18 @@ export function addPods(run: RunModel, pods: Pod[] | undefined, events: KubeEven
     podOfEvent,
   );
   for (const task of allTasks(run.state.tasks)) {
+    const { takesLock } = run.find(task.work)?.work ?? {};
+    // Argo keeps no trace of a wait for a lock once it has ended the node.
+    const podless = task.attempts.length ? task.attempts.filter(({ pod, cutWhile }) => cutWhile && !pod) : [task];
+    for (const period of podless)
+      if (takesLock && period.phase === 'cut') period.wait ??= { on: 'lock', isGuess: true };
     for (const attempt of task.attempts.filter(({ pod }) => pod)) {
       const [pod, own] = [byName.get(attempt.pod!), eventsByPod.get(attempt.pod) ?? []];
       addStart(attempt, pod, own);
-      const { takesLock } = run.find(task.work)?.work ?? {};
       const wait = waitOf(attempt, pod, own, now) ?? lockOf(attempt, pod, takesLock, now);
       if (wait && (!attempt.wait || attempt.wait.on === 'start' || attempt.wait.on === wait.on)) attempt.wait = wait;
       else attempt.wait ??= guessOf(attempt, pod, takesLock);
-      attempt.failedHelper ??= pod && killedHelperOf(attempt, pod);
+      attempt.failedHelper ??= (pod && killedHelperOf(attempt, pod)) ?? unpulledHelperOf(attempt, own);
       addUnready(attempt, pod, own, now);
       const loss = attempt.cause === 'step-failed' && lossOf(attempt, pod, own, pods !== undefined);
       if (!loss) continue;
@@ -91,6 +96,17 @@ function killedHelperOf(attempt: Attempt, pod: Pod): Attempt['failedHelper'] {
   return { title: `${role} ${killed.name}`, container: killed.name, cause: 'oom-killed' };
 }
 
+/** Argo's main container runs without such a sidecar, but its pod stays Pending and cannot end. */
+function unpulledHelperOf(attempt: Attempt, events: KubeEvent[]): Attempt['failedHelper'] {
+  if (attempt.phase !== 'cut' || attempt.cutWhile) return undefined;
+  const pulled = events.filter(({ reason = '' }) => /^(Pulled|Created|Started|Killing)$/.test(reason)).map(containerOf);
+  const container = events
+    .filter(({ reason, message }) => waitIn(`${reason} ${message}`, WARNINGS).on === 'image')
+    .map(containerOf)
+    .find((name) => !isOwn(attempt, name) && !pulled.includes(name));
+  return container ? { title: `sidecar ${container}`, container, cause: 'image-pull-failed' } : undefined;
+}
+
 /** A probe that fails for less than this belongs to an ordinary start. One is reported about as often. */
 const PROBE_TIME = 30_000;
 
@@ -121,10 +137,14 @@ function waitOf(attempt: Attempt, pod: Pod | undefined, events: KubeEvent[], now
   const scheduled =
     placement?.status === 'True' ? timeOf(placement.lastTransitionTime) : scheduling && timeOfEvent(scheduling);
   const created = timeOf(pod?.metadata.creationTimestamp) ?? attempt.start ?? 0;
-  const isMostlyForNode = !scheduled || (scheduled - created) * 2 > timePending(attempt, now);
-  const warning = events.findLast(
-    (event) => isBlocking(event) && (event.reason === 'FailedScheduling') === isMostlyForNode,
-  );
+  // What is still Pending is asked what it waits for now.
+  const isMostlyForNode =
+    !scheduled || (attempt.phase !== 'pending' && (scheduled - created) * 2 > timePending(attempt, now));
+  const isMounted =
+    attempt.phase === 'pending' && events.some(({ reason }) => reason === 'Pulling' || reason === 'Pulled');
+  const warning = events
+    .filter(({ reason = '' }) => !(isMounted && /^Failed(Mount|AttachVolume)$/.test(reason)))
+    .findLast((event) => isBlocking(event) && (event.reason === 'FailedScheduling') === isMostlyForNode);
   if (warning) return waitIn(`${warning.reason} ${warning.message}`, WARNINGS);
   if (placement?.status === 'False') return { on: 'node', detail: placement.message };
   return scheduled && isMostlyForNode ? { on: 'node' } : undefined;
@@ -157,6 +177,7 @@ function lossOf(
   const isKilling = (event: KubeEvent): boolean =>
     event.reason === 'Killing' && containerOf(event) === failed?.container && timeOfEvent(event) <= end + 1000;
   const disruption = conditionOf(pod?.status, 'DisruptionTarget');
+  if (pod?.status?.reason === 'Evicted') return pod.status.message ?? pod.status.reason;
   if (disruption?.status === 'True') return disruption.message ?? disruption.reason;
   if (events.some(isKilling)) return 'it was evicted or deleted while the step ran';
   const isGone = arePodsKnown && !pod && !events.length;

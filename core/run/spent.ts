@@ -7,6 +7,7 @@ import { formatAttempt } from './retry';
 import {
   allTasks,
   isActive,
+  labeller,
   mainContainerOf,
   type Attempt,
   type Period,
@@ -54,16 +55,20 @@ const WORDS = {
 export function timeSpent(run: RunModel, created: number, blames: Blame[], now: number): TimeSpent {
   const { state } = run;
   const last = state.end ?? now;
+  const labelOf = labeller(state.tasks);
   const since = (time: number): number => Math.max(0, time - created) / 1000;
   const stretch = (kind: Stretch['kind'], start?: number, end = last): Stretch[] =>
     start && end > start ? [{ kind, start: since(start), end: since(end) }] : [];
+  // Times are in whole seconds, and work that took less still took place.
+  const busy = (kind: Stretch['kind'], start?: number, end = last): Stretch[] =>
+    start ? [{ kind, start: since(Math.min(start, end)), end: since(end) }] : [];
   const stretchesOf = (attempt: Attempt): Stretch[] => {
-    const { queuedSince, start, end, isSuspension } = attempt;
+    const { queuedSince, start, end, phase, cutWhile, isSuspension } = attempt;
     const began = start && start + timePending(attempt, now);
     return [
       ...stretch('queued', queuedSince, start ?? end),
       ...stretch('pending', start, began),
-      ...stretch(isSuspension ? 'suspended' : 'work', began, end),
+      ...(cutWhile || phase === 'pending' ? [] : busy(isSuspension ? 'suspended' : 'work', began, end)),
     ];
   };
   const row = (label: string, depth: number, period: Period, stretches: Stretch[], note?: string | false): TimeRow => ({
@@ -85,7 +90,7 @@ export function timeSpent(run: RunModel, created: number, blames: Blame[], now: 
     const stretches = attempts.flatMap((attempt, index) => [...stretchesOf(attempt), ...pauses[index]!]);
     const whole = attempts.length ? stretches : stretch('pending', task.start, task.end);
     return row(
-      task.cleanup ? `${task.label} (cleanup)` : task.label,
+      task.cleanup ? `${labelOf(task)} (cleanup)` : labelOf(task),
       0,
       task,
       whole,
@@ -100,7 +105,14 @@ export function timeSpent(run: RunModel, created: number, blames: Blame[], now: 
     const kept = heaviest(steps, MOST_PARTS, (step) => (step.phase === 'succeeded' ? lengthOf(step) : Infinity));
     return [
       ...attempts.map((one) => row(formatAttempt(run, task, one.number), 1, one, stretchesOf(one))),
-      ...kept.map((step) => row(`step ${step.name}`, 1, step, stretch('work', step.start, step.end))),
+      // Argo dates a container by when its controller made the pod, and by when it next looked.
+      ...kept.map((step) => {
+        const [start, end] = [
+          Math.max(step.start!, attempt!.workStart ?? 0),
+          Math.min(step.end ?? last, attempt!.end ?? last),
+        ];
+        return row(`step ${step.name}`, 1, step, busy('work', start, end));
+      }),
     ];
   };
 
@@ -151,12 +163,14 @@ function fateOf(period: Period): string | undefined {
 
 function formatStretches(stretches: Stretch[]): string {
   const sums = Object.entries(WORDS).flatMap(([kind, words]) => {
-    const seconds = stretches.reduce((sum, one) => sum + (one.kind === kind ? one.end - one.start : 0), 0);
-    return seconds >= 1 ? { kind, text: `${formatSeconds(Math.round(seconds))} ${words}`, seconds } : [];
+    const own = stretches.filter((one) => one.kind === kind);
+    const seconds = own.reduce((sum, { start, end }) => sum + end - start, 0);
+    const length = seconds < 1 ? 'under 1s' : formatSeconds(Math.round(seconds));
+    return seconds >= 1 || (own.length && kind === 'work') ? { kind, length, words } : [];
   });
   const [only, other] = sums;
   if (!only) return 'under 1s';
   return only.kind === 'work' && !other
-    ? formatSeconds(Math.round(only.seconds))
-    : sums.map(({ text }) => text).join(', ');
+    ? only.length
+    : sums.map(({ length, words }) => `${length} ${words}`).join(', ');
 }

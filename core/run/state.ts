@@ -1,5 +1,5 @@
 /** What a run has done so far, in the same terms for both engines. Times are milliseconds since the epoch. */
-import type { KubeObject } from '../base';
+import { groupBy, type KubeObject } from '../base';
 import type { StopMode } from './stop';
 import type { FoundWork, WorkId } from './work';
 
@@ -193,6 +193,16 @@ export const secondsUsed = ({ start, end }: Period, now: number): number | undef
 /** Every task, at any depth and in every attempt. */
 export const allTasks = (tasks: Task[]): Task[] =>
   tasks.flatMap((task) => [task, ...task.attempts.flatMap((attempt) => allTasks(attempt.tasks))]);
+
+/** Gives a task's label, after that of what holds it if a task in another place has the same. */
+export function labeller(tasks: Task[]): (task: Task) => string {
+  const byLabel = groupBy(allTasks(tasks), ({ label }) => label);
+  const labelOf = ({ label, parent }: Task): string =>
+    parent && byLabel.get(label)?.some((other) => other.parent?.id !== parent.id)
+      ? `${labelOf(parent)}/${label}`
+      : label;
+  return labelOf;
+}
 
 /** A pod's only container, when it is no step of the author's. */
 export const mainContainerOf = ({ steps: [first, other] }: Attempt): Step | undefined =>

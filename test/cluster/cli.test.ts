@@ -24,7 +24,10 @@ describeCluster('the command line', { nodes: 'exclusive' }, (cluster) => {
 
     const plan = await drain('--dry-run', '--format', 'json').ended;
     expect([plan.status, JSON.parse(plan.stdout).pods]).toMatchObject([0, [{ name: 'bare', action: 'block' }]]);
-    expect(await drain('--yes').ended).toMatchObject({ status: 1, stdout: expect.stringContaining('pass --force') });
+    expect(await drain('--yes').ended).toMatchObject({
+      status: 1,
+      stdout: expect.stringMatching(/Needs confirmation \(--force\)[^]*pass --force/),
+    });
     expect(await drain('--force').ended).toMatchObject({ status: 2, stderr: expect.stringContaining('Pass --yes') });
     expect(await isCordoned()).toBe(false);
 

@@ -12,8 +12,8 @@ const FOLDERS = { tekton: 'test/fixtures/tekton-runs', argo: 'test/fixtures/argo
 
 export const recordingsOf = (engine: Engine) => readdirSync(FOLDERS[engine]).map((name) => recording(engine, name));
 
-export function recording(engine: Engine, name: string) {
-  const path = (file: string): string => `${FOLDERS[engine]}/${name}/${file}`;
+export function recording(engine: Engine, name: string, folder = FOLDERS[engine]) {
+  const path = (file: string): string => `${folder}/${name}/${file}`;
   const version = /-v(\d.*)/.exec(name)?.[1];
   return {
     engine,

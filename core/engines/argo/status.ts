@@ -25,7 +25,11 @@ const CAUSES: [RegExp, Cause][] = [
   [/^(Step exceeded its|retry exceeded workflow) deadline/, 'run-timeout'],
   [/^timeout$|^\S+ exceeded its deadline$/, 'never-started'],
   [/^Pod was active on the node longer|^\w+ "\S+": context deadline exceeded$/, 'task-timeout'],
-  [/^pod deleted|^The node was low on/, 'evicted'],
+  [
+    /^pod deleted|^The node (was low on|had condition)|^(Usage of EmptyDir|Pod ephemeral local storage|Container \S+ exceeded its local)|^Pod was terminated in response to imminent node shutdown/,
+    'evicted',
+  ],
+  [/^(task '\S+' errored: )?failed to look-up entrypoint/, 'image-pull-failed'],
   [/(^|: )OOMKilled( \(exit code|$)/, 'oom-killed'],
   [
     /^(invalid spec|failed to resolve|task '\S+' errored: (?!.*deadline$))|^\S+ "\S+" (is invalid|is forbidden|not found)/,
@@ -39,6 +43,7 @@ const WAITS: [RegExp, Wait['on']][] = [
   [/(exceeded quota.*)/, 'quota'],
   [/^(?:Unschedulable|SchedulingGated): (.*)/, 'node'],
   [/^(?:ErrImage\w+|ImagePullBackOff|InvalidImageName): (.*)/, 'image'],
+  [/^(failed to look-up entrypoint.*? image "[^"]*")/, 'image'],
 ];
 const SIGNALLED = /^[^(]*\(exit code 1(37|43)\)/;
 
@@ -180,29 +185,70 @@ function readTask(reading: Reading, node: WorkflowNode, parent: Task | undefined
   const last = task.attempts.at(-1);
   if (last?.cause && (node.type !== 'Retry' || task.cause === 'step-failed')) {
     Object.assign(task, failedBy(last.cause));
-    if (node.message !== last.message && !node.message?.startsWith('No more retries')) task.gaveUp = node.message;
+    if (node.type === 'Retry' && node.message !== last.message && !node.message?.startsWith('No more retries'))
+      task.gaveUp = node.message;
   }
+  // The controller could not make a node of any other type for it.
+  if (node.type === 'Skipped' && task.cause === 'step-failed') task.cause = 'invalid';
   if (task.cause === 'run-timeout') task.cutBy = reading.budget;
   return task;
 }
 
 function readAttempt(reading: Reading, node: WorkflowNode, number: number, of: number, task: Task): Attempt {
   const period = readPeriod(node);
+  // A pod that failed before any container had started has no end of its own.
+  if (period.cause) period.end ??= timeOf(reading.workflow.status?.finishedAt);
   const hidden = period.cause && number === of ? causeBehind(reading, node, period, task) : undefined;
   if (hidden) Object.assign(period, failedBy(hidden));
   const didWork = /^(Pod|HTTP|Plugin)$/.test(node.type) && !node.memoizationStatus?.hit;
   const hadNoNode = node.type === 'Pod' && period.phase === 'cut' && !node.hostNodeName;
   const cutWhile = period.cause === 'never-started' || hadNoNode ? 'pending' : undefined;
   const attempt = { id: node.id, number, didWork, cutWhile, steps: [], tasks: [], ...period } satisfies Attempt;
-  if (node.type !== 'Pod') return { ...attempt, tasks: readTasks(reading, node.id, task) };
+  if (node.type === 'Suspend') return { ...attempt, isSuspension: true };
+  if (node.type !== 'Pod') {
+    const tasks = readTasks(reading, node.id, task);
+    const onlyWaited = /^(Steps|DAG)$/.test(node.type) && period.phase === 'cut' && !tasks.length;
+    // With no failure inside, a message of its own is the controller's refusal, such as of a `withParam`.
+    const isRefused =
+      /^(Steps|DAG)$/.test(node.type) &&
+      period.cause === 'step-failed' &&
+      /^(?!child ')./.test(period.message ?? '') &&
+      !allTasks(tasks).some(({ cause, tolerated }) => cause && !tolerated);
+    return { ...attempt, tasks, cutWhile: onlyWaited ? 'pending' : cutWhile, ...(isRefused && failedBy('invalid')) };
+  }
 
   const containers = (reading.byBoundary.get(node.id) ?? []).filter(({ type }) => type === 'Container');
-  const steps = containers.map((container): Step => {
-    const name = container.name.slice(node.name.length + 1);
-    return { ...readPeriod(container), name, container: name };
-  });
+  const steps = readMembers(node, containers);
+  // The pod's message is that of its first container by name, which may only have waited for the one that failed.
+  const failed = steps.find(({ cause }) => cause === 'oom-killed') ?? steps.find(({ cause }) => cause);
+  if (attempt.cause === 'step-failed' && failed)
+    Object.assign(attempt, failedBy(failed.cause!), { message: failed.message });
   if (!steps.length) steps.push({ name: 'main', container: 'main', ...period });
-  return Object.assign(attempt, { pod: podNameOf(reading.workflow, node), steps });
+  const failedHelper = helperIn(attempt, steps);
+  return Object.assign(attempt, { pod: podNameOf(reading.workflow, node), steps, failedHelper });
+}
+
+/** The containers of a set. One that depends on a failed one exits with an error of its own, but never ran. */
+function readMembers(pod: WorkflowNode, containers: WorkflowNode[]): Step[] {
+  const blocked = new Set(
+    containers.flatMap(({ phase, children = [] }) => (PHASES.get(phase) === 'failed' ? children : [])),
+  );
+  const steps = containers.map((node): Step => {
+    const name = node.name.slice(pod.name.length + 1);
+    return { ...(blocked.has(node.id) ? { phase: 'skipped' } : readPeriod(node)), name, container: name };
+  });
+  const isKilled = ({ cause, message = '' }: Step): number =>
+    Number(cause === 'step-failed' && SIGNALLED.test(message));
+  return steps.sort((a, b) => isKilled(a) - isKilled(b));
+}
+
+/** The container that a pod's message starts with, if it is not the author's main one. */
+function helperIn({ cause, message = '' }: Period, steps: Step[]): Attempt['failedHelper'] {
+  const container = /^([a-z\d-]+): \w+ \(exit code/.exec(message)?.[1];
+  if (!container || steps.some((step) => step.container === container)) return undefined;
+  if (cause !== 'step-failed' && cause !== 'oom-killed') return undefined;
+  const isArgos = /^(init|wait|supervisor)$/.test(container);
+  return { title: isArgos ? `Argo's ${container} container` : `container ${container}`, container, cause };
 }
 
 /** A stop, the workflow's deadline and `maxDuration` all reach the last pod as a plain SIGTERM, or as its own deadline. */
