@@ -63,8 +63,12 @@ export async function drain(invocation: Invocation, names: string[]): Promise<nu
     { ...options, shown: shownIn(plans) },
     {
       signal,
-      // A blocker's words hold a clock, which is no news in a log.
-      onProgress: (state) => progress(progressLine(state), progressLine(state).replace(/\d+[hms]/g, '')),
+      onProgress(state) {
+        // There is nothing to count until the node's pods have been listed.
+        if (!state.beforeCordon && !state.pods.length) return;
+        // A blocker's words hold a clock, which is no news in a log.
+        progress(progressLine(state), progressLine(state).replace(/\d+[hms]/g, ''));
+      },
     },
   );
   progress('');

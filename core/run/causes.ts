@@ -140,7 +140,7 @@ const isBlocked = (wait?: Wait): wait is Wait => wait !== undefined && wait.on !
 const causeOfWait = (wait?: Wait): Cause => (wait?.on === 'image' ? 'image-pull-failed' : 'never-started');
 
 /** Below these, a wait is the ordinary start of a pod, and a limit that it fills is simply too short. */
-const LEAST_WAIT = { blocked: 5000, unstarted: 10_000, other: 60_000 };
+const LEAST_WAIT = { blocked: 5000, unstarted: 10_000, starting: 30_000, other: 60_000 };
 
 /**
  * Blames the wait of a task's last attempt, if it took more than half of the `whole` time that was allowed. `limit`
@@ -155,7 +155,7 @@ function delayOf(run: RunModel, task: Task, whole: number, now: number, limit?: 
   const wait: Wait | undefined =
     queued > pending && period.wait?.on !== 'quota' ? { on: 'quota', isGuess: true } : period.wait;
   const waited = queued + pending;
-  const least = LEAST_WAIT[isBlocked(wait) ? 'blocked' : cutWhile && !wait ? 'unstarted' : 'other'];
+  const least = LEAST_WAIT[isBlocked(wait) ? 'blocked' : cutWhile ? (wait ? 'starting' : 'unstarted') : 'other'];
   if (waited < least || waited * 2 <= whole) return [];
   if (limit && wait?.on === 'lock' && timeHeldByOthers(run, task, period, now) * 2 > waited) return [];
 
@@ -206,7 +206,7 @@ function liveBlames(run: RunModel, now: number): Blame[] {
   const [task] = going.filter(({ cleanup }) => !cleanup).sort((a, b) => byWork(a, b, now));
   if (!budget || !(state.isStuck || task)) return [...failed(failures), ...queued, ...hindered(going)];
 
-  // The order is the one that it will have once the run has ended. Argo may never end one whose pod has no node.
+  // The order is the one that it will have once the run has ended.
   const limit = formatBudget(run, budget);
   const earlier = failures.filter(({ end = now }) => end + SAME_TIME <= endOf(budget));
   const delaysOf = (one: Task): Blame[] => delayOf(run, one, endOf(budget) - budget.start!, now, limit);

@@ -84,7 +84,7 @@ const EXPECTED: Record<string, [RunExplanation['ending'], ...string[]]> = {
   'child-pipeline-fails-v1.15.0': ['failed', 'because inner failed', 'inner failed'],
   'evicted-once-v1.15.0': ['failed', 'because build failed', 'exit code 255'],
   'late-node-v1.15.0': ['timeout', 'because build timed out', 'its timeout of 1m30s', 'deploy', 'Cleanup ran: notify.'],
-  'missing-secret-v1.15.0': ['failed', 'because build failed', 'config error'],
+  'missing-secret-v1.15.0': ['failed', 'because build failed', 'in step compile (secret "absent" not found)'],
   'missing-task-v1.15.0': ['failed', '(CouldntGetTask)', 'Never started: build.'],
   'no-node-in-budget-v1.15.0': ['budget', 'timeouts.pipeline (30s) ran out', 'while it was still pending'],
   'when-skip': ['succeeded', 'Succeeded', 'Skipped: guarded, consumer and downstream.'],

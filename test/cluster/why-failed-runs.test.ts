@@ -31,6 +31,7 @@ const CAUSES: Record<Engine, Record<string, [string[], string]>> = {
       'for a volume (0/2 nodes are available: persistentvolumeclaim "absent" not found).',
     ],
     'missing-env-second': [['invalid build push'], 'configmap "absent" not found'],
+    'missing-secret-volume': [['never-started sign', 'task-timeout sign'], 'secret "absent" not found'],
     'quota-in-budget': [['never-started build', 'run-timeout build'], "waited 30s for room in the namespace's quota"],
     'quota-then-cut': [
       ['never-started build', 'run-timeout build compile'],
@@ -113,6 +114,14 @@ it.each([
 it('takes the events for a sidecar that was never ready, once Tekton has deleted the pod', async () => {
   const { causes } = await reportOf('sidecar-never-ready', ({ kind }) => kind !== 'Pod');
   expect(causes[0]!.message).toContain('most likely for a sidecar to be ready');
+});
+
+it('does not call a timeout too short for a pod that was starting for half a minute', async () => {
+  const { causes } = await reportOf('missing-secret-volume', ({ kind }) => kind.endsWith('Run'));
+  expect(causes[0]).toMatchObject({
+    id: 'never-started',
+    message: 'sign never ran: it waited 35s for its pod to start.',
+  });
 });
 
 it('says that it does not know which task failed when the TaskRuns are gone', async () => {
