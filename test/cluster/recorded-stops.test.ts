@@ -84,7 +84,7 @@ it('offers no stronger mode that would change nothing, once only cleanup is goin
 
 it('says when the task that a stop waits for cannot start', () => {
   const { state } = momentsOf(recording('tekton', 'exceeded-node-resources-v1.15.0')).findLast(({ run }) =>
-    run.state.tasks.some(({ wait }) => wait?.on === 'node'),
+    run.state.tasks.some(({ phase, wait }) => phase === 'pending' && wait?.on === 'node'),
   )!.run;
   const result = { stopped: false, runEnded: false, alreadyFinished: false, pods: [], childRuns: [] };
   expect(formatStopResult(state, { ...result, mode: 'finish' }, 5)).toMatch(

@@ -12,7 +12,7 @@ const failed = (name: string) =>
   recording(engineOf(name), name in CAUSES.tekton ? `${name}-v1.15.0` : name, `${FOLDER}/${engineOf(name)}`);
 
 /** Each container's log is its name. `keep` chooses what was saved. */
-async function reportOf(name: string, keep = (_: { kind: string }) => true) {
+async function reportOf(name: string, keep: (object: { kind: string }) => boolean = () => true) {
   const objects = [...failed(name).final(), ...failed(name).podEvents()].filter(keep);
   const source = { ...savedSource(objects), lastLines: (_, container: string) => Promise.resolve(container) };
   return (await reportOn(source, objects[0])).report;
