@@ -8,13 +8,15 @@ const [QUOTE, BACKSLASH, OPEN_OBJECT, CLOSE_OBJECT, OPEN_LIST, CLOSE_LIST] = Buf
 
 const LIST_KEY = /"(items|records)"\s*:\s*$/;
 
+export type OnItem = (item: Json, isListed: boolean) => void;
+
 export interface ItemReader {
   push(text: string): void;
   end(): void;
 }
 
 /** Takes any number of values in a row. Gives each item of an array, of `items` or of `records`, and each other value. */
-export function itemReader(onItem: (item: Json) => void): ItemReader {
+export function itemReader(onItem: OnItem): ItemReader {
   /** The value so far, with a 0 for each item that was cut out, and the item so far. */
   let [outer, item] = ['', ''];
   let [depth, inString, isEscaped] = [0, false, false];
@@ -41,12 +43,12 @@ export function itemReader(onItem: (item: Json) => void): ItemReader {
       } else if (code === CLOSE_OBJECT || code === CLOSE_LIST) {
         if (depth-- === listDepth) listDepth = undefined;
         if (depth === listDepth) {
-          onItem(JSON.parse(item + take(at + 1)) as Json);
+          onItem(JSON.parse(item + take(at + 1)) as Json, true);
           [item, inItem] = ['', false];
           outer += '0';
         } else if (depth <= 0) {
           const value = JSON.parse(outer + take(at + 1)) as Json;
-          if (!hasList) onItem(value);
+          if (!hasList) onItem(value, false);
           [outer, hasList] = ['', false];
         }
       }

@@ -5,7 +5,7 @@ import { CORE_SCHEMA, loadAll, YAMLException } from 'js-yaml';
 import { isObject, messageOf, type Json, type KubeObject } from '../core/base';
 import { trimmed, unarchived } from '../core/history';
 import { UsageError } from './exit';
-import { itemReader } from './json-items';
+import { itemReader, type OnItem } from './json-items';
 
 /** YAML is read whole, and takes many times its size in memory. */
 const MOST_MEBIBYTES = { JSON: 2048, YAML: 128 };
@@ -25,10 +25,11 @@ export async function readPastObjects(paths: string[]): Promise<KubeObject[]> {
   for (const path of new Set(paths)) {
     const before = objects.length;
     let others = 0;
-    await readEach(path, (object) => {
+    await readEach(path, (object, isListed) => {
       const kept = trimmed(object);
       if (kept) objects.push(kept);
-      else if (!isEmptyList(object)) others++;
+      // A list may well have no run in it.
+      else if (!isListed && !isEmptyList(object)) others++;
     });
     if (others && objects.length === before)
       throw new UsageError(
@@ -42,8 +43,8 @@ export async function readPastObjects(paths: string[]): Promise<KubeObject[]> {
 const isEmptyList = (object: Json): boolean =>
   object === null || (isObject(object) && (object.items === null || !Object.keys(object).length));
 
-async function readEach(path: string, onObject: (object: Json) => void): Promise<void> {
-  const onItem = (item: Json): void => onObject(unarchived(item));
+async function readEach(path: string, onObject: OnItem): Promise<void> {
+  const onItem: OnItem = (item, isListed) => onObject(unarchived(item), isListed);
   const json = itemReader(onItem);
   let decoder: InstanceType<typeof TextDecoder> | undefined;
   let [text, bytes] = ['', 0];
@@ -65,10 +66,12 @@ async function readEach(path: string, onObject: (object: Json) => void): Promise
     if (format === 'JSON') return json.end();
     for (const document of loadAll(text, null, { schema: CORE_SCHEMA }) as Json[]) {
       const list = isObject(document) ? (document.items ?? document.records) : document;
-      for (const item of Array.isArray(list) ? list : [document]) onItem(item);
+      for (const item of Array.isArray(list) ? list : [document]) onItem(item, Array.isArray(list));
     }
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code === 'ENOENT') throw new UsageError(`${nameOf(path)} does not exist.`);
+    if ((error as NodeJS.ErrnoException).code === 'EISDIR')
+      throw new UsageError(`${path} is a folder. Give a file of runs.`);
     const reason =
       error instanceof YAMLException
         ? `it is not valid YAML at line ${error.mark.line + 1} (${error.reason})`

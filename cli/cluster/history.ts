@@ -34,7 +34,8 @@ export async function history(invocation: Invocation, paths: string[]): Promise<
     lines.push(...compact(`Found ${formatFound(past)}, ${source}. ${news}`, formatScraped(past)));
   }
   if (!saved.runs) {
-    const place = invocation.options.from ? '' : ` in namespace ${invocation.namespace},`;
+    const namespace = invocation.options.from ? invocation.argumentsOf('saveHistory').namespace : invocation.namespace;
+    const place = namespace ? ` in namespace ${namespace},` : '';
     lines.push(`Found no finished run of the ${plural(files.length, 'file')}${place} ${source}.`);
   }
   invocation.print(saved, () => lines.map((line) => `${inert(line)}\n`).join(''));
@@ -50,7 +51,8 @@ async function objectsOf(invocation: Invocation, kinds: string[]): Promise<[Kube
     return [objects.filter(({ metadata }) => metadata.namespace === (namespace ?? metadata.namespace)), source];
   }
   const { connection, namespace, signal } = invocation;
-  const onProgress = (count: number, what: string): void => progress(`Read ${number(count)} ${what}`);
+  const onProgress = (count: number, what: string): void =>
+    progress(count < 500 ? '' : `Read ${number(count)} ${what}`);
   const { objects, notes } = await listPastRuns(connection, namespace, kinds, { signal, onProgress });
   progress('');
   for (const note of notes) say(`headroom: ${note}`);

@@ -1,6 +1,6 @@
 /** What an engine says about a run. Nothing here or in the arithmetic knows which engine it was. */
 import type { Nanos } from '../base';
-import type { Edit, Span } from '../yaml';
+import { spanKey, type Edit, type Span } from '../yaml';
 import type { Amount } from './amount';
 import type { Container, Requirements } from './container';
 
@@ -169,3 +169,5 @@ export function runOf(name: string, span: Span, phases: Work[]): Work {
 
 /** Its limit is a budget that all of its parts share. */
 export const hasBudget = ({ role }: Work): boolean => role === 'run' || role === 'phase';
+
+export const slotKey = ({ owner, path }: Pick<Slot, 'owner' | 'path'>): string => `${spanKey(owner)} ${path.join('.')}`;

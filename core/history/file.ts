@@ -79,6 +79,9 @@ const series = fields({
 });
 const file = fields({ version: is((value) => value === VERSION), work: listOf(series) });
 
+/** Odd input can give a series that would make the whole file unreadable. */
+export const isReadable = (one: Series): boolean => series(one as unknown as Json) === undefined;
+
 const MEND = 'Restore it from version control, or delete it to start again.';
 
 /** What it holds, or else a sentence or two on why it cannot be used. */

@@ -30,7 +30,9 @@ export function trimmed(object: Json): KubeObject | undefined {
     ({ apiVersion: run.apiVersion, kind: run.kind, metadata, spec, status }) as unknown as RunObject;
   const kept = assemble(slim);
   const attempts = isFinished(kept) ? allTasks(readRun(kept).tasks).flatMap((task) => task.attempts) : [];
-  return attempts.some((attempt) => killedIn(attempt).length) ? assemble(run) : kept;
+  return attempts.some((attempt) => killedIn(attempt).length)
+    ? assemble({ ...run, spec: objectOf(object.spec) })
+    : kept;
 }
 
 const textsIn = (mapping?: Json): JsonObject =>

@@ -4,6 +4,7 @@ import { ENOUGH_SAMPLES, observe, type ContainerSighting, type Observed, type Sa
 import { historyKey, type Plan, type Resource } from '../model';
 import { workFinder } from '../run';
 import { runsIn, type PastAttempt, type Series } from './series';
+import { isOfAnother } from './wanted';
 
 /** The past of one resource in one namespace. */
 interface Group {
@@ -15,7 +16,8 @@ interface Group {
 }
 
 export interface History {
-  groupsOf(key: string): Group[];
+  /** Of the resource with the first key. The others are what it is a run of. */
+  groupsOf(keys: string[]): Group[];
   /** The namespace that the user asked for. */
   namespace?: string;
 }
@@ -28,14 +30,17 @@ export function historyOf(all: Series[], namespace?: string): History {
   ]);
   const byKey = groupBy(keyed, ({ key }) => key);
   const groups = new Map<string, Group[]>();
-  const groupsOf = (key: string): Group[] => {
-    const found =
-      groups.get(key) ??
-      [...groupBy(byKey.get(key) ?? [], ({ series }) => series.namespace)].map(([namespace, members]): Group => {
-        const series = members.map((member) => member.series);
-        return { namespace, series, runs: runsIn(series).size, observed: new Map() };
-      });
-    if (found.length) groups.set(key, found);
+  const groupsOf = (keys: string[]): Group[] => {
+    const known = groups.get(keys.join());
+    if (known) return known;
+    const own = (byKey.get(keys[0]!) ?? []).flatMap(({ series }) => (isOfAnother(series.of, keys) ? [] : series));
+    const found = [...groupBy(own, (series) => series.namespace)].map(([namespace, series]): Group => ({
+      namespace,
+      series,
+      runs: runsIn(series).size,
+      observed: new Map(),
+    }));
+    if (found.length) groups.set(keys.join(), found);
     return found;
   };
   return { groupsOf, namespace };
@@ -44,14 +49,14 @@ export function historyOf(all: Series[], namespace?: string): History {
 export const NO_HISTORY = historyOf([]);
 
 export const hasPast = (history: History, { kind, title }: Resource): boolean =>
-  history.groupsOf(historyKey(kind, title)[0]!).length > 0;
+  history.groupsOf(historyKey(kind, title)).length > 0;
 
 /**
  * One namespace, since another may have other nodes, limits and work. In it, a run's own past where there is enough of
  * that, since other runs of its pipeline may do other work.
  */
 function groupFor(history: History, { historyKeys }: Plan, own?: string): Group | undefined {
-  const all = historyKeys.flatMap((key) => history.groupsOf(key));
+  const all = historyKeys.flatMap((key, index) => history.groupsOf(index ? [key] : historyKeys));
   const largest = all.toSorted((a, b) => b.runs - a.runs);
   const namespace = [history.namespace, own, largest[0]?.namespace].find((name) =>
     all.some((group) => group.namespace === name),

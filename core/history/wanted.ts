@@ -1,4 +1,5 @@
 /** Which past runs belong to some files. It is plain JSON, since the editor reads the cluster and the server the files. */
+import { groupBy } from '../base';
 import type { Work } from '../budget';
 import { engineOf } from '../engines';
 import type { Plan } from '../model';
@@ -29,6 +30,15 @@ export function wantedPlanOf({ historyKeys, root }: Plan): WantedPlan {
   return { keys: historyKeys, definitions: tasks };
 }
 
+const kindIn = (key: string): string => key.slice(0, key.indexOf(' '));
+const nameIn = (key: string): string => key.slice(key.indexOf(' '));
+
+/** Runs of different pipelines can share a name. `planKeys` are those of a file of that name, its own first. */
+export function isOfAnother(runKeys: string[], [, ...definitions]: string[]): boolean {
+  const isComparable = runKeys.some((key) => definitions.some((other) => kindIn(other) === kindIn(key)));
+  return isComparable && !definitions.some((key) => runKeys.includes(key));
+}
+
 export interface Match {
   /** The wanted keys that the run counts toward. */
   of: string[];
@@ -50,9 +60,16 @@ export function matcherOf({ keys, plans }: Wanted): (run: RunObject) => Match {
     byKey.set(own, isClear ? (other ?? { keys: plan.keys, definitions: new Map(plan.definitions) }) : undefined);
   }
 
+  const namesakes = groupBy(plans, (plan) => plan.keys[0]);
+
   return (run) => {
     const { runs } = engineOf(run.kind);
-    const own = runs.historyKeys(run).filter((key) => known.has(key));
+    const all = runs.historyKeys(run);
+    // An inline definition is labelled with the run's own name, which does not say what it was.
+    const told = runs.isInline(run) ? all.filter((key) => nameIn(key) !== nameIn(all[0]!)) : all;
+    const own = all.filter(
+      (key) => known.has(key) && !namesakes.get(key)?.every((plan) => isOfAnother(told, plan.keys)),
+    );
     const inherited = runs.isInline(run) ? own.flatMap((key) => byKey.get(key)?.keys ?? []) : [];
     const of = [...new Set([...own, ...inherited])].sort();
     const definitionOf = ({ historyKey, work }: Task): string | undefined => {

@@ -1,6 +1,6 @@
 /** Decides what each file shows: the cause once, on the side where someone can act on it. */
-import { compare, placeAll } from '../budget';
-import { bySeverity, code, groupBy, plural, type Finding, type Settings } from '../model';
+import { compare, placeAll, wasShort, type Derived } from '../budget';
+import { bySeverity, code, groupBy, plural, type Finding, type RuleId, type Settings } from '../model';
 import { encloses, spanKey, type Span } from '../yaml';
 import type { Analysis, Claim } from './analysis';
 import type { Document } from './document';
@@ -26,7 +26,7 @@ export function reportFile({ document, settings, analyses, isSuppressed }: Repor
     for (const claim of analysis.findings) {
       // A run knows more than a definition alone does: its parameters, overrides and guards.
       const about = subjectOf(claim);
-      if (isSuppressed(claim) || (!claim.plan?.isRun && about && isInRun(about.span))) continue;
+      if (isSuppressed(claim) || (!claim.plan?.isRun && about && isInRun(claim.rule, about.span))) continue;
       const copy = copyFor(document.path, analysis, claim);
       if (copy) copies.push(copy);
     }
@@ -48,16 +48,27 @@ export function reportFile({ document, settings, analyses, isSuppressed }: Repor
 
 const subjectOf = ({ container, work }: Finding): { name: string; span: Span } | undefined => container ?? work;
 
-function coverage(analyses: Analysis[]): (span: Span) => boolean {
-  let covered: Set<string> | undefined;
-  return (span) => {
-    const runs = (): Analysis['budgets'] => analyses.flatMap(({ budgets }) => budgets).filter(({ plan }) => plan.isRun);
-    covered ??= new Set(
-      runs()
-        .flatMap(({ root }) => placeAll(root).flatMap(({ node: { work } }) => [work, ...(work.containers ?? [])]))
-        .map((part) => spanKey(part.span)),
-    );
-    return covered.has(spanKey(span));
+type Covers = (node: Derived) => { span: Span }[];
+
+const everything: Covers = ({ work }) => [work, ...(work.containers ?? [])];
+
+/** About the past, a run knows more only where it has one. */
+const COVERS: Partial<Record<RuleId, Covers>> = {
+  'tight-timeout': ({ work, observed }) => (observed?.usual === undefined ? [] : [work]),
+  'tight-memory': ({ work, observed }) =>
+    (work.containers ?? []).flatMap((container) => (wasShort(container, observed) ? [work, container] : [])),
+};
+
+function coverage(analyses: Analysis[]): (rule: RuleId, span: Span) => boolean {
+  const covered = new Map<Covers, Set<string>>();
+  return (rule, span) => {
+    const covers = COVERS[rule] ?? everything;
+    if (!covered.has(covers)) {
+      const runs = analyses.flatMap(({ budgets }) => budgets).filter(({ plan }) => plan.isRun);
+      const parts = runs.flatMap(({ root }) => placeAll(root).flatMap(({ node }) => covers(node)));
+      covered.set(covers, new Set(parts.map((part) => spanKey(part.span))));
+    }
+    return covered.get(covers)!.has(spanKey(span));
   };
 }
 

@@ -1,4 +1,13 @@
-import { asQuantity, shortfallOf, type Container, type Observed, type Shortfall } from '../budget';
+import {
+  asQuantity,
+  placeOfLimit,
+  requestAtLimit,
+  shortfallOf,
+  slotKey,
+  type Container,
+  type Observed,
+  type Shortfall,
+} from '../budget';
 import { capitalise, finding, formatBytes, inNamespace, plural, SAMPLED, unquoted } from '../model';
 import type { Finding, Fix } from '../model';
 import { spanKey } from '../yaml';
@@ -9,8 +18,8 @@ export function tightMemory({ placements }: Subject): Finding[] {
     (work.containers ?? []).flatMap((container) => {
       const shortfall = shortfallOf(container, observed);
       if (!shortfall) return [];
-      const { span, memoryLimit } = container;
-      return finding('tight-memory', memoryLimit.span ?? span, messageOf(container, shortfall, observed!), {
+      const { span } = container;
+      return finding('tight-memory', placeOfLimit(container), messageOf(container, shortfall, observed!), {
         // A step is the same work in every task that uses it.
         work: work.parts.find((part) => spanKey(part.work.span) === spanKey(span))?.work ?? work,
         about: container.name,
@@ -32,14 +41,22 @@ function messageOf({ name, label, memoryLimit }: Container, { kills, seen }: Sho
     return `${limit}, and its peak in ${samples}${inNamespace(observed)} is ${formatBytes(seen!)}: that leaves 10% or less to spare. ${SAMPLED}`;
   }
   const killed = `it was OOM-killed in ${plural(new Set(kills.map(({ run }) => run)).size, 'past run')}${inNamespace(observed)}`;
-  if (typeof amount === 'number') return `${limit}, and ${killed}: it needs more than ${formatBytes(seen!)}.`;
+  if (typeof amount === 'number')
+    return seen
+      ? `${limit}, and ${killed}: it needs more than ${formatBytes(seen)}.`
+      : `${limit}, and ${killed} under the default of that time.`;
   return seen
     ? `${limit}, and ${killed} under the cluster's default: it needs more than ${formatBytes(seen)}.`
     : `${limit}, and ${killed}: its node ran short, or the namespace has a default limit.`;
 }
 
-function raise({ label, memoryLimit: { slot } }: Container, { need }: Shortfall): Fix[] {
+function raise(container: Container, { need }: Shortfall): Fix[] {
+  const { slot } = container.memoryLimit;
   if (!slot || !need) return [];
   const value = asQuantity(need);
-  return [{ title: `Set the memory limit of ${unquoted(label)} to ${value}`, edits: [{ op: 'set', ...slot, value }] }];
+  const request = requestAtLimit(container)?.slot;
+  // One parameter may give both.
+  const slots = request && slotKey(request) !== slotKey(slot) ? [slot, request] : [slot];
+  const title = `Set the memory ${request ? 'request and ' : ''}limit of ${unquoted(container.label)} to ${value}`;
+  return [{ title, edits: slots.map((one) => ({ op: 'set', ...one, value })) }];
 }

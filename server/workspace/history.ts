@@ -1,5 +1,5 @@
 /** The history file on disk. */
-import { existsSync, readFileSync, statSync } from 'node:fs';
+import { existsSync, lstatSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { messageOf } from '../../core/base';
 import { formatHistory, HISTORY_FILE, MAX_HISTORY_BYTES, merge, readHistory, runsIn } from '../../core/history';
 import type { Series } from '../../core/history';
@@ -40,16 +40,44 @@ export function readHistoryFile(path: string): HistoryFile {
 
 /** Writes it whole or not at all. Gives the number of runs that are new to it, or why it was left as it was. */
 export function addToHistoryFile(path: string, added: Series[]): number | string {
+  try {
+    return whileLocked(`${path}.lock`, () => addTo(path, added));
+  } catch (failure) {
+    return `It cannot be written: ${messageOf(failure)}`;
+  }
+}
+
+/** A writer holds the lock for a second or so. One this old was left by a writer that was killed. */
+const STALE_LOCK_MS = 20_000;
+
+/** Two writers at once would each leave out the other's runs. */
+function whileLocked<T>(lock: string, act: () => T): T {
+  const unlock = (): void => rmSync(lock, { force: true });
+  for (;;) {
+    try {
+      writeFileSync(lock, '', { flag: 'wx' });
+      break;
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error;
+    }
+    const since = lstatSync(lock, { throwIfNoEntry: false })?.mtimeMs ?? Date.now();
+    if (Math.abs(Date.now() - since) > STALE_LOCK_MS) unlock();
+    else Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 50);
+  }
+  try {
+    return act();
+  } finally {
+    unlock();
+  }
+}
+
+function addTo(path: string, added: Series[]): number | string {
   const { series, lineBreak, error } = readHistoryFile(path);
   if (error) return error;
   const merged = merge(series, added);
   const text = formatHistory(merged, lineBreak);
   if (Buffer.byteLength(text) > MAX_HISTORY_BYTES) return `It would be ${TOO_LARGE}. Give each team's folder its own.`;
-  try {
-    if (text !== formatHistory(series, lineBreak)) writeWhole(path, text);
-  } catch (failure) {
-    return `It cannot be written: ${messageOf(failure)}`;
-  }
+  if (text !== formatHistory(series, lineBreak)) writeWhole(path, text);
   const known = runsIn(series);
   return [...runsIn(merged)].filter((run) => !known.has(run)).length;
 }

@@ -1,11 +1,11 @@
 import { execFileSync } from 'node:child_process';
-import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { stringify } from 'yaml';
 import { itemReader } from '../../cli/json-items';
-import { BIN, headroom, lintJson } from '../support/cli';
+import { BIN, headroom, lintJson, start } from '../support/cli';
 import { temporaryFolder } from '../support/folder';
 import { recordedRepository, recordedRuns } from '../support/history';
 import { startServer } from '../support/lsp';
@@ -169,4 +169,26 @@ it('the language server follows the history file as it comes, breaks and goes', 
   await after(saved('tekton', listOf(runsOf('tekton'))), [['tight-memory'], []]);
   await after('{', [[], ['invalid-history']]);
   await after('', [[], []]);
+});
+
+it('takes UTF-16, as PowerShell writes it, and a list with no run in it', () => {
+  const folder = repositoryOf('argo', { 'none.txt': listOf([{ kind: 'CustomRun', metadata: { name: 'wait' } }]) });
+  writeFileSync(join(folder, 'runs.txt'), `\ufeff${listOf(runsOf('argo'))}`, 'utf16le');
+  expect(warningsIn(folder, '--history', 'runs.txt', '--history', 'none.txt')).toEqual(BOTH);
+});
+
+it('loses no run when two write at once, and passes the lock of one that was killed', async () => {
+  const folder = repositoryOf('argo', { [`${NAME}.lock`]: '' });
+  // Both come to wait for it.
+  const since = new Date(Date.now() - 15_000);
+  utimesSync(join(folder, `${NAME}.lock`), since, since);
+  const writers = runsOf('argo')
+    .slice(0, 2)
+    .map((run, index) => {
+      writeFileSync(join(folder, `${index}.txt`), JSON.stringify(run));
+      return start(folder, ['history', '--from', `${index}.txt`]).ended;
+    });
+  expect((await Promise.all(writers)).map(({ status }) => status)).toEqual([0, 0]);
+  expect(new Set(readFileSync(join(folder, NAME), 'utf8').match(/"run":"[^"]+/g)).size).toBe(2);
+  expect(existsSync(join(folder, `${NAME}.lock`))).toBe(false);
 });

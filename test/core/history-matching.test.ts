@@ -1,7 +1,8 @@
 import { describe, expect, it } from 'vitest';
 import { hintsOf, hoverAt } from '../../core';
-import { pastFor, recordedRepository, recordedRuns, withHistory, withSeries } from '../support/history';
-import { findingsIn, loud, offsetOf } from '../support/project';
+import { pastFor, recordedRepository, recordedRuns, times, withHistory, withSeries } from '../support/history';
+import { findingsIn, loud, offsetOf, tekton } from '../support/project';
+import { recording } from '../support/recordings';
 
 const hints = (project, name: string) => hintsOf(project, `/repo/${name}`).map(({ label }) => label);
 const hover = (project, name: string, text: string, now?: number) =>
@@ -134,4 +135,95 @@ describe('a Tekton run that holds its definitions and has no label for them', ()
     );
     expect(new Set(series.flatMap(({ of }) => of))).toEqual(new Set(['PipelineRun nightly']));
   });
+});
+
+/** The objects of a recording, as if it had run again under a generated name. */
+const rerun = (objects: object[], name: string, count: number) =>
+  times(count, (n) =>
+    JSON.parse(
+      JSON.stringify(objects)
+        .replaceAll('"uid":"', `"uid":"${n}`)
+        .replace(/(RunUID":")/g, `$1${n}`)
+        .replaceAll(name, `${name}${n}`),
+    ),
+  );
+
+it('keeps the runs of a Task on its own as one piece of work, within the bound', () => {
+  const { 'task.yaml': task } = recordedRepository('tekton');
+  const child = recordedRuns('tekton').find(({ spec }) => spec.taskRef);
+  const metadata = { ...child.metadata, labels: { 'tekton.dev/task': 'train' }, ownerReferences: [] };
+  const { series } = pastFor({ 'task.yaml': task }, rerun([{ ...child, metadata }], metadata.name, 120));
+  expect(series.map(({ samples }) => samples.length)).toEqual([100]);
+  expect(hints(withSeries({ 'task.yaml': task }, series), 'task.yaml')).toContain('100 OOM kills');
+});
+
+it("counts the tasks of a pipeline that is written inside another as the outer one's", () => {
+  const { input, final } = recording('tekton', 'child-pipeline-timeout-v1.15.0');
+  const files = { 'run.yaml': input };
+  const { series, runs } = pastFor(files, final());
+  expect([...runs.values()]).toEqual([1]);
+  expect(series.map(({ path }) => path.join('/'))).toContain('tasks/inner/tasks/work');
+  expect(hover(withSeries(files, series), 'run.yaml', 'work\n').join()).toContain('Past runs (1 sample)');
+});
+
+it('names Argo work by its call, and not by a display name with a parameter in it', () => {
+  const { input, final } = recording('argo', 'display-name');
+  expect(JSON.stringify(final())).toContain('"displayName":"hello-customer-one"');
+  const { series } = pastFor({ 'run.yaml': input }, final());
+  expect(series.map(({ path }) => path.join('/'))).toEqual([
+    'exit handler/bye',
+    'workflow',
+    'workflow/main/each(0)',
+    'workflow/main/greet',
+    'workflow/main/group/inner',
+  ]);
+  expect(JSON.stringify(series)).not.toContain('customer');
+});
+
+it('learns no time from a run that never had a node', () => {
+  const { input, final } = recording('tekton', 'no-node-in-budget-v1.15.0');
+  const { series } = pastFor({ 'run.yaml': input }, final());
+  const outcomes = series.flatMap(({ samples }) => samples.flatMap(({ attempts }) => attempts.map((a) => a.outcome)));
+  expect(outcomes).toEqual(['other', 'other', 'other']);
+});
+
+describe.each(['tekton', 'argo'])('a run of %s with the same name, but of another definition,', (engine) => {
+  const [files, objects] = [recordedRepository(engine), recordedRuns(engine)];
+  const other = {
+    'other.yaml': files['pipeline.yaml'].replace('name: model', 'name: other'),
+    'other-run.yaml': files['run.yaml'].replace('name: model', 'name: other'),
+  };
+
+  it('is not found', () => expect(pastFor(other, objects).runs).toEqual(new Map()));
+
+  it('counts only for its own file', () => {
+    const project = withHistory({ ...files, ...other }, objects);
+    expect(loud(findingsIn(project, '/repo/pipeline.yaml'))).toEqual(['warning tight-timeout']);
+    expect(loud(findingsIn(project, '/repo/other.yaml'))).toEqual([]);
+  });
+});
+
+it.each(['model', '$(tt.params.pipeline)'])('finds the runs of a TriggerTemplate that refers to %s', (name) => {
+  const template = {
+    apiVersion: 'triggers.tekton.dev/v1beta1',
+    kind: 'TriggerTemplate',
+    metadata: { name: 'on-push' },
+    spec: {
+      resourcetemplates: [
+        tekton('PipelineRun', { pipelineRef: { name } }, { name: undefined, generateName: 'nightly-' }),
+      ],
+    },
+  };
+  expect([...pastFor({ 'run.yaml': template }, recordedRuns('tekton')).runs.values()]).toEqual([6]);
+});
+
+it.each([
+  ['tekton', /"completionTime":"[^"]*"/, '"completionTime":"0001-01-01T00:00:00Z"'],
+  ['argo', /"templateName":"download"/, '"templateName":null'],
+  ['argo', /"spec":(.*?),"status":/, '"spec":5,"was":$1,"status":'],
+])('keeps the file readable when a run of %s is odd in %s', (engine, part, odd) => {
+  const text = JSON.stringify(recordedRuns(engine));
+  expect(text).toMatch(part);
+  const project = withHistory(recordedRepository(engine), JSON.parse(text.replace(part, odd)));
+  expect(loud(findingsIn(project, '/repo/task.yaml'))).toEqual(['warning tight-memory']);
 });

@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { parse, stringify } from 'yaml';
 import { hintsOf, remediesOf, suggest } from '../../core';
 import { addUsage, type Series } from '../../core/history';
 import { applied, pastFor, recordedRepository, recordedRuns, times, withHistory, withSeries } from '../support/history';
@@ -37,6 +38,65 @@ describe.each(['tekton', 'argo'])('for the recorded runs of %s', (engine) => {
     expect(changesIn(project, paths)).toEqual([expect.stringMatching(/memory.*64 MiB → 128 MiB/)]);
     const [found] = project.findingsOf('/repo/task.yaml');
     expect(remediesOf(project, found).map(({ title }) => title)).toEqual([expect.stringMatching(/to 128Mi$/)]);
+  });
+
+  it('keeps a request equal to its limit, and leaves a lower one', () => {
+    const withRequest = (request: string, limit = '64Mi') => ({
+      ...files,
+      'task.yaml': withLimit(limit)['task.yaml'].replace(/( +)limits:/, `$1requests: { memory: ${request} }\n$&`),
+    });
+    const after = (request: string) =>
+      applied(withHistory(withRequest(request), objects), paths).documentOf('/repo/task.yaml')!.text;
+    expect(after('64Mi')).toBe(withRequest('128Mi', '128Mi')['task.yaml']);
+    expect(after('32Mi')).toBe(withRequest('32Mi', '128Mi')['task.yaml']);
+    const project = withHistory(withRequest('64Mi'), objects);
+    const [fix] = remediesOf(project, project.findingsOf('/repo/task.yaml')[0]);
+    expect(fix.title).toMatch(/^Set the memory request and limit .* to 128Mi$/);
+  });
+
+  it('raises the limit of a definition that is also used by a run with no past', () => {
+    const unused = {
+      'task.yaml': files['task.yaml'],
+      'new.yaml': files['pipeline.yaml'].replace('name: model', 'name: new'),
+      'run.yaml': files['run.yaml'].replace('name: model', 'name: new').replace('nightly', 'new'),
+    };
+    const project = withHistory(unused, objects);
+    expect(memoryIn(project)).toHaveLength(1);
+    expect(changesIn(project, ['/repo/task.yaml'])).toEqual([expect.stringContaining('64 MiB → 128 MiB')]);
+  });
+
+  it('says so when it leaves a limit under an anchor', () => {
+    const shared = files['task.yaml'].replace('memory: 64Mi', 'memory: &size 64Mi') + 'x-size: *size\n';
+    const { suggestions, notes } = suggest(withHistory({ ...files, 'task.yaml': shared }, objects), paths);
+    expect(suggestions.map(({ kind }) => kind)).toEqual(['timeout']);
+    expect(notes).toEqual([expect.stringMatching(/^Change this one by hand. The memory limit .* is 64 MiB/)]);
+  });
+
+  it("warns of a kill under a LimitRange's default, with or without the pod that tells the limit", () => {
+    const limits = [{ type: 'Container', default: { memory: '64Mi' } }];
+    const range = { apiVersion: 'v1', kind: 'LimitRange', metadata: { name: 'small' }, spec: { limits } };
+    const bare = { ...files, 'task.yaml': files['task.yaml'].replace('memory: 64Mi', 'cpu: 1'), 'range.yaml': range };
+    const unset = objects.map((object) =>
+      object.kind === 'Pod' ? object : JSON.parse(JSON.stringify(object).replaceAll('"memory":"64Mi"', '"cpu":"1"')),
+    );
+    const runs = unset.filter(({ kind }) => kind !== 'Pod');
+    expect(memoryIn(withHistory(bare, runs))).toEqual([expect.stringContaining('under the default of that time')]);
+    const project = applied(withHistory(bare, unset), paths);
+    expect(project.documentOf('/repo/task.yaml')!.text).toContain('memory: 128Mi');
+    expect(memoryIn(project)).toEqual([]);
+  });
+
+  it.each<[string, (text: string) => string]>([
+    ['CRLF', (text) => text.replaceAll('\n', '\r\n')],
+    ['no final newline', (text) => text.trimEnd()],
+    ['comments', (text) => text.replace(/(memory: \w+|(timeout|Seconds): \w+)$/gm, '$1 # why')],
+    ['JSON', (text) => JSON.stringify(parse(text), null, 2)],
+    ['flow style', (text) => stringify(parse(text), { collectionStyle: 'flow', lineWidth: 0 })],
+  ])('changes only the values in a file with %s', (_, restyle) => {
+    const plain = applied(withHistory(files, objects), paths);
+    const styled = Object.fromEntries(Object.entries(files).map(([name, text]) => [name, restyle(text)]));
+    const project = applied(withHistory(styled, objects), paths);
+    for (const path of paths) expect(project.documentOf(path)!.text).toBe(restyle(plain.documentOf(path)!.text));
   });
 
   it('holds a kill against the limit that the run had', () => {
@@ -110,6 +170,18 @@ describe('a timeout', () => {
     ]);
   });
 
+  it('is not added on the items of one run', () => {
+    const { samples, ...piece } = past(all(8, 10));
+    const items = samples.map((sample, index) => ({ ...sample, run: 'one', name: `build-${index}` }));
+    expect(changes(undefined, [{ ...piece, samples: items }])).toEqual([]);
+  });
+
+  it('leaves the budget room for the longest run', () => {
+    const runs = past([...all(39, 10), 100], 0, []);
+    const series = [past(all(40, 10)), runs, { ...runs, path: ['tasks'] }];
+    expect(changes('2h', series, { pipeline: '5h' })).toEqual(['2h → 15m', '`timeouts.pipeline`: 5h → 1h50m']);
+  });
+
   it('stays when only the budget is tight', () => {
     expect(changes('20m', [past(all(5, -10)), past(all(5, -10), 0, [])], { pipeline: '10m' })).toEqual([
       '`timeouts.pipeline`: 10m → 15m',
@@ -147,4 +219,11 @@ it("warns of a step's own timeout, and raises it", () => {
     times(2, () => expect.stringMatching(/^The timeout of step `first` is 5s.*cut 5 of 5/)),
   );
   expect(loud(findingsIn(applied(project)))).toEqual([]);
+});
+
+it("takes no default of a library of templates for a run's budget", () => {
+  const { input, final, settings } = recording('argo', 'template-ref-ignores-spec');
+  const copies = times(5, (n) => JSON.parse(JSON.stringify(final()).replaceAll('"uid":"', `"uid":"${n}`)));
+  const project = withHistory({ 'run.yaml': input.replace(/sleep \d+/g, 'make') }, copies, settings);
+  expect(changesIn(project)).toEqual([expect.stringContaining('the timeout of `nap`')]);
 });

@@ -150,12 +150,18 @@ const attemptsOf = ({ byId }: Reading, retry: WorkflowNode): WorkflowNode[] =>
     .flatMap((id) => byId.get(id) ?? [])
     .filter(({ name }) => name.startsWith(retry.name) && /^\(\d+\)$/.test(name.slice(retry.name.length)));
 
+/** An annotation can replace `displayName`, with parameters in it. The node's own name still ends in the call's. */
+function callOf({ byId }: Reading, { name, boundaryID = '' }: WorkflowNode): string | undefined {
+  const caller = byId.get(boundaryID)?.name;
+  return caller && name.startsWith(caller) ? /^(?:\[\d+\])?\.(.+)/s.exec(name.slice(caller.length))?.[1] : undefined;
+}
+
 function readTask(reading: Reading, node: WorkflowNode, parent: Task | undefined, isTolerated: IsTolerated): Task {
   // A template that Run copied in still counts as its definition's.
   const origin = scopeOf(node).startsWith('local/') ? reading.origins.get(node.templateName) : undefined;
   const template = origin?.template ?? templateNameOf(node);
   const label = (!parent && template) || (node.displayName ?? node.name);
-  const call = label.replace(/\((\d+):.*\)/s, '($1)');
+  const call = ((parent && callOf(reading, node)) ?? label).replace(/\((\d+):.*\)/s, '($1)');
   const cleanup = parent?.cleanup || /\.(onExit|hooks\.exit)$/.test(node.name);
   const [, scope, name] = /^(namespaced|cluster)\/(.*)/.exec(origin?.scope ?? scopeOf(node)) ?? [];
   const [lender] = historyKey(templateKind(scope === 'cluster'), name);

@@ -1,11 +1,11 @@
 /** The budgets and retry windows that new timeouts, and past runs, need. */
 import { MINUTE, roundUp, SECOND, secondsOf, type Nanos } from '../../base';
 import { derive, hasBudget, isKnown, isKnownLimit, lengthOfSeries, max, placeAll, seriesOf } from '../../budget';
-import { isTight, withMargin, withRoom, type Derived, type Limit, type Work } from '../../budget';
+import { isTight, slotKey, withMargin, withRoom, type Derived, type Limit, type Work } from '../../budget';
 import { code, compact, setSlot, time } from '../../model';
 import type { Edit } from '../../yaml';
 import type { Owned } from '../uses';
-import { slotKey, type Proposal } from './proposal';
+import type { Proposal } from './proposal';
 import { evidenceOf, isEnoughToLower, isWritten, ownSlot, type Timeouts } from './timeouts';
 
 /** What is reserved for cleanup that has no timeout and no samples. */
@@ -55,7 +55,8 @@ export function proposeBudgets({ plan, root }: Owned, timeouts: Timeouts): Propo
   const windows = retimed ? proposeWindows(retimed, originals) : [];
   const holders = [root, ...root.parts.map(({ node }) => node)].filter(({ work }) => hasBudget(work));
   const tight = holders.find(({ work, observed }) => isTight(work.limit, observed));
-  if (!hasBudget(root.work) || !(retimed ?? tight)) return windows;
+  // Templates that no entrypoint reaches are the parts of no run.
+  if (!hasBudget(root.work) || holders.length <= root.parts.length || !(retimed ?? tight)) return windows;
 
   const phases = root.parts.map(({ node }, index) => {
     const after = retimed?.parts[index]!.node;
@@ -70,17 +71,23 @@ export function proposeBudgets({ plan, root }: Owned, timeouts: Timeouts): Propo
   const seen = tight ?? holders.find(({ observed }) => observed?.usual !== undefined);
   const evidence = compact(
     retimed && `With the new timeouts and every retry, the longest path takes ${time(retimed.asWritten.length)}.`,
-    seen && `Past runs: ${evidenceOf(seen.observed!)}`,
+    seen && `Past runs: ${evidenceOf(seen)}`,
     `Margin: ${compact(retimed && '10% or 30s on the path', seen && 'half as much again or a minute on past runs').join(', and ')}.`,
   ).join(' ');
 
   let edits: Edit[] | undefined;
   if (main?.after && isTimed(main.after) && holders.some(({ observed }) => isEnoughToLower(observed)) && !tight) {
+    // A run can wait for a lock or a quota between its tasks, which their timeouts do not show.
+    const held = ({ node, need }: (typeof phases)[number]): Nanos => {
+      const longest = node.observed?.figures?.longest.amount;
+      return longest ? max(need, roundUp(withMargin(longest))) : need;
+    };
     // Cleanup of unknown length needs all the time that it has now.
-    const cleanup = later.map(({ node, after, need }) =>
-      isTimed(after!) ? need : max(need, isKnownLimit(node.work.limit) ? node.work.limit.amount : UNKNOWN_CLEANUP),
-    );
-    edits = plan.fit?.([main.need, ...cleanup]);
+    const cleanup = later.map((phase) => {
+      const { limit } = phase.node.work;
+      return max(held(phase), isTimed(phase.after!) ? 0n : isKnownLimit(limit) ? limit.amount : UNKNOWN_CLEANUP);
+    });
+    edits = plan.fit?.([held(main), ...cleanup]);
   } else {
     // A budget whose clock runs on through the later phases has to cover those too.
     const coversAll = (limit?: Limit): boolean => limit?.slot !== undefined && limit.slot === root.work.verdict?.slot;

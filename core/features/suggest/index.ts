@@ -1,12 +1,12 @@
 /** Timeouts, budgets and memory limits from past runs, as one edit that has been tried. */
-import { placeAll, type Slot } from '../../budget';
+import { placeAll, slotKey, type Slot } from '../../budget';
 import { compact, formatList, plural, setSlot, time } from '../../model';
 import type { Project } from '../../project';
 import { render, textsAfter, type Change } from '../fixes';
 import { budgetsOf, type Owned } from '../uses';
 import { proposeBudgets } from './budgets';
 import { proposeMemory } from './memory';
-import { largest, slotKey, type Proposal, type Suggestion } from './proposal';
+import { largest, type Proposal, type Suggestion } from './proposal';
 import { isWritten, ownSlot, timeoutsOf, type Timeout } from './timeouts';
 
 export type { Suggestion };
@@ -33,18 +33,28 @@ export function suggest(project: Project, paths: string[]): Suggested {
     [proposeTimes, proposeLimits].flatMap((propose) => tried(project, paths, propose, propose(project, paths), notes)),
   );
   const suggestions = proposals.flatMap(({ suggestion }) => suggestion ?? []);
-  if (!suggestions.length) return { suggestions, notes: notes.size ? [...notes] : [whyNone(project, paths)] };
+  if (!suggestions.length) {
+    const left = leftIn(project, paths);
+    return { suggestions, notes: notes.size || left.length ? [...notes, ...left] : [whyNone(project, paths)] };
+  }
 
   const counts = (['timeout', 'budget', 'memory'] as const).map((kind) => {
     const count = suggestions.filter((one) => one.kind === kind).length;
     return count && plural(count, kind === 'memory' ? 'memory limit' : kind);
   });
   const title = `${formatList(compact(...counts))} from past runs`;
-  return {
-    change: render(project, { title, edits: proposals.map(({ edit }) => edit) }),
-    suggestions,
-    notes: [...notes],
-  };
+  const change = render(project, { title, edits: proposals.map(({ edit }) => edit) });
+  const left = change ? project.preview(textsAfter(project, change), () => leftIn(project, paths)) : [];
+  return { change, suggestions, notes: [...notes, ...left] };
+}
+
+/** The limits that are still too low, such as one that a parameter or an anchor gives. */
+function leftIn(project: Project, paths: string[]): string[] {
+  const messages = paths
+    .flatMap((path) => project.findingsOf(path))
+    .filter(({ rule }) => rule === 'tight-timeout' || rule === 'tight-memory')
+    .map(({ message }) => `Change this one by hand. ${message}`);
+  return [...new Set(messages)];
 }
 
 function whyNone(project: Project, paths: string[]): string {
@@ -94,7 +104,11 @@ function editable(project: Project, proposals: Proposal[]): Proposal[] {
   return isOwn(proposals) ? proposals : proposals.filter((proposal) => isOwn([proposal]));
 }
 
-const proposeLimits: Propose = (project, paths) => editable(project, largest(proposeMemory(budgetsIn(project, paths))));
+const proposeLimits: Propose = (project, paths) => {
+  const limits = editable(project, largest(proposeMemory(budgetsIn(project, paths))));
+  const requests = limits.flatMap(({ follower }) => follower ?? []);
+  return largest([...limits, ...editable(project, largest(requests))]);
+};
 
 const proposeTimes: Propose = (project, paths) => {
   const slots = budgetsIn(project, paths).flatMap(({ root }) =>

@@ -1,5 +1,5 @@
 /** Memory limits from OOM kills and peaks. None is ever lowered: a sampled peak can miss a spike. */
-import { asQuantity, placeAll, shortfallOf } from '../../budget';
+import { asQuantity, placeAll, placeOfLimit, requestAtLimit, shortfallOf, wasShort } from '../../budget';
 import { formatBytes, inNamespace, plural, SAMPLED } from '../../model';
 import { spanKey } from '../../yaml';
 import type { Owned } from '../uses';
@@ -11,8 +11,9 @@ export function proposeMemory(budgets: Owned[]): Proposal[] {
       (work.containers ?? []).map((container) => ({ container, observed, isRun: plan.isRun })),
     ),
   );
-  // A run knows more than a definition alone does: it may override the limit.
-  const inRuns = new Set(uses.filter(({ isRun }) => isRun).map(({ container }) => spanKey(container.span)));
+  // A run that saw the trouble knows more than a definition alone does: it may override the limit.
+  const troubled = uses.filter(({ container, observed, isRun }) => isRun && wasShort(container, observed));
+  const inRuns = new Set(troubled.map(({ container }) => spanKey(container.span)));
 
   return uses.flatMap(({ container, observed, isRun }): Proposal[] => {
     const { name, label, span, memoryLimit } = container;
@@ -20,10 +21,11 @@ export function proposeMemory(budgets: Owned[]): Proposal[] {
     if (!observed || !seen || !need || !memoryLimit.slot || (!isRun && inRuns.has(spanKey(span)))) return [];
     const killed = plural(new Set(kills.map(({ run }) => run)).size, 'run');
     const samples = plural(observed.containers.get(name)!.peaks, 'sample');
+    const request = requestAtLimit(container);
     const suggestion = {
       kind: 'memory' as const,
-      span: memoryLimit.span ?? span,
-      what: `the memory limit of ${label}`,
+      span: placeOfLimit(container),
+      what: `the memory ${request ? 'request and ' : ''}limit of ${label}`,
       from: typeof memoryLimit.amount === 'number' ? formatBytes(memoryLimit.amount) : undefined,
       to: formatBytes(need),
       evidence: kills.length
@@ -31,6 +33,11 @@ export function proposeMemory(budgets: Owned[]): Proposal[] {
         : `A peak of ${formatBytes(seen)} in ${samples}${inNamespace(observed)}. Margin: half as much again. ${SAMPLED}`,
       isLowerBound: kills.length > 0,
     };
-    return [{ edit: { op: 'set', ...memoryLimit.slot, value: asQuantity(need) }, size: need, suggestion }];
+    const value = asQuantity(need);
+    const follower: Proposal | undefined = request && {
+      edit: { op: 'set', ...request.slot!, value },
+      size: need,
+    };
+    return [{ edit: { op: 'set', ...memoryLimit.slot, value }, size: need, suggestion, follower }];
   });
 }

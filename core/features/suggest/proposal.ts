@@ -1,5 +1,5 @@
-import type { Slot } from '../../budget';
-import { spanKey, type Edit, type Span } from '../../yaml';
+import { slotKey } from '../../budget';
+import type { Edit, Span } from '../../yaml';
 
 /** One value to write. In its texts, names stand between backticks. */
 export interface Suggestion {
@@ -23,9 +23,9 @@ export interface Proposal {
   size: number;
   /** Absent for an edit that only goes with another. */
   suggestion?: Suggestion;
+  /** Made only if this one is. */
+  follower?: Proposal;
 }
-
-export const slotKey = ({ owner, path }: Pick<Slot, 'owner' | 'path'>): string => `${spanKey(owner)} ${path.join('.')}`;
 
 export function largest(proposals: Proposal[]): Proposal[] {
   const byPlace = new Map<string, Proposal>();

@@ -1,10 +1,9 @@
 /** The timeouts of tasks and steps, from their past attempts. */
 import { roundUp, type Nanos } from '../../base';
-import { isKnown, max, placeAll, withMargin, withRoom } from '../../budget';
+import { ENOUGH_SAMPLES, hasBudget, isKnown, max, placeAll, slotKey, withMargin, withRoom } from '../../budget';
 import type { Derived, Limit, Observed, Slot, Work } from '../../budget';
 import { compact, figure, inNamespace, number, plural, time } from '../../model';
 import type { Owned } from '../uses';
-import { slotKey } from './proposal';
 
 export interface Timeout {
   slot: Slot;
@@ -20,19 +19,26 @@ export type Timeouts = Map<string, Timeout>;
 /** With fewer runs, the 95th percentile is simply the longest so far. */
 const ENOUGH_TO_LOWER = 20;
 
-export const isEnoughToLower = (observed?: Observed): boolean =>
-  new Set(observed?.samples.filter(({ isCut }) => !isCut).map(({ run }) => run)).size >= ENOUGH_TO_LOWER;
+/** The items of a loop are many samples of one day's luck. */
+const finishedRuns = (observed?: Observed): number =>
+  new Set(observed?.samples.filter(({ isCut }) => !isCut).map(({ run }) => run)).size;
+
+export const isEnoughToLower = (observed?: Observed): boolean => finishedRuns(observed) >= ENOUGH_TO_LOWER;
 
 export const isWritten = (limit?: Limit): boolean => limit?.origin === 'written' && limit.span !== undefined;
 
 export const ownSlot = ({ role, limit }: Work): Slot | undefined =>
   role === 'task' || role === 'step' ? (limit?.ownSlot ?? limit?.slot) : undefined;
 
-/** "6 samples in namespace `ci`, 6 cut off. 95th percentile: at least 8s running, 2s Pending." */
-export function evidenceOf(observed: Observed): string {
+/** "6 samples in namespace `ci`, 6 cut off. 95th percentile: at least 8s running, 2s Pending." A whole run's waits are not kept apart. */
+export function evidenceOf({ work, observed: seen }: Derived): string {
+  const observed = seen!;
   const { samples, apart } = observed;
   const cut = samples.filter(({ isCut }) => isCut).length;
-  const parts = compact(`${figure(apart!.running)} running`, apart!.pending > 0n && `${time(apart!.pending)} Pending`);
+  const parts = compact(
+    figure(apart!.running) + (hasBudget(work) ? '' : ' running'),
+    apart!.pending > 0n && `${time(apart!.pending)} Pending`,
+  );
   return `${plural(samples.length, 'sample')}${inNamespace(observed)}${cut ? `, ${number(cut)} cut off` : ''}. 95th percentile: ${parts.join(', ')}.`;
 }
 
@@ -55,7 +61,9 @@ function decide({ work: { role, limit }, observed }: Derived, inside: Nanos): [N
   const enough = max(running + running / 3n + pending, usual + usual / 5n);
   if (isKnown(current) && (current < enough || current < inside)) return wanted;
   // From here on it gets less than it has now.
-  const mayLower = isWritten(limit) ? current !== 'unknown' && isEnoughToLower(observed) : true;
+  const mayLower = isWritten(limit)
+    ? current !== 'unknown' && isEnoughToLower(observed)
+    : finishedRuns(observed) >= ENOUGH_SAMPLES;
   if (!mayLower || role === 'step' || figures.p95.isLowerBound) return undefined;
   const { amount: longest } = figures.longest;
   const lower = largestOf(wanted, [withMargin(longest), `10% or 30s on the longest, ${time(longest)}`]);
@@ -81,7 +89,7 @@ export function timeoutsOf(budgets: Owned[], isOwn: (slot: Slot) => boolean): Ti
     const kept = isWritten(limit) && isKnown(limit?.amount) ? limit.amount : undefined;
     const amount = decided ?? kept;
     if (amount === undefined || amount <= (all.get(slotKey(slot))?.amount ?? 0n)) continue;
-    const evidence = amount === kept ? undefined : `${evidenceOf(node.observed!)} Margin: ${margin}.`;
+    const evidence = amount === kept ? undefined : `${evidenceOf(node)} Margin: ${margin}.`;
     all.set(slotKey(slot), { slot, amount, node, evidence });
   }
   return new Map([...all].filter(([, { evidence }]) => evidence));
