@@ -20,7 +20,13 @@ export async function suggest(paths: string[], options: SuggestOptions): Promise
     throw new UsageError('--write changes files, so it cannot be used with standard input.');
   const loaded = await load(paths, options);
   const { project, files } = loaded;
-  const { change, notes, ...found } = suggestFor(project, files);
+  const { change, ...found } = suggestFor(project, files);
+  const unread = files.flatMap((path) =>
+    (project.documentOf(path)?.findings ?? [])
+      .filter(({ rule }) => rule === 'unreadable-file')
+      .map(({ message }) => `${shown(path)}: ${message}`),
+  );
+  const notes = [...unread, ...found.notes];
   const texts = [...(change ? textsAfter(project, change) : [])].sort(([a], [b]) => a.localeCompare(b));
 
   const suggestions = found.suggestions

@@ -192,3 +192,9 @@ it('loses no run when two write at once, and passes the lock of one that was kil
   expect(new Set(readFileSync(join(folder, NAME), 'utf8').match(/"run":"[^"]+/g)).size).toBe(2);
   expect(existsSync(join(folder, `${NAME}.lock`))).toBe(false);
 });
+
+it('names a file that suggest could not read', () => {
+  const broken = recordedRepository('tekton')['task.yaml'].replace('    - name', '\t- name');
+  const { stdout } = headroom(repositoryOf('tekton', { 'task.yaml': broken }), ['suggest']);
+  expect(stdout).toMatch(/^task\.yaml: This is not checked, because it is not valid YAML/);
+});
