@@ -1,6 +1,6 @@
 /** The requests between Headroom's own client and server, beyond the language server protocol. Everything here is plain JSON. */
 import type { JsonObject } from './base';
-import type { Series, Wanted } from './history';
+import type { Series } from './history/series';
 import type { WorkId } from './run';
 
 /** Lines and characters count from 0, as in LSP. */
@@ -94,6 +94,23 @@ export interface Row {
 export interface TimelineChoice {
   id: string;
   label: string;
+}
+
+export interface WantedPlan {
+  /** Its history keys, its own first. */
+  keys: string[];
+  /** The definition that each task refers to, by the task's path. */
+  definitions: [path: string, key: string][];
+}
+
+/** What tells the past runs of some files from others. */
+export interface Wanted {
+  /** The kinds of run that can tell about them. */
+  kinds: string[];
+  /** The history keys of the files' own resources, and of what those are runs of. */
+  keys: string[];
+  /** Also those of other files that refer to them. */
+  plans: WantedPlan[];
 }
 
 /** What adding runs to history files did. */

@@ -1,7 +1,8 @@
 /** Finds the past runs of some files, and what their pods used. */
 import type { Json, KubeObject } from '../../core/base';
 import { runKindOf } from '../../core/engines';
-import { addUsage, pastOf, trimmed, type Past, type Wanted } from '../../core/history';
+import { addUsage, pastOf, trimmed, type Past } from '../../core/history';
+import type { Wanted } from '../../core/protocol';
 import { core, isProblem, list, resourceOf, type ClusterError, type Connection, type Selection } from '../kube';
 import { acrossKinds, whyNoNamespace } from '../runs';
 import { usageFromPrometheus } from './prometheus';

@@ -1,7 +1,8 @@
 import { engineOf } from '../engines';
-import { wantedPlanOf, type Wanted } from '../history';
+import { wantedPlanOf } from '../history';
 import { historyKey } from '../model';
 import type { Project } from '../project';
+import type { Wanted } from '../protocol';
 import { budgetsOf } from './uses';
 
 /** What tells the past runs of these files from others. */

@@ -5,4 +5,4 @@ export * from './observer';
 export * from './samples';
 export { merge, MOST_SAMPLES, runsIn, type Series } from './series';
 export * from './usage';
-export { wantedPlanOf, type Wanted } from './wanted';
+export { wantedPlanOf } from './wanted';

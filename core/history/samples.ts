@@ -2,6 +2,7 @@
 import { groupBy, timeOf, type KubeObject, type Pod } from '../base';
 import type { Container } from '../budget';
 import { definitionsOf, isFinished, parentOf, planDefinitions, readRun, runKindOf } from '../engines';
+import type { Wanted } from '../protocol';
 import { allTasks, refOf, workFinder, type Attempt, type RunObject, type RunRef, type Task } from '../run';
 import type { ParseShell } from '../script';
 import { pastAttemptOf, pastPeriodOf } from './attempts';

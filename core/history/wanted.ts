@@ -1,25 +1,10 @@
-/** Which past runs belong to some files. It is plain JSON, since the editor reads the cluster and the server the files. */
+/** Which past runs belong to some files. */
 import { groupBy } from '../base';
 import type { Work } from '../budget';
 import { engineOf } from '../engines';
 import type { Plan } from '../model';
+import type { Wanted, WantedPlan } from '../protocol';
 import type { RunObject, Task } from '../run';
-
-export interface WantedPlan {
-  /** Its history keys, its own first. */
-  keys: string[];
-  /** The definition that each task refers to, by the task's path. */
-  definitions: [path: string, key: string][];
-}
-
-export interface Wanted {
-  /** The kinds of run that can tell about them. */
-  kinds: string[];
-  /** The history keys of the files' own resources, and of what those are runs of. */
-  keys: string[];
-  /** Also those of other files that refer to them. */
-  plans: WantedPlan[];
-}
 
 export function wantedPlanOf({ historyKeys, root }: Plan): WantedPlan {
   const named = (path: string[], { definition }: Work): WantedPlan['definitions'] =>
