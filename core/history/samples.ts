@@ -10,7 +10,7 @@ import { isReadable } from './file';
 import { bounded, mergeContainers, seriesOf } from './series';
 import type { Entry, Execution, PastAttempt, Series } from './series';
 import { beganIn, type PastPod, type PodUsage } from './usage';
-import { matcherOf, type Match, type Wanted } from './wanted';
+import { matcherOf, type Match } from './wanted';
 
 export interface Past {
   series: Series[];
