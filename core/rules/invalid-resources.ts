@@ -1,6 +1,6 @@
 /** Requests and limits that Kubernetes refuses together. A value that is wrong by itself is reported as it is read. */
 import type { Bound, Container, Work } from '../budget';
-import { capitalise, code, number, plural, POD_LEVEL, terms, type Finding, type Fix } from '../model';
+import { capitalise, code, isWritten, number, plural, POD_LEVEL, terms, type Finding, type Fix } from '../model';
 import { formatAmount, known, podsOf, setQuantity, sizeFinding, stateQuantity, type Known, type Side } from './sizes';
 import type { Subject } from './subject';
 
@@ -18,6 +18,7 @@ export function invalidResources(subject: Subject): Finding[] {
       sizeFinding(subject, { rule: 'invalid-resources', pod, container }, message, sides, { fixes: () => fixes });
     const containers = pod.containers ?? [];
     const each = containers.flatMap((container) => {
+      if (!isWritten(container.resources)) return [];
       const { requests, limits } = container.resources;
       return [...new Set([...requests.values.keys(), ...limits.values.keys()])].flatMap((resource) => {
         const fault = checkPair(container, resource) ?? checkBounds(container, resource);

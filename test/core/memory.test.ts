@@ -2,6 +2,7 @@
 import { describe, expect, it } from 'vitest';
 import { applySafeFixes, remediesOf, textsAfter } from '../../core';
 import { argo, call, FILE, findingsIn, lint, projectOf, tekton, toYaml, verdicts, workflow } from '../support/project';
+import { exercise, mutations } from '../support/mutation';
 import type { Files } from '../support/project';
 import { limitRange, patch, RESOURCE_CASES, sized } from '../support/resource-cases';
 
@@ -28,6 +29,11 @@ it.each(Object.entries(RESOURCE_CASES))('agrees with the controllers on %s', (_,
   expect(verdicts(findings)).toEqual(severity ? [`${severity} ${rule}`] : []);
   // Each fix that the rule gives survives the editor's trial.
   for (const found of findings) expect(remediesOf(project, found)).toHaveLength(found.fixes?.().length ?? 0);
+});
+
+it('survives damaged copies of those cases', () => {
+  const damaged = Object.values(RESOURCE_CASES).flatMap(({ documents }) => [...mutations(toYaml(documents), 3)]);
+  expect(damaged.reduce((sum, text) => sum + exercise(projectOf({ 'run.yaml': text })), 0)).toBeGreaterThan(50);
 });
 
 describe('a heap', () => {

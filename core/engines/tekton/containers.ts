@@ -1,6 +1,6 @@
 /** The containers of a TaskRun's pod, as Tekton's pod builder makes them. */
 import type { Container, Demand, Quantity, Requirements } from '../../budget';
-import { admit, code, inheritedBy, isWritten, mergeRequirements, mergeVariables } from '../../model';
+import { admit, code, inheritedBy, isWritten, mergeRequirements, mergeVariables, NO_VARIABLES } from '../../model';
 import {
   UNKNOWN_REQUIREMENTS,
   volumeDemands,
@@ -9,7 +9,7 @@ import {
   type LimitRange,
   type Workload,
 } from '../../model';
-import { heapsOf, type Parameters } from '../../script';
+import { heapsOf, maySizeHeap, type Parameters } from '../../script';
 import type { ContainerSpecs, Member, PodTemplate, Sized, Sizing, Step, TaskSpec } from './model';
 
 /** What a run says about the pod of one task. */
@@ -32,6 +32,22 @@ export interface TaskUse {
 
 /** `use` is undefined for a Task that is not among the files, of which only what the run names is known. */
 export function containersOf(use: TaskUse | undefined, settings: PodSettings, ranges: LimitRange[] = []): Container[] {
+  if (!use || ranges.length || !isAsWritten(use, settings)) return build(use, settings, ranges);
+  return (use.spec.asWritten ??= build(use, settings, ranges));
+}
+
+/** Most uses of a Task have no bearing on its containers, and share one result. */
+const isAsWritten = ({ spec, parameters }: TaskUse, { sizing, shared, workspaces = [] }: PodSettings): boolean =>
+  !sizing &&
+  !parameters.namesHeap &&
+  (!shared || (shared.env === NO_VARIABLES && !shared.volumes.size)) &&
+  !workspaces.some(([, , size]) => size) &&
+  !spec.steps.some(({ action }) => action) &&
+  ![...spec.steps, spec.template, ...spec.sidecars].some(({ workload }) =>
+    maySizeHeap(workload.env.values, workload.launch),
+  );
+
+function build(use: TaskUse | undefined, settings: PodSettings, ranges: LimitRange[]): Container[] {
   const task = use?.spec;
   const run = settings.sizing === 'unknown' ? undefined : settings.sizing;
   const undecided: Layer[] = settings.sizing === 'unknown' ? [{ resources: UNKNOWN_REQUIREMENTS }] : [];

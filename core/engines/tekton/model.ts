@@ -1,6 +1,6 @@
 /** What is kept of Tekton's objects: only what bears on time and memory. */
 import type { Nanos } from '../../base';
-import type { QuantitySlot, Requirements } from '../../budget';
+import type { Container, QuantitySlot, Requirements } from '../../budget';
 import type { Field, Mention, Reference, Resource, Variables, Volumes, Workload } from '../../model';
 import type { Script } from '../../script';
 import type { Span } from '../../yaml';
@@ -44,6 +44,8 @@ export interface TaskSpec {
   sidecars: Member[];
   volumes: Volumes;
   readOnlyWorkspaces: string[];
+  /** Its containers where no run bears on them, once they have been worked out. */
+  asWritten?: Container[];
   defaults: Params;
 }
 
