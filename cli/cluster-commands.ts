@@ -125,6 +125,11 @@ export function declareClusterCommands(program: Command): void {
     command
       .option('--kubeconfig <file>', 'the kubeconfig (default: $KUBECONFIG, or ~/.kube/config)')
       .addOption(new Option('--format <format>', 'how to print the result').choices(['text', 'json']).default('text'))
+      .addOption(
+        new Option('-o, --output <format>', "kubectl's name for --format")
+          .choices(['json'])
+          .implies({ format: 'json' }),
+      )
       .addHelpText('after', `\nExamples:\n${examples.map((example) => `  headroom ${example}`).join('\n')}`)
       .action(async () => {
         const given = command.opts();

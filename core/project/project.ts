@@ -43,7 +43,8 @@ export interface Project {
   /** Every analysis that reads the file: of its own resources first, then of those that refer to them. */
   analysesOf(path: string): Analysis[];
   findingsOf(path: string): Claim[];
-  coverageOf(path: string): Coverage;
+  /** Without `isPlaced` its spans may point at nothing, and it costs no second reading. */
+  coverageOf(path: string, isPlaced: boolean): Coverage;
   /** An internal error, which left the file unchecked. */
   failureOf(path: string): Error | undefined;
 }
@@ -254,11 +255,11 @@ export function createProject(host: Host, judge: Judge): Project {
     return reportFile({ document, settings: host.settingsFor(path), analyses, isSuppressed: isHidden });
   }
 
-  function coverageIn(path: string): Coverage {
+  function coverageIn(path: string, isPlaced: boolean): Coverage {
     const [analyses, document] = [roughAnalysesOf(path), documents.get(path)];
     if (!document) return { references: 0, unchecked: [] };
     const coverage = coverageOf(document, analyses, overlays?.isPatch(path) ?? false);
-    return coverage.unchecked.length && sharpen([path]) ? coverageIn(path) : coverage;
+    return isPlaced && coverage.unchecked.length && sharpen([path]) ? coverageIn(path, true) : coverage;
   }
 
   function roughAnalysesOf(path: string): Analysis[] {

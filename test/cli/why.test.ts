@@ -38,7 +38,7 @@ it('does not say that a task never ran when only the warnings were saved', () =>
 
 it('does not point into the saved run when the repository lacks its source', () => {
   const folder = temporaryFolder({ 'saved.json': saved });
-  expect(JSON.parse(headroom(folder, ['why', '--from', 'saved.json', '--format', 'json']).stdout).location).toBeNull();
+  expect(JSON.parse(headroom(folder, ['why', '--from', 'saved.json', '-o', 'json']).stdout).location).toBeNull();
 });
 
 it('says the same of YAML, of standard input, of several files and of a named run', () => {
