@@ -50,9 +50,8 @@ export function addToHistoryFile(path: string, added: Series[]): number | string
 /** A writer holds the lock for a second or so. One this old was left by a writer that was killed. */
 const STALE_LOCK_MS = 20_000;
 
-/** Two writers at once would each leave out the other's runs. */
+/** Two writers at once would each leave out the other's runs. As with git, only a person removes another's lock. */
 function whileLocked<T>(lock: string, act: () => T): T {
-  const unlock = (): void => rmSync(lock, { force: true });
   for (;;) {
     try {
       writeFileSync(lock, '', { flag: 'wx' });
@@ -61,13 +60,14 @@ function whileLocked<T>(lock: string, act: () => T): T {
       if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error;
     }
     const since = lstatSync(lock, { throwIfNoEntry: false })?.mtimeMs ?? Date.now();
-    if (Math.abs(Date.now() - since) > STALE_LOCK_MS) unlock();
-    else Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 50);
+    if (Math.abs(Date.now() - since) > STALE_LOCK_MS)
+      throw new Error(`${HISTORY_FILE}.lock is beside it. If no other Headroom is running, delete that.`);
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 50);
   }
   try {
     return act();
   } finally {
-    unlock();
+    rmSync(lock, { force: true });
   }
 }
 

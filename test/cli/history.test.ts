@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { existsSync, readdirSync, readFileSync, utimesSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
@@ -27,6 +27,7 @@ function saved(engine: string, input: string): string {
 }
 
 describe('gives the same file for', () => {
+  const plain: Record<string, string> = {};
   const bare = (object: object) => ({ ...object, apiVersion: undefined, kind: undefined });
   const record = (object) => ({
     name: `ci/results/${object.metadata.uid}`,
@@ -47,7 +48,8 @@ describe('gives the same file for', () => {
     ["Tekton Results' records", 'tekton', (items) => JSON.stringify({ records: [log, ...items.map(record)] })],
     ['single records', 'tekton', (items) => items.map((item) => JSON.stringify(record(item))).join('')],
   ])('%s', (_, engine, print) => {
-    expect(saved(engine, print(runsOf(engine)))).toBe(saved(engine, listOf(runsOf(engine))));
+    plain[engine] ??= saved(engine, listOf(runsOf(engine)));
+    expect(saved(engine, print(runsOf(engine)))).toBe(plain[engine]);
   });
 });
 
@@ -177,11 +179,19 @@ it('takes UTF-16, as PowerShell writes it, and a list with no run in it', () => 
   expect(warningsIn(folder, '--history', 'runs.txt', '--history', 'none.txt')).toEqual(BOTH);
 });
 
-it('loses no run when two write at once, and passes the lock of one that was killed', async () => {
+it('names a lock that a killed writer left', () => {
+  const folder = repositoryOf('argo', { [`${NAME}.lock`]: '' });
+  utimesSync(join(folder, `${NAME}.lock`), 1, 1);
+  expect(headroom(folder, ['history', '--from', '-'], listOf(runsOf('argo')))).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining('delete that'),
+  });
+});
+
+it('loses no run when two write at once', async () => {
   const folder = repositoryOf('argo', { [`${NAME}.lock`]: '' });
   // Both come to wait for it.
-  const since = new Date(Date.now() - 15_000);
-  utimesSync(join(folder, `${NAME}.lock`), since, since);
+  setTimeout(() => rmSync(join(folder, `${NAME}.lock`)), 3000);
   const writers = runsOf('argo')
     .slice(0, 2)
     .map((run, index) => {
