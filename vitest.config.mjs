@@ -8,6 +8,7 @@ export default defineConfig({
     exclude: ['test/editor/**', 'test/engines/**'],
     // Many tests wait for a cluster, so two cores have room for two files.
     maxWorkers: Math.max(2, availableParallelism() - 1),
+    isolate: false,
     testTimeout: 60_000,
     hookTimeout: 60_000,
   },

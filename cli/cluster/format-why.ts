@@ -22,7 +22,7 @@ export function formatWhy(report: RunReport): string {
   const reasons = causes
     .slice(0, MOST_CAUSES)
     .map(({ id, message }, index) =>
-      paragraph(`${message} [${id}]`, index ? '  then: ' : '  ', index ? undefined : colors.red),
+      paragraph(`${message} [${id}]`, index ? '  also: ' : '  ', index ? undefined : colors.red),
     );
   const place = location && `${location.file}:${location.line}:${location.column}: ${location.what}`;
   const sections = compact(

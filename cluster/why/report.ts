@@ -61,6 +61,8 @@ export async function reportOn(
   const blames = blamesOf(run, now);
   const [root] = blames;
   const outcome = outcomeOf(state);
+  // A run that was restored from a backup was created after it ran.
+  const created = Math.min(timeOf(object.metadata.creationTimestamp) ?? now, state.start ?? now);
   const labelOf = labeller(state.tasks);
   const report: RunReport = {
     ...(explainRun(run) ?? { ending: 'running', summary: 'still going', lines: blames.map(({ message }) => message) }),
@@ -74,7 +76,7 @@ export async function reportOn(
       step: step?.name ?? null,
       message: task && labelOf(task) !== task.label ? `${message} That is ${labelOf(task)}.` : message,
     })),
-    time: timeSpent(run, timeOf(object.metadata.creationTimestamp) ?? state.start ?? now, blames, now),
+    time: timeSpent(run, created, blames, now),
     aftermath: outcome && !state.hidden ? compact(formatUnstarted(outcome), formatCleanup(cleanupOf(state))) : [],
     evidence: (root && (await evidenceFor(source, run, root, pods, events, note))) ?? null,
     advice: (root && adviceFor(run, root)) ?? null,

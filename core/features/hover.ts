@@ -30,6 +30,10 @@ export function hoverAt(project: Project, path: string, offset: number, now?: nu
     (node.work.role !== 'phase' && isHere(node.work.span) ? node.work.span : undefined);
   const containerIn = ({ placement: { node } }: Use): Container | undefined =>
     node.work.containers?.find(({ span, memoryLimit }) => isHere(memoryLimit.span ?? span));
+  const memoryIn = (use: Use): string[] => {
+    const container = containerIn(use);
+    return container ? describePast(use.placement.node, now, container) : [];
+  };
   const memory = all.map(containerIn).find(Boolean);
   const direct = all.filter(spanIn);
   const uses = direct.length
@@ -49,10 +53,8 @@ export function hoverAt(project: Project, path: string, offset: number, now?: nu
         ]
       : []),
     ...describeUses(uses, ({ placement }) => describe(placement, now)),
-    ...describeUses(direct.length ? [] : all, (use) => {
-      const container = containerIn(use);
-      return container ? describePast(use.placement.node, now, container) : [];
-    }),
+    // A container is the same whichever task runs it.
+    ...describeUses(direct.length ? [] : all, memoryIn, false),
   ];
   if (!sections.length)
     sections.push(...findings.map(({ rule }) => ({ heading: `${code(rule)}: ${RULES[rule].summary}.`, lines: [] })));
@@ -61,7 +63,7 @@ export function hoverAt(project: Project, path: string, offset: number, now?: nu
   return span && sections.length ? { span, sections } : undefined;
 }
 
-function describeUses(uses: Use[], linesOf: (use: Use) => string[]): Hover['sections'] {
+function describeUses(uses: Use[], linesOf: (use: Use) => string[], isNamed = true): Hover['sections'] {
   const distinct = new Map<string, Hover['sections'][number]>();
   for (const use of uses) {
     const { placement, plan } = use;
@@ -69,7 +71,7 @@ function describeUses(uses: Use[], linesOf: (use: Use) => string[]): Hover['sect
     const { role, name } = placement.node.work;
     const lines = linesOf(use);
     const owner = `${titleOf(subject.kind, subject.title)}${plan.isRun ? '' : ', with no run'}`;
-    const key = `${name} ${lines.join()}`;
+    const key = `${isNamed && name} ${lines.join()}`;
     if (lines.length && !distinct.has(key))
       distinct.set(key, { heading: placement.parent && role !== 'phase' ? `${code(name)} in ${owner}` : owner, lines });
   }

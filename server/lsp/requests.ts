@@ -42,7 +42,9 @@ export function serveRequests(connection: Connection, state: State): void {
     'headroom/suggestTimeouts': ({ uri }) => {
       const { change, suggestions, notes } = suggest(state.complete(pathOf(uri)), [pathOf(uri)]);
       if (!change) return { refusal: notes.join(' ') };
-      const reasons = suggestions.map(({ what, to, evidence }) => unquoted(`${capitalise(what)}, ${to}: ${evidence}`));
+      const reasons = suggestions.map(({ what, to, evidence }) =>
+        unquoted(`${capitalise(what)}: ${to}\n  ${evidence.replaceAll('. ', '.\n  ')}`),
+      );
       return { title: change.title, reasons, notes, changes: convert.edit(change).changes ?? {} };
     },
     'headroom/runnables': ({ uri }) => runnablesOf(state.complete(pathOf(uri)), pathOf(uri), convert.location),

@@ -64,6 +64,7 @@ describe.each(['tekton', 'argo'])('the recorded runs of %s, three embedded and t
   it('have their age in the hover', () => {
     const created = objects[0].metadata.creationTimestamp;
     const lines = hover(withHistory(files, objects), 'task.yaml', '64Mi', Date.parse(created) + 12.5 * 86_400_000);
+    expect(lines).toHaveLength(2);
     expect(lines.at(-1)).toBe(
       `They ran in namespace \`${namespace}\` on ${created.slice(0, 10)}, the newest 12 days ago.`,
     );

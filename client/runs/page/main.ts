@@ -93,7 +93,7 @@ window.addEventListener('message', ({ data: report }: MessageEvent<RunReport>) =
       ...section(
         'Why',
         ...causes.map(({ id, message }, index) =>
-          element('p', index ? '' : 'verdict root', index ? 'Then: ' : '', `${message} `, element('code', '', id)),
+          element('p', index ? '' : 'verdict root', index ? 'Also: ' : '', `${message} `, element('code', '', id)),
         ),
       ),
       ...section('Where the time went', ...drawTime(time), ...paragraphs(aftermath)),

@@ -60,9 +60,7 @@ export class Editor {
   /** Opens a file, given relative to the workspace folder, and puts the cursor on `line`. */
   async open(path: string, line = 1): Promise<void> {
     const file = resolve(this.folder, path);
-    await this.page.keyboard.press('F1');
-    await this.input.fill(`${file}:${line}`);
-    await this.pick(file.slice(file.lastIndexOf('/') + 1));
+    await this.fromPalette(`${file}:${line}`, file.slice(file.lastIndexOf('/') + 1));
     await this.page
       .locator(`.monaco-editor[data-uri$="${encodeURI(file)}"] .view-line`)
       .first()
@@ -70,22 +68,25 @@ export class Editor {
   }
 
   /** Runs a command by its title in the palette. */
-  async command(title: string): Promise<void> {
-    // The palette lists what was enabled when it opened, and a new window enables commands a little late.
+  command(title: string): Promise<void> {
+    return this.fromPalette(`>${title}`, title);
+  }
+
+  /** The palette lists only what was enabled when it opened, and closes when a page that is loading takes the focus. */
+  private async fromPalette(query: string, text: string): Promise<void> {
+    const row = this.page.locator('.quick-input-list .monaco-list-row', { hasText: text }).first();
     for (let tries = 1; ; tries++) {
-      await this.page.keyboard.press('F1');
-      await this.input.fill(`>${title}`);
-      const row = this.page.locator('.quick-input-list .monaco-list-row', { hasText: title }).first();
-      if (
-        tries > 5 ||
-        (await row.waitFor({ timeout: 4000 }).then(
-          () => true,
-          () => false,
-        ))
-      )
-        return row.click();
+      try {
+        await this.page.keyboard.press('F1');
+        await this.input.fill(query, { timeout: 2000 });
+        await row.waitFor({ timeout: 4000 });
+        break;
+      } catch (error) {
+        if (tries > 8) throw error;
+      }
       await this.page.keyboard.press('Escape');
     }
+    await row.click();
   }
 
   /** Clicks a row of the open quick pick. */

@@ -154,7 +154,7 @@ describeEditorOnCluster('runs', { settings: { 'headroom.stopWaitSeconds': 5 } },
     await editor().command('View: Close Other Editors in Group');
     await expect
       .poll(() => editor().webview.locator('body').innerText())
-      .toMatch(/timeouts\.tasks \(38s\) ran out[^]*attempt 3 of 4[^]*Cleanup ran: cleanup/);
+      .toMatch(/attempt 3 of 4 was cut after 8s by timeouts\.tasks[^]*9s Pending, 29s at work[^]*Cleanup ran: cleanup/);
     await editor().screenshot('run-why');
   });
 });
