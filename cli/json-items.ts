@@ -4,7 +4,8 @@
  */
 import type { Json } from '../core/base';
 
-const [QUOTE, BACKSLASH, OPEN_OBJECT, CLOSE_OBJECT, OPEN_LIST, CLOSE_LIST] = Buffer.from('"\\{}[]');
+/** All up to the next bracket that is in no string, or else up to a string that has not ended yet. */
+const TO_BRACKET = /(?:[^"{}[\]]+|"[^"\\]*(?:\\[^][^"\\]*)*")*/y;
 
 const LIST_KEY = /"(items|records)"\s*:\s*$/;
 
@@ -19,28 +20,27 @@ export interface ItemReader {
 export function itemReader(onItem: OnItem): ItemReader {
   /** The value so far, with a 0 for each item that was cut out, and the item so far. */
   let [outer, item] = ['', ''];
-  let [depth, inString, isEscaped] = [0, false, false];
+  let [depth, unread] = [0, ''];
   /** The depth at which items stand, inside their list. */
   let listDepth: number | undefined;
   let [inItem, hasList] = [false, false];
 
-  function push(text: string): void {
-    let from = 0;
+  function push(more: string): void {
+    const text = unread + more;
+    let [from, at] = [0, 0];
     const take = (to: number): string => text.slice(from, (from = to));
-    for (let at = 0; at < text.length; at++) {
-      const code = text.charCodeAt(at);
-      if (inString) {
-        if (isEscaped) isEscaped = false;
-        else if (code === BACKSLASH) isEscaped = true;
-        else if (code === QUOTE) inString = false;
-      } else if (code === QUOTE) inString = true;
-      else if (code === OPEN_OBJECT || code === OPEN_LIST) {
+    for (; ; at++) {
+      TO_BRACKET.lastIndex = at;
+      TO_BRACKET.test(text);
+      const bracket = text[(at = TO_BRACKET.lastIndex)];
+      if (bracket === undefined || bracket === '"') break;
+      if (bracket === '{' || bracket === '[') {
         if (!inItem) outer += take(at);
         if (depth === listDepth) inItem = true;
-        else if (code === OPEN_LIST && (!depth || (depth === 1 && LIST_KEY.test(outer.slice(-99)))))
+        else if (bracket === '[' && (!depth || (depth === 1 && LIST_KEY.test(outer.slice(-99)))))
           [listDepth, hasList] = [depth + 1, true];
         depth++;
-      } else if (code === CLOSE_OBJECT || code === CLOSE_LIST) {
+      } else {
         if (depth-- === listDepth) listDepth = undefined;
         if (depth === listDepth) {
           onItem(JSON.parse(item + take(at + 1)) as Json, true);
@@ -53,12 +53,13 @@ export function itemReader(onItem: OnItem): ItemReader {
         }
       }
     }
-    if (inItem) item += take(text.length);
-    else outer += take(text.length);
+    if (inItem) item += take(at);
+    else outer += take(at);
+    unread = text.slice(at);
   }
 
   function end(): void {
-    if (depth) throw new SyntaxError('it ends too soon');
+    if (depth || unread) throw new SyntaxError('it ends too soon');
     if (outer.trim()) JSON.parse(outer);
   }
 

@@ -51,7 +51,9 @@ async function readEach(path: string, onObject: OnItem): Promise<void> {
   let format: keyof typeof MOST_MEBIBYTES | undefined;
   try {
     const size = path === '-' ? 0 : statSync(path).size;
-    for await (const chunk of (path === '-' ? process.stdin : createReadStream(path)) as AsyncIterable<Buffer>) {
+    for await (const chunk of (path === '-'
+      ? process.stdin
+      : createReadStream(path, { highWaterMark: 2 ** 20 })) as AsyncIterable<Buffer>) {
       decoder ??= new TextDecoder(getBOMEncoding(chunk) ?? 'utf-8');
       text += decoder.decode(chunk, { stream: true });
       // JSON is YAML, but is read many times faster as what it is.

@@ -41,7 +41,7 @@ export interface Engine {
     historyKeys(run: RunObject): string[];
     /** It holds its definition, and so may not say where that came from. */
     isInline(run: RunObject): boolean;
-    /** Without what says nothing of how long it took. */
+    /** Without what says nothing of how long it took. After an OOM kill its definition stays, which holds the limit. */
     trim(run: RunObject): RunObject;
     /** The run in an object that has no kind, as the engine's archive or command line gives it. */
     fromArchive(object: JsonObject): JsonObject | undefined;

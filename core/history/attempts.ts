@@ -51,7 +51,7 @@ function stepsOf(attempt: Attempt): Pick<PastAttempt, 'steps' | 'cutIn'> {
 }
 
 /** The containers that the run's own status says were OOM-killed. */
-export function killedIn(attempt: Attempt): string[] {
+function killedIn(attempt: Attempt): string[] {
   const { steps, failedHelper } = attempt;
   // A pod's only step takes on its cause, whichever container that was.
   const own = failedHelper && mainContainerOf(attempt) ? [] : steps;

@@ -1,42 +1,43 @@
 /** The objects that history reads, from whatever printed them. No shape is taken on trust. */
-import { isObject, nameOf, objectOf, objectsOf, without } from '../base';
+import { isObject, nameOf, objectOf, objectsOf, textOf } from '../base';
 import type { Json, JsonObject, KubeObject, Pod } from '../base';
-import { engineOf, ENGINES, isFinished, readRun, RUN_KINDS } from '../engines';
-import { allTasks, type RunObject } from '../run';
-import { killedIn } from './attempts';
+import { engineOf, ENGINES, RUN_KINDS } from '../engines';
+import type { RunObject } from '../run';
 
 /** An object as Kubernetes would give it, also where it comes from an engine's archive or its own command line. */
 export const unarchived = (object: Json): Json =>
   (isObject(object) && !object.kind && ENGINES.map(({ runs }) => runs.fromArchive(object)).find(Boolean)) || object;
 
-/**
- * A run or a pod, with no more than history reads: a tenth of the whole, where there are thousands. The
- * definition of a run with an OOM kill stays, since it holds the limit.
- */
+/** A run or a pod, with no more than history reads: a fraction of the whole, where there are thousands. */
 export function trimmed(object: Json): KubeObject | undefined {
   if (!isObject(object) || !nameOf(object)) return undefined;
   if (object.kind === 'Pod') return trimPod(object as unknown as Pod);
   const run = object as unknown as RunObject;
   if (!RUN_KINDS.includes(run.kind)) return undefined;
   const slim = engineOf(run.kind).runs.trim(run);
-  const given = objectOf(object.metadata);
+  const { name, generateName, namespace, uid, labels, ownerReferences } = objectOf(object.metadata);
   const metadata = {
-    ...textsIn(without(given, /^(?!(name|generateName|namespace|uid)$)/)),
-    labels: textsIn(given.labels),
+    name,
+    generateName: textOf(generateName),
+    namespace: textOf(namespace),
+    uid: textOf(uid),
+    labels: textsIn(labels),
     annotations: textsIn(slim.metadata.annotations),
-    ownerReferences: objectsOf(given.ownerReferences).map(textsIn),
+    ownerReferences: objectsOf(ownerReferences).map((owner) => ({
+      kind: textOf(owner.kind),
+      name: textOf(owner.name),
+      uid: textOf(owner.uid),
+    })),
   };
-  const assemble = ({ spec, status }: RunObject): RunObject =>
-    ({ apiVersion: run.apiVersion, kind: run.kind, metadata, spec, status }) as unknown as RunObject;
-  const kept = assemble(slim);
-  const attempts = isFinished(kept) ? allTasks(readRun(kept).tasks).flatMap((task) => task.attempts) : [];
-  return attempts.some((attempt) => killedIn(attempt).length)
-    ? assemble({ ...run, spec: objectOf(object.spec) })
-    : kept;
+  const [spec, status] = [objectOf(slim.spec as Json), slim.status];
+  return { apiVersion: run.apiVersion, kind: run.kind, metadata, spec, status } as unknown as RunObject;
 }
 
-const textsIn = (mapping?: Json): JsonObject =>
-  Object.fromEntries(Object.entries(objectOf(mapping)).filter(([, value]) => typeof value === 'string'));
+function textsIn(mapping?: Json): JsonObject {
+  const fields = objectOf(mapping);
+  const isClean = Object.values(fields).every((value) => typeof value === 'string');
+  return isClean ? fields : Object.fromEntries(Object.entries(fields).filter(([, value]) => typeof value === 'string'));
+}
 
 function trimPod({ kind, metadata: { name, namespace, creationTimestamp }, spec, status }: Pod): Pod {
   const pick = (list: unknown, ...keys: string[]): JsonObject[] =>

@@ -1,5 +1,5 @@
 /** Argo's finished workflows, for history. */
-import { nameOf, objectOf, without, type JsonObject } from '../../base';
+import { nameOf, objectOf, textOf, without, type JsonObject } from '../../base';
 import { WORKFLOW, type Workflow } from './objects';
 
 /** Argo's command line and its server leave out the kind. */
@@ -12,11 +12,16 @@ export function fromArchive(object: JsonObject): JsonObject | undefined {
 
 export function trim(run: Workflow): Workflow {
   const { metadata, spec, status } = run as unknown as Record<string, JsonObject | undefined>;
+  const annotations = without(metadata?.annotations, /^(?!workflows\.argoproj\.io\/|headroom\/)/);
   const bulk = /^(templates|arguments|inputs|outputs|storedTemplates|artifactRepositoryRef|resourcesDuration)$/;
-  const nodes = Object.entries(objectOf(status?.nodes)).map(([id, node]) => [id, without(node, bulk)] as const);
+  const all = Object.entries(objectOf(status?.nodes));
+  const mayHaveKill =
+    status?.compressedNodes ?? all.some(([, node]) => textOf(objectOf(node).message)?.includes('OOMKilled'));
+  if (mayHaveKill) return { ...run, metadata: { ...metadata, annotations } } as unknown as Workflow;
+  const nodes = all.map(([id, node]) => [id, without(node, bulk)] as const);
   return {
     ...run,
-    metadata: { ...metadata, annotations: without(metadata?.annotations, /^(?!workflows\.argoproj\.io\/|headroom\/)/) },
+    metadata: { ...metadata, annotations },
     spec: without(spec, bulk),
     status: {
       ...without(status, bulk),

@@ -1,5 +1,5 @@
 /** Tekton's finished runs, for history. */
-import { isObject, objectOf, parseJson, textOf, without, type JsonObject } from '../../base';
+import { isObject, objectOf, objectsOf, parseJson, textOf, without, type Json, type JsonObject } from '../../base';
 import { historyKey } from '../../model';
 import { stemOf } from '../engine';
 import { labelOf, TASK_RUN, type Status, type TektonRun } from './objects';
@@ -35,7 +35,13 @@ export function fromRecord({ data }: JsonObject): JsonObject | undefined {
   return isObject(object) ? { ...object, apiVersion: apiVersion!, kind: kind! } : undefined;
 }
 
+const hasKill = ({ steps, sidecars, retriesStatus }: JsonObject): boolean =>
+  [steps, sidecars].flatMap(objectsOf).some(({ terminated }) => objectOf(terminated).reason === 'OOMKilled') ||
+  objectsOf(retriesStatus).some(hasKill);
+
 export function trim(run: TektonRun): TektonRun {
+  const metadata = { ...run.metadata, annotations: undefined };
+  if (hasKill(objectOf(run.status as Json))) return { ...run, metadata };
   const names = (tasks: unknown): object[] | undefined =>
     Array.isArray(tasks) ? tasks.map((task) => ({ name: objectOf(task as JsonObject).name })) : undefined;
   const outline = (spec?: Status['pipelineSpec']): object | undefined =>
@@ -48,7 +54,7 @@ export function trim(run: TektonRun): TektonRun {
   const { status, statusMessage, pipelineSpec, taskSpec } = run.spec ?? {};
   return {
     ...run,
-    metadata: { ...run.metadata, annotations: undefined },
+    metadata,
     spec: { status, statusMessage, pipelineSpec: outline(pipelineSpec), taskSpec: taskSpec && {} },
     status: trimStatus(run.status),
   };
