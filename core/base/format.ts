@@ -28,7 +28,11 @@ export const formatSeconds = (seconds: number): string =>
 export const formatElapsed = (seconds: number): string =>
   formatSeconds(seconds < 600 ? Math.round(seconds) : Math.floor(seconds / 60) * 60);
 
-export const number = (count: number): string => (count < 1e15 ? count.toLocaleString('en-US') : 'over 10^15');
+export function number(count: number): string {
+  // Loading the locale's data is a tenth of a short `lint`.
+  if (Number.isInteger(count) && Math.abs(count) < 1000) return String(count);
+  return count < 1e15 ? count.toLocaleString('en-US') : 'over 10^15';
+}
 
 export const plural = (count: number, one: string, many = `${one}s`): string =>
   `${number(count)} ${count === 1 ? one : many}`;
