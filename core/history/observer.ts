@@ -93,9 +93,9 @@ function observeIn({ namespace, series }: Group, indexes: number[], work: Work):
   if (work.role === 'step')
     return samples.length ? observe({ source, samples, pending: [], times: 0, retried: 0 }, []) : undefined;
 
-  const containers = attempts.flatMap(({ run, attempt }) =>
-    Object.entries(attempt.containers ?? {}).map(([name, used]): ContainerSighting => ({ ...used, run, name })),
-  );
+  const containers: ContainerSighting[] = [];
+  for (const { run, attempt } of attempts)
+    for (const name in attempt.containers) containers.push({ run, name, ...attempt.containers[name] });
   if (!executions.length || (work.takesLock && !samples.length && !containers.length)) return undefined;
   const pending = attempts.flatMap(({ attempt }) => (attempt.pending === undefined ? [] : nanosOf(attempt.pending)));
   const retried = executions.filter((execution) => execution.attempts.length > 1).length;

@@ -3,17 +3,21 @@ import { spawnSync } from 'node:child_process';
 import { appendFileSync, cpSync, mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { BIN } from '../support/cli';
+import { BIN, ENV } from '../support/cli';
 import { recordedRuns } from '../support/history';
 
-const [RUNS, ROUNDS] = [10_000, 21];
+const [RUNS, ROUNDS] = [10_000, 41];
 const scratch = mkdtempSync(join(tmpdir(), 'headroom-bench-'));
 const probe = join(scratch, 'peak.cjs');
 writeFileSync(probe, `process.on('exit', () => console.error('peak', process.resourceUsage().maxRSS));`);
 
 function measure(cwd: string, ...args: string[]) {
   const began = performance.now();
-  const { stdout, stderr } = spawnSync(process.execPath, ['-r', probe, BIN, ...args], { cwd, encoding: 'utf8' });
+  const { stdout, stderr } = spawnSync(process.execPath, ['-r', probe, BIN, ...args], {
+    cwd,
+    env: ENV,
+    encoding: 'utf8',
+  });
   return {
     stdout,
     seconds: (performance.now() - began) / 1000,

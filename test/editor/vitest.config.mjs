@@ -10,6 +10,7 @@ export default defineConfig({
     include: ['test/editor/ui/*.test.ts'],
     // Each file runs a whole editor and a browser.
     fileParallelism: false,
+    isolate: false,
     retry: process.env.CI ? 1 : 0,
     reporters: ['default', { onTestCaseResult: printRetry }],
     testTimeout: 120_000,

@@ -3,8 +3,14 @@ import { resolve } from 'node:path';
 
 export const BIN = resolve('dist/headroom.js');
 
-// No test may reach the user's own cluster.
-const ENV = { ...process.env, NO_COLOR: '1', KUBECONFIG: resolve('absent.kubeconfig'), KUBERNETES_SERVICE_HOST: '' };
+// No test may reach the user's own cluster. Node reads extra authorities at each start, which can take longer than `lint`.
+export const ENV = {
+  ...process.env,
+  NODE_EXTRA_CA_CERTS: undefined,
+  NO_COLOR: '1',
+  KUBECONFIG: resolve('absent.kubeconfig'),
+  KUBERNETES_SERVICE_HOST: '',
+};
 
 export function headroom(cwd: string, args: string[], input?: string) {
   const { status, stdout, stderr } = spawnSync(process.execPath, [BIN, ...args], {
