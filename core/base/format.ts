@@ -46,9 +46,9 @@ export const formatAttempts = (first: number, last: number): string =>
 export const capitalise = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
 
 /** "a", "a and b", "a, b and c", "a, b, c and 4 more". */
-export function formatList(items: string[], most = 4): string {
+export function formatList(items: string[], most = 4, word = 'and'): string {
   const shown = items.length > most ? [...items.slice(0, most - 1), `${items.length - most + 1} more`] : items;
-  return shown.length > 1 ? `${shown.slice(0, -1).join(', ')} and ${shown.at(-1)}` : shown.join('');
+  return shown.length > 1 ? `${shown.slice(0, -1).join(', ')} ${word} ${shown.at(-1)}` : shown.join('');
 }
 
 export const quoted = (names: string[]): string => formatList(names.map(code));

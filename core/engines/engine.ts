@@ -25,6 +25,10 @@ export interface Engine {
     /** The resources that another kind holds as templates, and how to read them. */
     heldBy?(reader: Reader, root: Mapping): [Reader, Node][];
     plan(planner: Planner, subject: Resource): Plan[];
+    /** Reports what the engine refuses in one object, besides its keys and their types. Gives its `contract`. */
+    check(reader: Reader, root: Mapping): object | undefined;
+    /** Holds a resource's contract against those of the definitions that it refers to. */
+    checkAcross(planner: Planner, subject: Resource): void;
   };
 
   runs: {

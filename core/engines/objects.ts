@@ -7,13 +7,17 @@ import { itemsAt, nodeOfJson, textAt, type Node } from '../yaml';
 import { stemOf } from './engine';
 import { engineOf, ENGINES } from './registry';
 
-export function readResources(reader: Reader, root: Node): Resource[] {
+/** `isChecked` is for files. What comes from a cluster has been admitted. */
+export function readResources(reader: Reader, root: Node, isChecked = false): Resource[] {
   if (root.kind !== 'mapping') return [];
   if (textAt(root, 'kind')?.endsWith('List'))
-    return itemsAt(root, 'items').flatMap((item) => readResources(reader, item));
+    return itemsAt(root, 'items').flatMap((item) => readResources(reader, item, isChecked));
   return ENGINES.flatMap(({ files }) => {
     const held = files.heldBy?.(reader, root) ?? [];
-    return files.read(reader, root) ?? held.flatMap(([inner, template]) => readResources(inner, template));
+    const resource = files.read(reader, root);
+    const contract = isChecked ? files.check(reader, root) : undefined;
+    const inner = held.flatMap(([within, template]) => readResources(within, template, isChecked));
+    return resource ? [{ ...resource, contract }, ...inner] : inner;
   });
 }
 
@@ -32,7 +36,7 @@ export function planDefinitions(
   parseShell: ParseShell,
   settings: Settings = {},
 ): Plan | undefined {
-  const reader: Reader = { parseShell, report: ignore, explain: ignore, offer: ignore };
+  const reader: Reader = { parseShell, report: ignore, use: ignore, explain: ignore, offer: ignore };
   const root = nodeOfJson({ kind: 'List', items: JSON.parse(definitions) as unknown });
   const [subject, ...others] = root ? readResources(reader, root) : [];
   const resolve = (reference: Reference): Resolution => {
@@ -41,6 +45,6 @@ export function planDefinitions(
     );
     return target ? { target } : { why: 'the controller has not stored it' };
   };
-  const planner = { settings, report: ignore, link: ignore, resolve } as Planner;
+  const planner = { settings, report: ignore, use: ignore, link: ignore, resolve } as Planner;
   return subject && engineOf(subject.kind).files.plan(planner, subject)[0];
 }

@@ -3,6 +3,7 @@ import { code, formatDuration, guessDuration, parseGoDuration, type DurationErro
 import type { ParseShell } from '../script';
 import { entryOf, isNull, type Entry, type Mapping, type Node, type Span } from '../yaml';
 import { finding, type Finding, type Fix } from './finding';
+import type { Listener } from './names';
 
 /** A value that the file states. It is unknown if a template decides it, or if it was reported as invalid. */
 export interface Field<T> {
@@ -27,9 +28,8 @@ export interface Site {
   keys: string[];
 }
 
-export interface Reader {
+export interface Reader extends Listener {
   parseShell: ParseShell;
-  report(finding: Finding): void;
   explain(note: FieldNote): void;
   offer(mapping: Mapping, kind: string): void;
   /** Inside a TriggerTemplate, where `$(tt.params.x)` is replaced before Tekton sees it. */

@@ -1,4 +1,4 @@
-import type { Nanos } from '../base';
+import type { Nanos, Version } from '../base';
 import type { Container, Limit, Work } from '../budget';
 import { RULES, type RuleId } from '../rules/list';
 import type { Edit, Span } from '../yaml';
@@ -40,6 +40,8 @@ export interface Finding {
   about?: string;
   /** The container that it is about, in place of `work`. */
   container?: Pick<Container, 'name' | 'span'>;
+  /** It holds only for these releases of an engine. With none configured, the newest is assumed. */
+  releases?: { of: 'tektonVersion' | 'argoVersion'; from?: Version; before?: Version };
 }
 
 export type FindingDetails = Partial<Omit<Finding, 'rule' | 'message' | 'span'>>;

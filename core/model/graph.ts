@@ -1,12 +1,7 @@
 import { code, compact } from '../base';
 import type { Span } from '../yaml';
 import { finding, type Finding } from './finding';
-
-/** A name in a file that stands for something defined elsewhere. */
-export interface Mention {
-  name: string;
-  span: Span;
-}
+import type { Mention } from './names';
 
 export function cycleFinding(engine: string, cycle: { name: string; nameSpan: Span }[]): Finding[] {
   const [first] = cycle;

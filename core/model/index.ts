@@ -5,6 +5,7 @@ export * from './field';
 export * from './finding';
 export * from './graph';
 export * from './limit-range';
+export * from './names';
 export * from './read-compute';
 export * from './resource';
 export * from './workload';

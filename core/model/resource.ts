@@ -4,6 +4,7 @@ import type { Bound, Derived, Limit, Quantity, Slot, Work } from '../budget';
 import { asScalar, get, textAt, type Edit, type Mapping, type Span } from '../yaml';
 import { isPlaceholder } from './field';
 import type { Finding } from './finding';
+import type { Listener } from './names';
 import type { Settings } from './settings';
 
 export interface Resource {
@@ -21,6 +22,8 @@ export interface Resource {
   isRecord: boolean;
   /** It is only ever part of another definition, and cannot be run. */
   isFragment?: boolean;
+  /** What it declares to others and asks of them, as its engine's `check` gave it. */
+  contract?: object;
 }
 
 export function readResource(kind: string, root: Mapping): Resource {
@@ -69,14 +72,13 @@ export type Reference = { kind: string; span: Span } & (
 export type Resolution<T extends Resource = Resource> =
   { target: T; why?: undefined } | { target?: undefined; why: string; candidates?: T[] };
 
-export interface Planner {
+export interface Planner extends Listener {
   settings: Settings;
   /** Past runs tell about the subject, so it needs a plan even if nothing in it has a limit. */
   hasPast?: boolean;
   /** Those among the files that seem to be in the subject's namespace. */
   limitRanges?: LimitRange[];
   resolve<T extends Resource>(reference: Reference, from: Resource): Resolution<T>;
-  report: (finding: Finding) => void;
   /** Records that a name at `from` stands for what is defined at `to`. */
   link(from: Span, to: Span): void;
 }

@@ -1,7 +1,8 @@
 import { formatVersion, hasReached, type Version } from '../base';
 import type { Span } from '../yaml';
-import { finding } from './finding';
+import { finding, type Finding } from './finding';
 import type { Planner } from './resource';
+import type { Settings } from './settings';
 
 export const version = (major: number, minor: number): Version => ({ major, minor });
 
@@ -19,3 +20,8 @@ export function knowsField(
   if (written) planner.report(finding('misplaced-field', written, message, { severity: 'warning' }));
   return false;
 }
+
+export const holdsUnder = (settings: Settings, { releases }: Finding): boolean =>
+  !releases ||
+  ((!releases.from || hasReached(settings[releases.of], releases.from)) &&
+    (!releases.before || !hasReached(settings[releases.of], releases.before)));

@@ -84,6 +84,7 @@ function analyseWith(context: Context, subject: Resource, choices: Choices): Ana
     hasPast: hasPast(context.history, subject),
     limitRanges: context.limitRanges,
     report: (found) => reported.push(found),
+    use: () => undefined,
     link: (from, to) => mentions.push({ from, to }),
     resolve<T extends Resource>(reference: Reference, from: Resource) {
       const target = choices.get(spanKey(reference.span));
@@ -94,7 +95,9 @@ function analyseWith(context: Context, subject: Resource, choices: Choices): Ana
       return link.resolution as Resolution<T>;
     },
   };
-  const plans = engineOf(subject.kind).files.plan(planner, subject);
+  const { files } = engineOf(subject.kind);
+  const plans = files.plan(planner, subject);
+  if (!choices.size) files.checkAcross(planner, subject);
   const budgets = plans.map((plan) => ({
     plan,
     root: derive(plan.root, observerOf(context.history, plan, subject.namespace)),

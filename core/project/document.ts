@@ -1,7 +1,7 @@
 /** One file, reduced to what bears on time and memory. The YAML tree is not kept. */
 import { ENGINES, readResources } from '../engines';
 import { code, finding, readLimitRanges, soundsLikeTiming } from '../model';
-import type { FieldNote, Finding, LimitRange, Reader, Resource, Site } from '../model';
+import type { FieldNote, Finding, LimitRange, Reader, Resource, Site, Use } from '../model';
 import type { ParseShell } from '../script';
 import { indexLines, readYaml, scalarsIn, skimYaml } from '../yaml';
 import type { Duplicate, Lines, Node, YamlError } from '../yaml';
@@ -18,6 +18,7 @@ export interface Document {
   findings: Finding[];
   notes: FieldNote[];
   sites: Site[];
+  uses: Use[];
   suppressions: Suppressions;
   kustomization?: Kustomization;
   limitRanges?: LimitRange[];
@@ -52,6 +53,7 @@ export function readDocument(
     findings: [],
     notes: [],
     sites: [],
+    uses: [],
     suppressions: new Map(),
   };
   if (/\/(\.headroom\.yml|headroom\.ya?ml)$/.test(path) && LIKE_CONFIG.test(text) && !/^kind:/m.test(text)) {
@@ -80,11 +82,12 @@ export function readDocument(
   const reader: Reader = {
     parseShell,
     report: (found) => document.findings.push(found),
+    use: (use) => maySkim || document.uses.push(use),
     explain: (note) => document.notes.push(note),
     // Completion works on a preview, and a preview is never skimmed.
     offer: ({ span, entries }, kind) => maySkim || document.sites.push({ span, kind, keys: [...entries.keys()] }),
   };
-  document.resources = documents.flatMap((root) => readResources(reader, root));
+  document.resources = documents.flatMap((root) => readResources(reader, root, true));
   if (hasRange) document.limitRanges = documents.flatMap((root) => readLimitRanges(reader, root));
   const isInResource = ({ kept }: Duplicate): boolean =>
     document.resources.some(({ span }) => span.start <= kept.key.start && kept.key.start <= span.end);

@@ -1,6 +1,6 @@
 /** Decides what each file shows: the cause once, on the side where someone can act on it. */
 import { compare, placeAll, wasShort, type Derived } from '../budget';
-import { bySeverity, code, groupBy, plural, type Finding, type RuleId, type Settings } from '../model';
+import { bySeverity, code, groupBy, holdsUnder, plural, type Finding, type RuleId, type Settings } from '../model';
 import { encloses, spanKey, type Span } from '../yaml';
 import type { Analysis, Claim } from './analysis';
 import type { Document } from './document';
@@ -32,7 +32,10 @@ export function reportFile({ document, settings, analyses, isSuppressed }: Repor
     }
   }
 
-  const shown = copies.filter(({ finding }) => settings.rules?.[finding.rule] !== 'off' && !isSuppressed(finding));
+  const shown = copies.filter(
+    ({ finding }) =>
+      settings.rules?.[finding.rule] !== 'off' && holdsUnder(settings, finding) && !isSuppressed(finding),
+  );
   const groups = groupBy(
     shown,
     ({ finding }) => `${finding.rule} ${document.lines().positionAt(finding.span.start).line}`,

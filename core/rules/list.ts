@@ -1,5 +1,10 @@
 /** Every rule, with its usual severity, in the order in which they run. The ids are public: see docs/rules.md. */
 export const RULES = {
+  'unknown-field': { severity: 'error', summary: 'A key that the kind does not have' },
+  'invalid-value': { severity: 'error', summary: 'A wrong type, name or value, a missing field, or a name used twice' },
+  'unknown-reference': { severity: 'error', summary: 'A use of a name that is not declared' },
+  'missing-input': { severity: 'error', summary: 'A required parameter, artifact or workspace that is not given' },
+  'script-syntax': { severity: 'warning', summary: 'A script that its own shell refuses' },
   'invalid-duration': { severity: 'error', summary: 'A duration that the field refuses, or that breaks at run time' },
   'invalid-retries': { severity: 'error', summary: 'A retry count, policy or backoff that cannot be used' },
   'invalid-graph': { severity: 'error', summary: 'Tasks that wait for each other, or for one that does not exist' },

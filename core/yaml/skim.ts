@@ -1,8 +1,36 @@
 /** Reading without positions, which is about five times faster. */
-import { FAILSAFE_SCHEMA, loadAll } from 'js-yaml';
+import { FAILSAFE_SCHEMA, loadAll, Type } from 'js-yaml';
 import { isTooLarge, MAX_DEPTH } from './limits';
 import type { Entry, Node, Scalar, Span } from './node';
 import type { YamlFile } from './read';
+import { typeOfPlain } from './scalar';
+
+/** An unquoted scalar that is not a string. js-yaml takes a key's text from `toString`, unless it is a plain object. */
+class Typed {
+  readonly [Symbol.toStringTag] = 'Typed';
+  constructor(readonly text: string) {}
+  toString(): string {
+    return this.text;
+  }
+}
+
+const SCHEMA = FAILSAFE_SCHEMA.extend({
+  implicit: [
+    new Type('!typed', {
+      kind: 'scalar',
+      resolve: (text: string | null) => typeOfPlain(text ?? '').type !== 'string',
+      construct: (text: string | null) => new Typed(text ?? ''),
+    }),
+  ],
+});
+
+const typeOf = (value: unknown): Pick<Scalar, 'type' | 'number'> =>
+  value instanceof Typed
+    ? typeOfPlain(value.text)
+    : {
+        type: value === null ? 'null' : (typeof value as Scalar['type']),
+        number: typeof value === 'number' ? value : undefined,
+      };
 
 /** Its spans nest and differ as real ones do, but point at nothing. */
 function converter(file: string): (value: unknown, depth: number) => Node {
@@ -12,16 +40,16 @@ function converter(file: string): (value: unknown, depth: number) => Node {
 
   return function convert(value: unknown, depth: number): Node {
     const span = next();
-    if (typeof value !== 'object' || value === null) {
+    if (typeof value !== 'object' || value === null || value instanceof Typed) {
       const scalar = `${(value ?? '') as string}`;
-      const type = value === null || scalar === 'null' || scalar === '~' ? 'null' : (typeof value as Scalar['type']);
+      const { type, number } = typeOf(value);
       return {
         kind: 'scalar',
         span,
         shared: false,
         type,
         text: scalar,
-        number: typeof value === 'number' ? value : undefined,
+        number,
         style: 'plain',
         source: scalar,
         sourceStart: span.start,
@@ -51,16 +79,13 @@ export function nodeOfJson(value: unknown): Node | undefined {
   }
 }
 
-/**
- * Every scalar but a null is a string. Undefined for anything but plain, valid YAML: `readYaml` has the last word on
- * the rest.
- */
+/** Undefined for anything but plain, valid YAML: `readYaml` has the last word on the rest. */
 export function skimYaml(file: string, text: string): YamlFile | undefined {
   const convert = converter(file);
   try {
     const documents = isTooLarge(text)
       ? undefined
-      : loadAll(text, null, { schema: FAILSAFE_SCHEMA }).map((root) => convert(root, 0));
+      : loadAll(text, null, { schema: SCHEMA }).map((root) => convert(root, 0));
     return documents && { documents, duplicates: [], errors: [], isTemplate: false };
   } catch {
     return undefined;

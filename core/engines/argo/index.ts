@@ -33,6 +33,8 @@ export const argo: Engine = {
       /^\{\{(=|\s*(workflow|inputs|outputs|steps|tasks|item|pod|node|retries|lastRetry|cronworkflow|status|exitCode|duration|resourcesDuration)\b)/,
     read: readArgo,
     plan: planArgo,
+    check: () => undefined,
+    checkAcross: () => undefined,
   },
 
   runs: {

@@ -25,6 +25,8 @@ export const tekton: Engine = {
         .flatMap((key) => itemsAt(root, 'spec', key))
         .map((template) => [{ ...reader, inTrigger: true }, template]),
     plan: planTekton,
+    check: () => undefined,
+    checkAcross: () => undefined,
   },
 
   runs: {
