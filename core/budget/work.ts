@@ -25,6 +25,8 @@ export interface Limit {
   source?: 'elsewhere' | 'parameter';
   /** What was assumed and which setting confirms it. A finding that rests on this is at most a warning. */
   assumption?: string;
+  /** It differs from run to run: `amount` is the least, and this the most. Nothing is assumed of what passes this too. */
+  atMost?: Nanos;
   /** The written value that it is, or comes from. */
   span?: Span;
   slot?: Slot;
@@ -107,6 +109,10 @@ export interface Work {
   limit?: Limit;
   /** Passing this fails the work, but does not end it. */
   verdict?: Limit;
+  /** The least time until its schedule starts it again, where that does not end it. `isMeant`: runs are to overlap. */
+  period?: KnownLimit & { dropsStarts: boolean; isMeant: boolean };
+  /** A setting that was written for it, but has no effect where it runs. */
+  ignored?: { label: string; span: Span; amount?: Nanos };
   retry?: Retry;
   /** Where it is given a retry strategy, even one of no retries. */
   strategy?: Span;

@@ -31,19 +31,26 @@ export function waitsSum({ work: { retry } }: Derived): string | undefined {
   return series?.backoff && backoffSum(series.backoff, series.retries);
 }
 
-export const remarksOn = (node: Derived, now?: number): string[] => compact(...describePast(node, now), node.work.note);
+export const remarksOn = (node: Derived, now?: number): string[] =>
+  compact(
+    ...describePast(node, now),
+    node.work.note,
+    node.work.ignored && `${capitalise(node.work.ignored.label)} does not apply here.`,
+  );
 
 /** With `now`, in milliseconds since the epoch, it gives the age of past runs. */
 export function describe(placement: Placement, now?: number): string[] {
   const { node, clocks } = placement;
   const { work, floor, demand, ceiling } = node;
-  const { retry, limit, parallelism } = work;
+  const { retry, limit, parallelism, period } = work;
   const clock = tightest(clocks);
   const phases = work.role === 'run' ? node.parts.flatMap((part) => part.work.limit ?? []) : [];
 
   return compact(
     limit && describeLimit(limit),
     ...phases.map(describeLimit),
+    period &&
+      `${capitalise(stateLimit(period))}: ${period.dropsStarts ? 'a start is dropped while a run is going' : 'a run that takes longer overlaps the next'}.`,
     retry && `Attempts: ${attemptsSum(node)}${retry.inheritedFrom ? `, from ${retry.inheritedFrom}` : ''}.`,
     waitsSum(node) && `Waits: ${waitsSum(node)}.`,
     retry?.window &&
@@ -76,7 +83,10 @@ export function summarise(root: Derived): string {
   const untimed = placeAll(root).filter(
     ({ node }) => node !== root && node.work.isPod && node.work.limit?.origin !== 'written',
   ).length;
-  return `Worst case: ${compact(...tallies, untimed && `${plural(untimed, 'task has', 'tasks have')} no timeout`).join(' · ')}`;
+  const gap =
+    root.work.period ?? (budgeted.length && root.work.limit?.origin === 'derived' ? root.work.limit : undefined);
+  const next = gap && `${root.work.period ? 'next start' : 'replaced'} after ${time(gap.amount)}`;
+  return `Worst case: ${compact(...tallies, next, untimed && `${plural(untimed, 'task has', 'tasks have')} no timeout`).join(' · ')}`;
 }
 
 export const titleOf = (kind: string, title: string): string => `${kind} ${code(title)}`;

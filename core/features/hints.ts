@@ -49,13 +49,22 @@ function hintsFor({ node, parent }: Placement): Hint[] {
     const written = parent?.node.parts.find(({ work }) => work !== node.work)?.work.limit?.span;
     if (role === 'phase' && limit.origin === 'derived' && written && limit.detail)
       hints.push({ span: written, label: `${node.work.name} gets ${amount}` });
-    else if (role !== 'phase' && limit.detail && (limit.origin !== 'written' || limit.source === 'elsewhere'))
+    else if (
+      role !== 'phase' &&
+      (role !== 'run' || limit.origin !== 'derived') &&
+      limit.detail &&
+      (limit.origin !== 'written' || limit.source === 'elsewhere')
+    )
       atName.push(`timeout ${amount} (${limit.detail})`);
     const isHidden = limit.slot
       ? limit.slot.form !== 'duration' && isKnown(limit.amount) && limit.amount >= 2n * MINUTE
       : limit.source !== undefined;
     if (limit.span && limit.origin === 'written' && isHidden) hints.push({ span: limit.span, label: amount });
   }
+
+  const gap = node.work.period ?? (role === 'run' && limit?.origin === 'derived' ? limit : undefined);
+  if (gap?.span)
+    hints.push({ span: gap.span, label: `${gap === limit ? 'replaced' : 'next start'} after ${time(gap.amount)}` });
 
   const [attempts, waits] = [attemptsSum(node), waitsSum(node)];
   if (retry && attempts) {

@@ -68,6 +68,17 @@ function chartOf(top: Placement, basis: Basis, locate: Locate<Place | undefined>
       });
     }
 
+    const { period } = node.work;
+    if (period) {
+      const place = period.span && locate(period.span);
+      chart.lines.push({
+        label: `next start ${time(period.amount)}`,
+        at: toSeconds(period.amount),
+        text: describeLimit(period),
+        place,
+      });
+    }
+
     chart.isPartial ||= chart.rows.length >= MOST_ROWS;
     if (chart.isPartial) return;
     const phases = top.node.parts.filter(({ work }) => work.parts.length).length;

@@ -144,7 +144,7 @@ function report(
     {
       severity: way.optional || need === limit.amount ? 'warning' : 'error',
       work,
-      limit,
+      limit: limit.atMost !== undefined && need > limit.atMost ? { ...limit, assumption: undefined } : limit,
       about: name,
       excess: need - limit.amount,
       fixes: () => raiseClocks(plan, clocksOver(holder, ways), withMargin(need - way.spent)),

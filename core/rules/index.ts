@@ -2,6 +2,7 @@
 import { placeAll, type Derived } from '../budget';
 import type { Finding, Plan } from '../model';
 import { cannotFinish } from './cannot-finish';
+import { cronOverlap } from './cron-overlap';
 import { invalidResources } from './invalid-resources';
 import { RULES, type RuleId } from './list';
 import { memoryOverrun } from './memory-overrun';
@@ -22,6 +23,7 @@ const CHECKS: Partial<Record<string, (subject: Subject) => Finding[]>> = {
   'unreachable-timeout': unreachableTimeout,
   'retries-overrun': retriesOverrun,
   'path-overrun': pathOverrun,
+  'cron-overlap': cronOverlap,
   'retries-without-timeout': retriesWithoutTimeout,
   'unbounded-retries': unboundedRetries,
   'nested-retries': nestedRetries,

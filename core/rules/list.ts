@@ -19,6 +19,7 @@ export const RULES = {
   'ineffective-setting': { severity: 'warning', summary: 'A timing setting that does not do what it says' },
   'finally-at-risk': { severity: 'info', summary: 'Cleanup that can be lost or cut short' },
   'path-overrun': { severity: 'info', summary: 'Written timeouts on one path that add up to more than the budget' },
+  'cron-overlap': { severity: 'info', summary: 'A run that may outlast the gap in its schedule' },
   'default-timeout-applies': {
     severity: 'info',
     summary: 'A task that stops at the default although its run was raised',

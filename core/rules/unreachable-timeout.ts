@@ -9,7 +9,9 @@ export function unreachableTimeout({ plan, placements, explained }: Subject): Fi
   return placements.flatMap((placement) => {
     const { work, floor } = placement.node;
     const { limit } = work;
-    if (!isKnownLimit(limit) || limit.origin !== 'written' || !limit.span || work.role === 'phase') return [];
+    if (!isKnownLimit(limit) || limit.origin !== 'written' || !limit.span) return [];
+    // A phase may have the whole of its run's budget.
+    if (work.role === 'phase' && placement.clocks.every((clock) => clock.limit.amount >= limit.amount)) return [];
 
     // Inside a timeout that is itself out of reach, the limits further out have been reported once already.
     const nearest = Math.max(

@@ -64,7 +64,9 @@ export function maskTemplate(source: string): Masked {
       if (line.onlyTags) {
         // Empty lines, unlike spaces or comments, are harmless at any depth and inside block scalars.
         pieces.push(between.trimEnd().padEnd(between.length + tag.length, '\n'));
-        if (!silent) masked.holes.push(start);
+        // What a block adds stands between its start and its end, so neither adds to the text outside it.
+        const isOutside = statement?.startsWith('end') || (statement && beforeNextDocument(source, copied));
+        if (!silent && !isOutside) masked.holes.push(start);
       } else if (statement || silent) {
         pieces.push(between, ' '.repeat(tag.length));
         if (!silent) masked.holes.push(start);
@@ -75,6 +77,15 @@ export function maskTemplate(source: string): Masked {
     }
   }
   return { ...masked, text: pieces.join('') + source.slice(copied) };
+}
+
+/** Whether only blank lines, comments and the starts of other blocks come before the next `---`. */
+function beforeNextDocument(source: string, from: number): boolean {
+  const lines = source.slice(from, from + 2000).split('\n');
+  const next = lines.find(
+    (line) => !/^\s*(#|$)/.test(line) && !STATEMENT.test(line.trim()) && !SILENT.test(line.trim()),
+  );
+  return next?.startsWith('---') ?? false;
 }
 
 interface TagLine {
@@ -123,5 +134,5 @@ export function blockAt({ blocks }: Masked, offset: number): number {
 }
 
 /** Whether rendering may change its syntax. The variables of Argo and Pipelines-as-Code are only ever a name. */
-export const isTemplate = ({ holes, placeholders }: Masked): boolean =>
-  holes.length > 0 || placeholders.some(({ text }) => /^\{\{-? *([.$"`(]|\w+ +[^\s}])/.test(text));
+export const isTemplate = ({ holes, blocks, placeholders }: Masked): boolean =>
+  holes.length > 0 || blocks.length > 0 || placeholders.some(({ text }) => /^\{\{-? *([.$"`(]|\w+ +[^\s}])/.test(text));

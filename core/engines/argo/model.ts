@@ -162,8 +162,13 @@ export interface Spec {
   base?: Reference;
 }
 
+export interface Cron {
+  concurrency?: Setting<string>;
+  /** Absent unless all its starts are known. */
+  schedule?: { shortest: Nanos; longest: Nanos; span: Span; whole: Span; mayStop: boolean };
+}
+
 export interface ArgoResource extends Resource {
   spec: Spec;
-  /** A CronWorkflow's `concurrencyPolicy`. */
-  concurrency?: Setting<string>;
+  cron?: Cron;
 }

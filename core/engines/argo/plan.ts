@@ -1,19 +1,17 @@
 /** Each Argo resource as plans: its run from the entrypoint, and the templates that this does not reach. */
 import { inSeries, runOf, type Limit, type Part, type Work } from '../../budget';
 import {
-  code,
-  finding,
   historyKey,
   keyOfReference,
   knownValue,
   setSlot,
   resizeEach,
-  rewrite,
   spansOf,
   type Plan,
   type Planner,
 } from '../../model';
 import type { Span } from '../../yaml';
+import { checkReplace, scheduled } from './cron';
 import { checkGraph } from './graph';
 import { mergeSpecs } from './inherit';
 import type { ArgoResource, Invocation, Params, Spec, Template } from './model';
@@ -44,7 +42,7 @@ export function planArgo(planner: Planner, subject: ArgoResource): Plan[] {
 
   for (const { body } of subject.spec.templates)
     if (body.type === 'dag' && !body.open) checkGraph(body.tasks).forEach(planner.report);
-  checkReplace(planner, subject, spec);
+  if (subject.cron) checkReplace(subject.cron, spec).forEach(planner.report);
   for (const reference of subject.spec.references) planner.resolve(reference, subject);
   const plans =
     spec.entrypoint || spec.base
@@ -104,7 +102,11 @@ function planRun(scope: Scope, subject: ArgoResource, spec: Spec, whyUnknown: st
     ...(exit ? [{ ...phase('exit handler', exit, exit.template?.span ?? nameSpan), within: OUTSIDE }] : []),
   ];
   return {
-    root: { ...runOf(title, nameSpan, phases), note: whyUnknown && `Its template is unknown because ${whyUnknown}.` },
+    root: {
+      ...runOf(title, nameSpan, phases),
+      ...(subject.cron && scheduled(subject.cron)),
+      note: whyUnknown && `Its template is unknown because ${whyUnknown}.`,
+    },
     isRun: !isTemplate(subject) || deadline?.whole !== undefined,
     anchor: subject.spec.base?.span ?? subject.spec.entrypoint?.span ?? nameSpan,
     historyKeys: [...historyKey(subject.kind, title), ...keyOfReference(subject.spec.base)],
@@ -158,16 +160,4 @@ function planLibrary(
     review: reviewSums,
     resize: resizeEach,
   };
-}
-
-function checkReplace(planner: Planner, { concurrency }: ArgoResource, { exit }: Spec): void {
-  if (concurrency?.value !== 'Replace' || !exit?.template) return;
-  const message = `\`Replace\` terminates a run that is still going when the next is due, and its exit handler ${code(exit.template.name)} then never runs.`;
-  const related = [{ span: exit.template.span, message: 'The exit handler.' }];
-  planner.report(
-    finding('finally-at-risk', concurrency.span, message, {
-      related,
-      fixes: () => [rewrite(concurrency.owner, concurrency.name, 'Forbid', false)],
-    }),
-  );
 }

@@ -10,6 +10,7 @@ import {
   type Reference,
 } from '../../model';
 import { asMapping, asScalar, entryOf, get, mappingsAt, textAt, type Mapping, type Node } from '../../yaml';
+import { readCron } from './cron';
 import { FIELDS, PLACES } from './fields';
 import type { ArgoResource, Spec } from './model';
 import { readExit, readParams, readPlaces, readReference } from './read-call';
@@ -40,7 +41,7 @@ export function readArgo(common: Reader, root: Mapping): ArgoResource | undefine
     spec && {
       ...base,
       spec: readSpec(reader, spec),
-      concurrency: readSetting(reader, outer, 'concurrencyPolicy', FIELDS.concurrency),
+      cron: readCron(reader, outer),
     }
   );
 }

@@ -2,8 +2,12 @@
 import { SECOND } from '../../base';
 import { isKnownLimit, placeAll, withMargin, type Derived, type Placement } from '../../budget';
 import { code, finding, setSlot, stateLimit, time, type Finding } from '../../model';
+import { checkBorrowed } from './borrowed';
 
-export const reviewSums = (root: Derived): Finding[] => [...placeAll(root).flatMap(checkPodFits), ...checkExit(root)];
+export const reviewSums = (root: Derived): Finding[] => [
+  ...placeAll(root).flatMap((placement) => [...checkPodFits(placement), ...checkBorrowed(placement)]),
+  ...checkExit(root),
+];
 
 /** Argo rounds what is left of a timeout down to seconds, and makes no pod for one second or less. */
 function checkPodFits({ node: { work, floor }, optional }: Placement): Finding[] {

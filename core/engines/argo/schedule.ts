@@ -3,7 +3,7 @@
  * too (`@every`, any step), so the fields are spelt out first, and `croner` does the calendar.
  */
 import { Cron } from 'croner';
-import { code, parseGoDuration, plural, SECOND, type Nanos } from '../../base';
+import { code, groupBy, MINUTE, parseGoDuration, plural, SECOND, type Nanos } from '../../base';
 
 /** `pattern` has five fields, each `*` or a list of numbers. */
 export type Schedule = { every: Nanos } | { pattern: string; timezone?: string };
@@ -100,4 +100,66 @@ export function parseSchedule(written: string): Schedule | Refusal {
 export function startsOf(pattern: string, from: Date, count: number, timezone = 'UTC'): Date[] {
   // A field of commas alone is accepted, and matches nothing.
   return pattern.split(' ').includes('') ? [] : new Cron(pattern, { timezone }).nextRuns(count, from);
+}
+
+const MOST_SCHEDULES = 50;
+const DAY = 24 * 60;
+/** The calendar repeats after 28 years, so no gap depends on today's date. */
+const [FIRST_DAY, DAYS_IN_CYCLE] = [Date.UTC(2001, 0, 1), 28 * 365 + 7];
+
+/** The days with a start, counted from `FIRST_DAY`. */
+function daysOf(calendar: string, days: number): number[] {
+  const cron = new Cron(`0 0 ${calendar}`, { utcOffset: 0 });
+  const found: number[] = [];
+  for (let next = cron.nextRun(new Date(FIRST_DAY - 1000)); next; next = cron.nextRun(next)) {
+    const day = (next.getTime() - FIRST_DAY) / (DAY * 60_000);
+    if (day > days) break;
+    found.push(day);
+  }
+  return found;
+}
+
+/** The minutes of such a day that have one. */
+function minutesOf([minutes = '', hours = '']: string[]): number[] {
+  const listed = (field: string, length: number): number[] =>
+    field === '*' ? Array.from({ length }, (_, index) => index) : field.split(',').map(Number);
+  return listed(hours, 24).flatMap((hour) => listed(minutes, 60).map((minute) => hour * 60 + minute));
+}
+
+/**
+ * The least and the most time between two starts of any of the schedules, leaving aside changes to summer time.
+ * Undefined where they keep different clocks, as `@every` does, which counts from when the controller started.
+ */
+export function gapsOf(written: string[]): { shortest: Nanos; longest: Nanos } | undefined {
+  const all = [...new Set(written)].map(parseSchedule);
+  const [first] = all;
+  if (first && 'every' in first && all.length === 1) return { shortest: first.every, longest: first.every };
+  const timed = all.filter((one) => 'pattern' in one);
+  const patterns = timed.map(({ pattern }) => pattern.split(' '));
+  if (timed.length < all.length || all.length > MOST_SCHEDULES || patterns.flat().includes('')) return undefined;
+  if (new Set(timed.map(({ timezone }) => timezone)).size !== 1) return undefined;
+
+  const length = patterns.every(([, , day, month]) => day === '*' && month === '*') ? 14 : DAYS_IN_CYCLE;
+  const starts = patterns.flatMap((fields, index) =>
+    daysOf(fields.slice(2).join(' '), length).map((day) => ({ day, index })),
+  );
+  const [gaps, byActive] = [new Set<number>(), new Map<string, number[]>()];
+  let last: number | undefined;
+  for (const [day, active] of groupBy(
+    starts.sort((a, b) => a.day - b.day),
+    (start) => start.day,
+  )) {
+    const key = active.map(({ index }) => index).join();
+    if (!byActive.has(key)) {
+      const minutes = [...new Set(active.flatMap(({ index }) => minutesOf(patterns[index]!)))].sort((a, b) => a - b);
+      minutes.slice(1).forEach((minute, index) => gaps.add(minute - minutes[index]!));
+      byActive.set(key, minutes);
+    }
+    const minutes = byActive.get(key)!;
+    if (last !== undefined) gaps.add(day * DAY + minutes[0]! - last);
+    last = day * DAY + minutes.at(-1)!;
+  }
+  return gaps.size
+    ? { shortest: BigInt(Math.min(...gaps)) * MINUTE, longest: BigInt(Math.max(...gaps)) * MINUTE }
+    : undefined;
 }

@@ -1,10 +1,11 @@
 /** The limit and the retries that one template ends up with, and the settings that lose out on the way. */
 import { SECOND, type Nanos } from '../../base';
 import { isKnown, isKnownLimit, min, type Limit, type Retry, type Slot, type Work } from '../../budget';
-import { code, finding, removeField, renameField, setSlot, time } from '../../model';
+import { code, finding, removeField, renameField, rewrite, setSlot, time } from '../../model';
 import type { Finding, Fix, Planner } from '../../model';
 import type { Backoff, Patch, Setting, Strategy, Template, Timing } from './model';
-import { skipsBackoffWithoutLimit, supports } from './versions';
+import { exclusionOf, type Exclusion } from './retry-expression';
+import { expressionImpliesAlways, skipsBackoffWithoutLimit, supports } from './versions';
 
 export interface Use {
   planner: Planner;
@@ -69,19 +70,30 @@ export function limitOf({ planner, template, timing, fallback, patches, value }:
   };
 }
 
+/** Which failures are retried. */
+function conditionsOf(
+  { planner, template, value }: Use,
+  strategy: Strategy,
+): { policy: string; expression?: string; exclusion?: Exclusion } {
+  const expression = supports(planner, 'expression', strategy.expression?.whole)
+    ? value(strategy.expression)
+    : undefined;
+  const policy = value(strategy.policy) ?? (expression && expressionImpliesAlways(planner) ? 'Always' : 'OnFailure');
+  const hasOneMain = template.pod.members.some(({ under }) => under === 'container' || under === 'script');
+  // A daemon is also retried when it succeeds.
+  const exclusion = expression && !template.isDaemon ? exclusionOf(policy, expression, hasOneMain) : undefined;
+  return { policy, expression, exclusion };
+}
+
 export function retryOf(use: Use): Retry | undefined {
   const { planner, template, timing, value } = use;
   const strategy = timing.strategy ?? use.fallback;
   if (!strategy) return undefined;
   const { limit, backoff } = strategy;
-  const expression = supports(planner, 'expression', strategy.expression?.whole)
-    ? value(strategy.expression)
-    : undefined;
+  const { policy: actual, expression, exclusion } = conditionsOf(use, strategy);
   const count = value(limit) ?? 'unlimited';
-  if (count === 0 || expression === 'false') return undefined;
+  if (count === 0 || expression === 'false' || exclusion?.isTotal) return undefined;
 
-  const policy = value(strategy.policy);
-  const actual = policy ?? (expression ? 'Always' : 'OnFailure');
   const maxDuration = backoff?.maxDuration;
   const source = !timing.strategy
     ? '`spec.retryStrategy`'
@@ -138,7 +150,7 @@ function asCap(planner: Planner, backoff: Backoff | undefined): Fix | undefined 
 }
 
 export const checkTiming = (use: Use, work: Work): Finding[] =>
-  [...checkClocks(use), ...checkBackoff(use, work)].map((found) => ({ ...found, work }));
+  [...checkClocks(use), ...checkPolicy(use), ...checkBackoff(use, work)].map((found) => ({ ...found, work }));
 
 const remove = ({ owner, name }: Setting<unknown>): Fix => removeField(owner, name);
 
@@ -184,6 +196,21 @@ function checkClocks({ planner, template, timing, fallback, value }: Use): Findi
     found.push(finding('unreachable-timeout', pendingTimeout.span, message, { fixes: () => [remove(pendingTimeout)] }));
   }
   return found;
+}
+
+function checkPolicy(use: Use): Finding[] {
+  const strategy = use.timing.strategy ?? use.fallback;
+  if (!strategy?.expression || use.value(strategy.limit) === 0) return [];
+  const { policy, exclusion } = conditionsOf(use, strategy);
+  if (!exclusion) return [];
+  const ending =
+    exclusion.status === 'Failed' ? 'Failed, as one whose command exits with an error has' : 'ended in Error';
+  const outcome = exclusion.isTotal
+    ? `${code(use.template.name)} is never retried`
+    : 'that part of it never leads to a retry';
+  const message = `\`expression\` asks to retry an attempt that has ${ending}, but the policy ${code(policy)} retries no such attempt, and both must agree: ${outcome}.`;
+  const fixes = (): Fix[] => [rewrite(strategy.policy?.owner ?? strategy.span, 'retryPolicy', 'Always', false)];
+  return [finding('ineffective-setting', (strategy.policy ?? strategy.expression).span, message, { fixes })];
 }
 
 function checkBackoff(use: Use, { retry, limit: attempt, name }: Work): Finding[] {

@@ -15,5 +15,9 @@ const SINCE = {
 export const skipsBackoffWithoutLimit = ({ settings }: Planner): boolean =>
   hasReached(settings.argoVersion, version(3, 4));
 
+/** Until 3.5 an expression left the policy at `OnFailure`. */
+export const expressionImpliesAlways = ({ settings }: Planner): boolean =>
+  hasReached(settings.argoVersion, version(3, 5));
+
 export const supports = (planner: Planner, field: keyof typeof SINCE, written: Span | undefined): boolean =>
   knowsField(planner, 'Argo', planner.settings.argoVersion, SINCE[field], code(field), written);

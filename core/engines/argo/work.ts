@@ -3,6 +3,7 @@ import { inSeries, orderByDependencies, type Part, type Work } from '../../budge
 import { code, historyKey, knownValue, spansOf, type Planner } from '../../model';
 import { scriptParts } from '../../script';
 import type { Span } from '../../yaml';
+import { leftBehind } from './borrowed';
 import { podOf, type PodUse } from './containers';
 import { partsOf, placeSteps, placeTasks, type Expand } from './graph';
 import { mergeTiming } from './inherit';
@@ -186,6 +187,7 @@ function templateWork(scope: Scope, template: Template): Work {
     parallelism: parallelism && slots ? { count: slots, of: 'parts', span: parallelism.span } : undefined,
     ...bodyOf(scope, use, body),
   };
+  if (resource !== own) work.ignored = leftBehind(resource, template, work);
   checkTiming(use, work).forEach(planner.report);
   if (!template.isDaemon) return work;
   return {

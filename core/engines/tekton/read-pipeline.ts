@@ -2,6 +2,7 @@ import { code, finding, isUndecided, knownValue, removeField, reportMisplaced } 
 import { asMapping, asScalar, entryOf, get, itemsAt, mappingsAt, scalarsAt, scalarsIn, textAt } from '../../yaml';
 import type { Mapping, Node } from '../../yaml';
 import { FAILS_LATER, MEANINGS, PLACES, readDuration, readOnError, readRetries } from './fields';
+import { checkFinallyResults } from './finally-results';
 import type { PipelineSpec, PipelineTask, Source } from './model';
 import type { TektonReader } from './read-containers';
 import { isGuarded, readTaskSource } from './read-task';
@@ -18,6 +19,10 @@ export function readPipelineSpec(reader: TektonReader, spec: Mapping): PipelineS
   reportMisplaced(reader, spec, PLACES.pipeline);
   const read = (name: string): PipelineTask[] => mappingsAt(spec, name).map((task) => readPipelineTask(reader, task));
   const [tasks, cleanup] = [read('tasks'), read('finally')];
+
+  mappingsAt(spec, 'finally').forEach((task, index) =>
+    checkFinallyResults(task, cleanup[index]!.resultsOf).forEach(reader.report),
+  );
 
   const mayHideTasks = (list: Node | undefined): boolean =>
     list !== undefined &&
