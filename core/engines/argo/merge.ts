@@ -8,7 +8,7 @@ const MERGE_KEYS = new Map([
   ['hostAliases', 'ip'],
 ]);
 
-const STORES = ['s3', 'git', 'http', 'artifactory', 'hdfs', 'raw', 'oss', 'gcs', 'azure', 'plugin'];
+export const STORES = ['s3', 'git', 'http', 'artifactory', 'hdfs', 'raw', 'oss', 'gcs', 'azure', 'plugin'];
 
 export function joinSpecs(base: JsonObject, own: JsonObject): JsonObject {
   // A template cannot suspend its workflows.

@@ -19,7 +19,7 @@ import { readStrategy } from './read-strategy';
 import { readPatch, readTemplate, readTiming } from './read-template';
 import { readSetting } from './settings';
 
-const KINDS = ['Workflow', 'WorkflowTemplate', 'ClusterWorkflowTemplate', 'CronWorkflow'];
+export const KINDS = ['Workflow', 'WorkflowTemplate', 'ClusterWorkflowTemplate', 'CronWorkflow'];
 
 const whyNoVariable = (text: string): string | undefined =>
   /^\{\{(=|\s*(inputs|workflow)\.parameters\.)/.test(text)
