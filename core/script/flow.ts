@@ -1,6 +1,7 @@
 /** Which commands of a shell script are sure to run, and to be waited for, whenever the script succeeds. */
 import type * as sh from 'unbash';
 import { isLiteral, programOf } from './commands';
+import { argumentsOf, childrenOf, scriptsIn, wordsIn, type Node } from './tree';
 
 /** How sure a command is to run: whatever happens, in every run of the script that succeeds, or neither. */
 export type Certainty = 'always' | 'on-success' | 'maybe';
@@ -11,55 +12,16 @@ export interface ReachedCommand {
   background: boolean;
 }
 
-type Node = sh.Statement | sh.Statement['command'] | sh.CompoundList;
-
 /** Commands that neither fail nor end the script. */
 const HARMLESS = new Set(['echo', 'printf', 'set', 'true', ':', 'date', 'sleep', 'export', 'pwd']);
 /** Commands that can end the script, or a sleep, in ways that we cannot follow. */
 const OPAQUE = new Set(['eval', 'source', '.', 'kill', 'pkill', 'killall', 'alias', 'enable', 'builtin', 'logout']);
 
-function childrenOf(node: Node): readonly Node[] {
-  switch (node.type) {
-    case 'Statement':
-    case 'Redirected':
-      return [node.command];
-    case 'CompoundList':
-    case 'AndOr':
-    case 'Pipeline':
-      return node.commands;
-    case 'If':
-      return [
-        node.clause,
-        node.then,
-        ...node.elif.flatMap(({ clause, then }) => [clause, then]),
-        ...(node.else ? [node.else] : []),
-      ];
-    case 'While':
-      return [node.clause, node.body];
-    case 'Case':
-      return node.items.map(({ body }) => body);
-    default:
-      return 'body' in node && typeof node.body !== 'string' ? [node.body] : [];
-  }
-}
-
-const wordsOf = (command: sh.Command): string[] =>
-  command.args.map((word) => (word.type === 'Word' ? word.value : word.text));
-
 /** The scripts in `$(…)`, as in `out=$(timeout 30m make)`. */
-function substitutionsIn({ prefix, args }: sh.Command): sh.Script[] {
-  const words = [...prefix, ...args]
-    .flatMap((part) => (part.type === 'Assignment' ? part.value : part))
-    .filter((word) => word.type === 'Word');
-  const parts = words
-    .flatMap((word) => word.parts ?? [])
-    .flatMap((part) => (part.type === 'DoubleQuoted' ? part.parts : part));
-  return parts.flatMap((part) =>
-    part.type === 'CommandExpansion' && part.text.startsWith('$(') && part.script && !part.script.errors?.length
-      ? part.script
-      : [],
-  );
-}
+const substitutionsIn = (command: sh.Command): sh.Script[] =>
+  wordsIn(command)
+    .flatMap(scriptsIn)
+    .filter(({ errors }) => !errors?.length);
 
 const functionsIn = (node: Node): sh.Function[] => [
   ...(node.type === 'Function' ? [node] : []),
@@ -68,7 +30,7 @@ const functionsIn = (node: Node): sh.Function[] => [
 
 /** Whether the command can end the script with success, or make a later failure a success. */
 function mayEndWell(command: sh.Command, exiting: Set<string>, inFunction: boolean): boolean {
-  const words = wordsOf(command);
+  const words = argumentsOf(command);
   const name = command.name?.value;
   if (name === undefined) return false;
   if (name === 'exit' || (name === 'return' && !inFunction))
@@ -129,7 +91,7 @@ export function reachCommands(script: sh.Script, text: string, exitsOnError: boo
     for (const inner of substitutionsIn(command))
       visitList(inner.commands, { sure: false, last: false, background, inFunction: true });
     if (inFunction) return;
-    if (name === 'set' && wordsOf(command).some((word) => /^-[a-z]*[eu]|^(errexit|nounset)$/.test(word)))
+    if (name === 'set' && argumentsOf(command).some((word) => /^-[a-z]*[eu]|^(errexit|nounset)$/.test(word)))
       errexit = true;
     if (mayEndWell(command, exiting, false) || (name === 'exit' && sure)) lower('maybe');
     else if (name === 'exit' || defined.has(name) || (errexit && !cannotFail(command))) lower('on-success');

@@ -2,7 +2,7 @@
 import type * as sh from 'unbash';
 import { locator, type Scalar, type Span } from '../yaml';
 import { inlineScript, interpreterOf, shellOptions, valueOfWord, withCommands } from './read';
-import type { ParseShell, RunBy } from './read';
+import type { ParseShell, ScriptFile } from './read';
 import { SIZES_HEAP } from './runtimes';
 
 /** A word, or the value of a variable. */
@@ -49,7 +49,7 @@ export const textOf = (scalar: Scalar): Text => ({
 });
 
 /** `argv` is `command` and `args`. With no `command`, the first of them may be a program or an option of the image's. */
-export function readLaunch(parse: ParseShell, argv: Scalar[], file?: { script: Scalar; by: RunBy }): Launch {
+export function readLaunch(parse: ParseShell, argv: Scalar[], file?: ScriptFile): Launch {
   const words = argv.map(({ text }) => text);
   const commands = (): Command[] | undefined => {
     const interpreter = file && interpreterOf(file.script, file.by);

@@ -28,6 +28,11 @@ const exitsOnError = (options: string[]): boolean => options.some((option) => /^
 /** How a script file is run: by `interpreter`; with none, as its first line says, and by `fallback` if that does not. */
 export type RunBy = { interpreter: string[] } | { fallback: string[] };
 
+export interface ScriptFile {
+  script: Scalar;
+  by: RunBy;
+}
+
 /** The words that start a script file. Undefined if nothing does. */
 export function interpreterOf(script: Scalar, by: RunBy): string[] | undefined {
   const shebang = /^\s*#!\s*(.*)/.exec(script.text)?.[1]?.trim().split(/\s+/);
@@ -43,14 +48,34 @@ export function readScript(parse: ParseShell, script: Scalar, by: RunBy): Script
   return options ? readShell(parse, script, exitsOnError(options)) : NO_SCRIPT;
 }
 
+const operandOf = (options: string[]): number =>
+  options.findIndex((option, index) => !/^[-+]/.test(option) && !/^[-+][a-z]*o$/i.test(options[index - 1] ?? ''));
+
 /** The script of `sh -c SCRIPT`, and the shell's flags. `options` are the last words of `argv`. */
 export function inlineScript(argv: Scalar[], options: string[]): { script: Scalar; flags: string[] } | undefined {
-  const operand = options.findIndex(
-    (option, index) => !/^[-+]/.test(option) && !/^[-+][a-z]*o$/i.test(options[index - 1] ?? ''),
-  );
+  const operand = operandOf(options);
   const flags = options.slice(0, Math.max(0, operand));
   const script = argv[argv.length - options.length + operand];
   return script && flags.some((flag) => /^-[a-z]*c/.test(flag)) ? { script, flags } : undefined;
+}
+
+/** A script, with the name of the shell that reads it and that shell's flags. */
+export interface ShellScript {
+  script: Scalar;
+  shell: string;
+  flags: string[];
+}
+
+/** The script of a container: a file, or that of `sh -c` in `argv`. */
+export function shellScriptOf(argv: Scalar[], file?: ScriptFile): ShellScript | undefined {
+  const words = (file ? interpreterOf(file.script, file.by) : argv.map(({ text }) => text)) ?? [];
+  const options = shellOptions(words);
+  if (!options) return undefined;
+  const shell = programOf(words.at(-options.length - 1));
+  // With an operand of its own, the shell takes the file for an argument.
+  if (file) return operandOf(options) < 0 ? { script: file.script, shell, flags: options } : undefined;
+  const inline = inlineScript(argv, options);
+  return inline && { ...inline, shell };
 }
 
 /** A container's `command` followed by its `args`. */

@@ -44,10 +44,12 @@ describe('a sleep', () => {
     '#!/usr/bin/env python3\nsleep 900',
     'timeout 5 sleep 900',
     'sleep() { :; }\nsleep 900',
-    'if then fi (\nsleep 900',
   ])('is no floor in %j', (script) => {
     expect(loud(inTenMinutes(script))).toEqual([]);
   });
+
+  it('is no floor in a script that does not parse', () =>
+    expect(loud(inTenMinutes('if then fi (\nsleep 900'))).toEqual(['warning script-syntax']));
 
   it('takes its length from the parameters of a StepAction', () => {
     const action = tekton('StepAction', { params: [{ name: 'wait' }], command: ['sleep', '$(params.wait)'] });

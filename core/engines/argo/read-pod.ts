@@ -9,7 +9,7 @@ import {
   readWorkload,
 } from '../../model';
 import { UNKNOWN_REQUIREMENTS, type Reader } from '../../model';
-import { readLaunch } from '../../script';
+import { readLaunch, syntaxFindings } from '../../script';
 import { asMapping, asScalar, get, isTrue, itemsAt, mappingsAt, readEmbedded, scalarsAt } from '../../yaml';
 import type { Mapping, Node } from '../../yaml';
 import type { Member, PodLayer } from './model';
@@ -25,6 +25,7 @@ function readMember(reader: Reader, container: Mapping, under: Member['under'], 
   const script = asScalar(get(container, 'source'));
   const argv = [...scalarsAt(container, 'command'), ...scalarsAt(container, 'args')];
   const file = script && { script, by: { interpreter: argv.map(({ text }) => text) } };
+  for (const found of syntaxFindings(reader.parseShell, argv, file)) reader.report(found);
   const workload = readWorkload(
     reader,
     container,

@@ -10,7 +10,7 @@ import {
   readWorkload,
 } from '../../model';
 import { removeField, UNKNOWN_REQUIREMENTS, type Reader, type Workload } from '../../model';
-import { readLaunch } from '../../script';
+import { readLaunch, syntaxFindings } from '../../script';
 import { asScalar, entryOf, get, mappingsAt, scalarsAt, textAt, type Mapping, type Node } from '../../yaml';
 import type { ContainerSpecs, Member, PodTemplate, Sized, Sizing } from './model';
 
@@ -53,8 +53,9 @@ function readSized(reader: TektonReader, container: Mapping, unnamed = ''): Size
 export function readStepWorkload(reader: Reader, container: Mapping, template?: Mapping): Workload {
   const script = asScalar(get(container, 'script'));
   const argv = ['command', 'args'].flatMap((key) => scalarsAt(get(container, key) ?? get(template, key)));
-  const launch = readLaunch(reader.parseShell, argv, script && { script, by: { fallback: DEFAULT_SHELL } });
-  return readWorkload(reader, container, launch);
+  const file = script && { script, by: { fallback: DEFAULT_SHELL } };
+  for (const found of syntaxFindings(reader.parseShell, argv, file)) reader.report(found);
+  return readWorkload(reader, container, readLaunch(reader.parseShell, argv, file));
 }
 
 export const readMember = (reader: TektonReader, container: Mapping, unnamed = '', template?: Mapping): Member => ({
