@@ -1,11 +1,40 @@
 /** All that the rest of Headroom may ask of Tekton or of Argo. Each method is given only its own engine's objects. */
-import type { JsonObject, Pod, Release } from '../base';
+import type { JsonObject, Pod, Release, Version } from '../base';
 import type { Plan, Planner, Reader, Resource } from '../model';
 import { STOP_MODES } from '../run';
 import type { RunObject, RunRef, RunState, RunStatus, StopMode, Task } from '../run';
 import type { Mapping, Node } from '../yaml';
 import type { Executor, TimeoutMessage } from './executor';
 import type { Submitter } from './submitter';
+
+/** A field that not every release or API version has. */
+export interface FieldChange {
+  /** The keys of the mappings that have it. */
+  under: string[];
+  names: string[];
+  since?: Version;
+  /** The first release without it. */
+  until?: Version;
+  /** Where it is not a field: its name there, or what to do. */
+  renamed?: string;
+  advice?: string;
+}
+
+/** What the table of fields, which is of the newest release, does not tell. */
+export interface FieldRules {
+  setting: 'tektonVersion' | 'argoVersion';
+  changes: FieldChange[];
+  /** Kinds that have the fields of another. */
+  sameAs?: Record<string, string>;
+  /** API versions, with the first release that does not serve them. */
+  retired?: Record<string, Version>;
+  /** Paths, such as `Task.spec.steps`, where the case of a key does not matter. */
+  ignoresCaseIn?: RegExp;
+  /** Paths where the engine's own client drops an unknown key without a word. */
+  dropsIn?: RegExp;
+  /** Its own client refuses a key that is written twice. kubectl takes the last. */
+  refusesDuplicates?: boolean;
+}
 
 export interface Engine {
   /** `older` is the version to read and patch in where `version` is not served. */
@@ -21,6 +50,7 @@ export interface Engine {
     looksLike: { apiVersion: string; kind: string };
     /** Tags between braces that the engine fills in itself. */
     variables?: RegExp;
+    fields: FieldRules;
     read(reader: Reader, root: Mapping): Resource | undefined;
     /** The resources that another kind holds as templates, and how to read them. */
     heldBy?(reader: Reader, root: Mapping): [Reader, Node][];

@@ -8,13 +8,14 @@ export interface Change {
   /** By file. */
   edits: Map<string, TextEdit[]>;
   safe: boolean;
+  isRespelling?: boolean;
 }
 
 export const textsAfter = (project: Project, { edits }: Change): Map<string, string> =>
   new Map([...edits].map(([path, inFile]) => [path, applyEdits(project.documentOf(path)?.text ?? '', inFile)]));
 
-export function render(project: Project, { title, edits, safe = false }: Fix): Change | undefined {
-  const change: Change = { title, edits: new Map(), safe };
+export function render(project: Project, { title, edits, safe = false, isRespelling }: Fix): Change | undefined {
+  const change: Change = { title, edits: new Map(), safe, isRespelling };
   for (const [path, inFile] of groupBy(edits, fileOfEdit)) {
     const rendered = renderEdits(project.documentOf(path)?.text ?? '', inFile);
     if (!rendered) return undefined;
@@ -43,9 +44,9 @@ export function remediesOf(project: Project, found: Claim): Change[] {
       };
     };
     const [before, after] = [tally(), project.preview(textsAfter(project, change), tally)];
-    // Respelling a value adds no fault, though it may bring to light one that the bad spelling hid.
     const isNew = (rule: string): boolean =>
-      (!change.safe || rule === 'unreadable-file') && count(after.errors, rule) > count(before.errors, rule);
+      (!(change.safe || change.isRespelling) || rule === 'unreadable-file') &&
+      count(after.errors, rule) > count(before.errors, rule);
     return after.same < before.same && !after.errors.some(isNew);
   });
 }

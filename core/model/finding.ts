@@ -21,6 +21,8 @@ export interface Fix {
   edits: Edit[];
   /** Cannot change what the author meant, so `--fix` may apply it. */
   safe?: boolean;
+  /** It adds no fault, though it may bring to light one that the misspelling hid. */
+  isRespelling?: boolean;
 }
 
 export interface Finding {

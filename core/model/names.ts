@@ -71,7 +71,7 @@ export function unknownWord(
     fixes: () => [
       ...(meant === undefined
         ? []
-        : [{ title: `Change to ${meant}`, edits: [{ op: 'replace' as const, span: bareSpan(mention), text: meant }] }]),
+        : [{ title: `Change to ${meant}`, edits: [{ op: 'replace' as const, span: bareSpan(mention), text: meant }], isRespelling: true }]),
       ...(details.fixes?.() ?? []),
     ],
   });
