@@ -81,7 +81,10 @@ function typeOf(api, schema, owner, key) {
     shapes.set(schema, shape);
     for (const [name, inner] of Object.entries(schema.properties ?? {})) {
       const isRequired = FOR_THE_POD.test(key) && schema.required?.includes(name);
-      shape.fields.push([isRequired ? `${name}!` : name, typeOf(api, widened(api, inner, key, name) ?? inner, key, name)]);
+      shape.fields.push([
+        isRequired ? `${name}!` : name,
+        typeOf(api, widened(api, inner, key, name) ?? inner, key, name),
+      ]);
     }
   }
   return [shapes.get(schema)];
@@ -97,7 +100,7 @@ const spell = ({ fields }) =>
   fields
     .map(([name, type]) => `${name}:${type.map((part) => names.get(part) ?? part).join('')}`.replace(/:STRING$/, ''))
     .join(' ');
-for (let count = 0; count < new Set(names.values()).size; ) {
+for (let count = 0; count < new Set(names.values()).size;) {
   count = new Set(names.values()).size;
   const [byText, uses] = [new Map(), {}];
   const nameOf = (shape) => {

@@ -2,7 +2,8 @@
 import { code, didYouMean, formatList, formatVersion, nearMissOf, parseQuantity, type Version } from '../base';
 import { finding, isUndecided, quoteNode, removeField, renameField, soundsLikeTiming } from '../model';
 import type { Finding, Fix, Reader } from '../model';
-import { entryOf, isNull, type Entry, type Mapping, type Node, type Scalar } from '../yaml';
+import { entryOf, isNull, textAt, type Entry, type Mapping, type Node, type Scalar } from '../yaml';
+import { checkKind } from './check-kind';
 import type { Engine } from './engine';
 import { shapeOf, type Shape } from './shapes';
 
@@ -18,10 +19,12 @@ interface Place {
 
 /**
  * Gives the object as far as it is understood: a mapping with a refused key is open, and a refused value is unknown.
- * So the checks that follow do not report the same mistake again as something missing.
+ * So the checks that follow do not report the same mistake again as something missing. Undefined for another's object.
  */
-export const checkFields = (reader: Reader, engine: Engine, root: Mapping, type: string, kind: string): Mapping =>
-  check({ reader, engine, key: kind }, root, type) as Mapping;
+export function checkFields(reader: Reader, engine: Engine, root: Mapping): Mapping | undefined {
+  const type = checkKind(reader, engine, root);
+  return type ? (check({ reader, engine, key: textAt(root, 'kind')! }, root, type) as Mapping) : undefined;
+}
 
 function check(place: Place, node: Node, type: string): Node {
   if (node.kind === 'unknown' || isNull(node)) return node;
@@ -43,7 +46,12 @@ function check(place: Place, node: Node, type: string): Node {
   const { wants, advice = '', fixes } = expectation(node, type);
   const is = node.kind === 'scalar' ? `${quoteNode(node)} is read as a ${node.type}` : `This is ${quoteNode(node)}`;
   const what = type === 'QUANTITY' && node.kind === 'scalar' ? `${quoteNode(node)} is not a quantity` : is;
-  return refuse(place, node, `${what}, but ${titleOf(place)} must be ${wants}, so the file is refused.${advice}`, fixes);
+  return refuse(
+    place,
+    node,
+    `${what}, but ${titleOf(place)} must be ${wants}, so the file is refused.${advice}`,
+    fixes,
+  );
 }
 
 function refuse({ reader }: Place, { span, shared, conditional }: Node, message: string, fixes: Fix[] = []): Node {
@@ -56,8 +64,8 @@ function fits({ type: written, text, number }: Scalar, type: string): boolean {
   if (type === 'BOOLEAN') return written === 'boolean';
   if (type === 'INTEGER') return Number.isInteger(number);
   if (type === 'SCALAR') return written === 'string' || Number.isInteger(number);
-  const isQuantity = (): boolean => parseQuantity(text.trim().replace(/^-/, '')) !== undefined || text.includes('$(');
-  return type === 'QUANTITY' && (written === 'number' || isQuantity());
+  // What does not start as a number may be any tool's placeholder.
+  return type === 'QUANTITY' && (written === 'number' || !/^\d/.test(text) || parseQuantity(text.trim()) !== undefined);
 }
 
 /** A template may write anything. The engine's own variables come too late to make a number or a list of a string. */
@@ -87,7 +95,8 @@ function expectation(node: Node, type: string): { wants: string; advice?: string
       : /^\{\{|\$\(/.test(scalar?.text ?? '')
         ? { advice: ' A variable cannot stand here.' }
         : {};
-  if (type === 'STRING' && scalar) return { wants: 'a string', advice: ' Put it in quotes.', fixes: [addQuotes(scalar)] };
+  if (type === 'STRING' && scalar)
+    return { wants: 'a string', advice: ' Put it in quotes.', fixes: [addQuotes(scalar)] };
   if (type === 'STRING') {
     const isColon = node.kind === 'mapping' && !node.flow && node.entries.size === 1;
     return { wants: 'a string', advice: isColon ? ' Put text that holds a colon and a space in quotes.' : '' };
@@ -101,7 +110,11 @@ function expectation(node: Node, type: string): { wants: string; advice?: string
 
 function titleOf({ key, isItem, outer }: Place): string {
   if (isItem) return `an item of ${code(key)}`;
-  return key === 'spec' && outer && !outer.place.outer ? `the \`spec\` of a ${outer.place.key}` : outer ? code(key) : `a ${key}`;
+  return key === 'spec' && outer && !outer.place.outer
+    ? `the \`spec\` of a ${outer.place.key}`
+    : outer
+      ? code(key)
+      : `a ${key}`;
 }
 
 /** With no shape, it is a map whose values are of `valueType`. */
@@ -134,7 +147,9 @@ function typeOfField(place: Place, mapping: Mapping, shape: Shape, entry: Entry)
   const { reader, engine } = place;
   const { name, key } = entry;
   const type = shape.fields.get(name)?.type;
-  const change = engine.files.fields.changes.find(({ under, names }) => names.includes(name) && under.includes(place.key));
+  const change = engine.files.fields.changes.find(
+    ({ under, names }) => names.includes(name) && under.includes(place.key),
+  );
   if (type && !change?.since) return type;
 
   const report = (message: string, details: Partial<Finding>): void =>

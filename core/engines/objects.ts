@@ -4,6 +4,7 @@ import type { Plan, Planner, Reader, Reference, Resolution, Resource, Settings }
 import type { RunObject } from '../run';
 import type { ParseShell } from '../script';
 import { itemsAt, nodeOfJson, textAt, type Node } from '../yaml';
+import { checkFields } from './check-fields';
 import { stemOf } from './engine';
 import { engineOf, ENGINES } from './registry';
 
@@ -12,10 +13,12 @@ export function readResources(reader: Reader, root: Node, isChecked = false): Re
   if (root.kind !== 'mapping') return [];
   if (textAt(root, 'kind')?.endsWith('List'))
     return itemsAt(root, 'items').flatMap((item) => readResources(reader, item, isChecked));
-  return ENGINES.flatMap(({ files }) => {
+  return ENGINES.flatMap((engine) => {
+    const { files } = engine;
     const held = files.heldBy?.(reader, root) ?? [];
     const resource = files.read(reader, root);
-    const contract = isChecked ? files.check(reader, root) : undefined;
+    const understood = isChecked ? checkFields(reader, engine, root) : undefined;
+    const contract = understood && files.check(reader, understood);
     const inner = held.flatMap(([within, template]) => readResources(within, template, isChecked));
     return resource ? [{ ...resource, contract }, ...inner] : inner;
   });

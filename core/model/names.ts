@@ -71,7 +71,13 @@ export function unknownWord(
     fixes: () => [
       ...(meant === undefined
         ? []
-        : [{ title: `Change to ${meant}`, edits: [{ op: 'replace' as const, span: bareSpan(mention), text: meant }], isRespelling: true }]),
+        : [
+            {
+              title: `Change to ${meant}`,
+              edits: [{ op: 'replace' as const, span: bareSpan(mention), text: meant }],
+              isRespelling: true,
+            },
+          ]),
       ...(details.fixes?.() ?? []),
     ],
   });
@@ -95,3 +101,7 @@ export function lookUp<T extends Mention>(
   listener.report(unknownWord(details.rule ?? 'unknown-reference', mention, known, ifAbsent(), details));
   return undefined;
 }
+
+/** Whether what is missing or added elsewhere, such as in a patch, could make it untrue. */
+export const isAboutNames = ({ rule }: Finding): boolean =>
+  rule === 'invalid-value' || rule === 'unknown-reference' || rule === 'missing-input';

@@ -2,8 +2,9 @@
 import { derive, type Derived } from '../budget';
 import { engineOf } from '../engines';
 import { hasPast, observerOf, type History } from '../history';
-import { bySeverity, code } from '../model';
-import type { Finding, LimitRange, Plan, Planner, Reference, Resolution, Resource, RuleId, Settings } from '../model';
+import { bySeverity, code, isAboutNames, namesOf } from '../model';
+import type { Finding, LimitRange, Plan, Planner, Reference, Resolution, Resource } from '../model';
+import type { RuleId, Settings, Use } from '../model';
 import { spanKey, type Span } from '../yaml';
 import type { Topic } from './kustomize';
 
@@ -34,8 +35,8 @@ export interface Analysis {
   /** An ambiguous reference is unknown in these. */
   budgets: Budget[];
   links: Link[];
-  /** Names of tasks and templates, with where each is defined. */
-  mentions: { from: Span; to: Span }[];
+  /** The names that it uses of the definitions that it refers to. They are worked out anew each time. */
+  uses: () => Use[];
   findings: Claim[];
 }
 
@@ -59,33 +60,41 @@ export function analyse(context: Context, subject: Resource): Analysis {
 }
 
 /** The same analysis without its derivations, which are most of its memory. They are redone if anything asks for them. */
-export function onDemand(context: Context, { subject, links, findings }: Analysis): Analysis {
+export function onDemand(context: Context, { subject, links, findings, uses }: Analysis): Analysis {
   let whole: Analysis | undefined;
   const redo = (): Analysis => (whole ??= analyseWith(context, subject, new Map()));
   return {
     subject,
     links,
     findings,
+    uses,
     get budgets() {
       return redo().budgets;
-    },
-    get mentions() {
-      return redo().mentions;
     },
   };
 }
 
-function analyseWith(context: Context, subject: Resource, choices: Choices): Analysis {
+const usesOf = (context: Context, subject: Resource) => (): Use[] => {
+  const uses: Use[] = [];
+  analyseWith(context, subject, new Map(), (use) => uses.push(use));
+  return uses;
+};
+
+function analyseWith(
+  context: Context,
+  subject: Resource,
+  choices: Choices,
+  use: Planner['use'] = () => undefined,
+): Analysis {
   const links = new Map<string, Link>();
   const reported: Finding[] = [];
-  const mentions: Analysis['mentions'] = [];
   const planner: Planner = {
     settings: context.settings,
     hasPast: hasPast(context.history, subject),
     limitRanges: context.limitRanges,
     report: (found) => reported.push(found),
-    use: () => undefined,
-    link: (from, to) => mentions.push({ from, to }),
+    use,
+    link: (from, to) => use({ mention: { name: '', span: from }, among: namesOf('name', [{ name: '', span: to }]) }),
     resolve<T extends Resource>(reference: Reference, from: Resource) {
       const target = choices.get(spanKey(reference.span));
       // Through a merge key, two references can share the place of their name.
@@ -106,14 +115,15 @@ function analyseWith(context: Context, subject: Resource, choices: Choices): Ana
     ...reported.map((found) => ({ ...found, plan: plans[0] })),
     ...budgets.flatMap(({ plan, root }) => context.judge(plan, root).map((found) => ({ ...found, plan }))),
   ];
-  return { subject, budgets, links: [...links.values()], mentions, findings };
+  return { subject, budgets, links: [...links.values()], uses: usesOf(context, subject), findings };
 }
 
 const PATCHED = 'A Kustomize patch may change this: check the rendered output with `headroom lint -`.';
 const FETCHED = 'This reads the working tree, which may differ from the revision that the cluster fetches.';
 
 const MEMORY_RULES: RuleId[] = ['invalid-resources', 'memory-overrun', 'tight-memory'];
-const topicOf = ({ rule }: Finding): Topic => (MEMORY_RULES.includes(rule) ? 'memory' : 'time');
+const topicOf = (found: Finding): Topic =>
+  isAboutNames(found) ? 'names' : MEMORY_RULES.includes(found.rule) ? 'memory' : 'time';
 
 /** What we read is not always what the cluster will get. A finding that needs such a definition is lowered. */
 function analyseHedged(context: Context, subject: Resource, choices: Choices): Analysis {
@@ -135,9 +145,11 @@ function analyseHedged(context: Context, subject: Resource, choices: Choices): A
     context.isPatched(subject, topic)
       ? () => true
       : needs(({ resolution: { target } }) => target !== undefined && context.isPatched(target, topic));
-  const [patched, needsFetched] = [{ time: needsPatched('time'), memory: needsPatched('memory') }, needs(isFetched)];
-  const findings = analysis.findings.map((found): Claim => {
-    if (patched[topicOf(found)](found)) return { ...found, severity: 'info', message: `${found.message} ${PATCHED}` };
+  const patched = { time: needsPatched('time'), memory: needsPatched('memory'), names: needsPatched('names') };
+  const needsFetched = needs(isFetched);
+  const findings = analysis.findings.flatMap((found): Claim | [] => {
+    if (patched[topicOf(found)](found))
+      return isAboutNames(found) ? [] : { ...found, severity: 'info', message: `${found.message} ${PATCHED}` };
     return found.severity === 'error' && needsFetched(found)
       ? { ...found, severity: 'warning', message: `${found.message} ${FETCHED}` }
       : found;

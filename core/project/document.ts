@@ -1,11 +1,12 @@
 /** One file, reduced to what bears on time and memory. The YAML tree is not kept. */
 import { ENGINES, readResources } from '../engines';
-import { code, finding, readLimitRanges, soundsLikeTiming } from '../model';
+import { code, finding, readLimitRanges } from '../model';
 import type { FieldNote, Finding, LimitRange, Reader, Resource, Site, Use } from '../model';
 import type { ParseShell } from '../script';
-import { indexLines, readYaml, scalarsIn, skimYaml } from '../yaml';
-import type { Duplicate, Lines, Node, YamlError } from '../yaml';
+import { indexLines, readYaml, skimYaml } from '../yaml';
+import type { Lines, YamlError } from '../yaml';
 import { CONFIG_FILE } from './config';
+import { duplicateKeys } from './duplicate-keys';
 import { isKustomization, readKustomization, type Kustomization } from './kustomize';
 import { misspeltRules, readSuppressions, type Suppressions } from './suppression';
 
@@ -18,7 +19,6 @@ export interface Document {
   findings: Finding[];
   notes: FieldNote[];
   sites: Site[];
-  uses: Use[];
   suppressions: Suppressions;
   kustomization?: Kustomization;
   limitRanges?: LimitRange[];
@@ -37,12 +37,18 @@ const LIMIT_RANGE = /\bkind["']?:\s*["']?LimitRange\b/;
 /** Without one of these, no value's type or place bears on what is found. Few real files have any. */
 const NEEDS_CARE = /timeout|retr(y|ies)|backoff|deadline|onError|sleep|taint|argoproj|headroom:|\{\{-|\{%/i;
 
+interface Reading {
+  maySkim?: boolean;
+  /** Uses of names are not kept: only the editor asks for them, and for few files. */
+  use?: (use: Use) => void;
+}
+
 /** Undefined for a file that has nothing to do with us, which is then never parsed. */
 export function readDocument(
   path: string,
   text: string,
   parseShell: ParseShell,
-  maySkim = false,
+  { maySkim = false, use = () => undefined }: Reading = {},
 ): Document | undefined {
   let lines: Lines | undefined;
   const document: Document = {
@@ -53,7 +59,6 @@ export function readDocument(
     findings: [],
     notes: [],
     sites: [],
-    uses: [],
     suppressions: new Map(),
   };
   if (/\/(\.headroom\.yml|headroom\.ya?ml)$/.test(path) && LIKE_CONFIG.test(text) && !/^kind:/m.test(text)) {
@@ -82,16 +87,14 @@ export function readDocument(
   const reader: Reader = {
     parseShell,
     report: (found) => document.findings.push(found),
-    use: (use) => maySkim || document.uses.push(use),
+    use,
     explain: (note) => document.notes.push(note),
     // Completion works on a preview, and a preview is never skimmed.
     offer: ({ span, entries }, kind) => maySkim || document.sites.push({ span, kind, keys: [...entries.keys()] }),
   };
   document.resources = documents.flatMap((root) => readResources(reader, root, true));
   if (hasRange) document.limitRanges = documents.flatMap((root) => readLimitRanges(reader, root));
-  const isInResource = ({ kept }: Duplicate): boolean =>
-    document.resources.some(({ span }) => span.start <= kept.key.start && kept.key.start <= span.end);
-  for (const duplicate of duplicates.filter(isInResource)) document.findings.push(...droppedTiming(duplicate));
+  document.findings.push(...duplicateKeys(duplicates, document.resources));
   // Text that is pasted from a web page can parse without an error, as one long string.
   const pasted =
     errors.length || document.resources.length ? -1 : text.search(/(?<=^\ufeff?(apiVersion|kind):)\u00a0/m);
@@ -123,33 +126,4 @@ function unreadable({ reason, span }: YamlError, isTemplate: boolean): Finding {
   return finding('unreadable-file', span, `This is not checked, because ${reason}.${advice}`, {
     severity: isTemplate ? 'info' : 'error',
   });
-}
-
-function droppedTiming({ dropped, kept }: Duplicate): Finding[] {
-  const texts = (node: Node): string =>
-    scalarsIn(node)
-      .map(({ text }) => text)
-      .join('\n');
-  const lost = timingKeys(dropped.name, dropped.value)[0];
-  if (!lost || texts(dropped.value) === texts(kept.value)) return [];
-  const effect = lost === dropped.name ? 'this one does nothing' : `the ${code(lost)} in this one is lost`;
-  const message = `${code(dropped.name)} is written twice in this mapping, and only the last counts: ${effect}.`;
-  return [
-    finding('ineffective-setting', dropped.key, message, {
-      related: [{ span: kept.key, message: 'The one that counts.' }],
-    }),
-  ];
-}
-
-/** The keys of a `timeouts` block are known by their values, as a pipeline's own `tasks` and `finally` are lists. */
-function timingKeys(name: string, value: Node): string[] {
-  if (
-    soundsLikeTiming(name) ||
-    (value.kind === 'scalar' && /^(pipeline|tasks|finally|limit|duration|maxDuration|cap|factor)$/.test(name))
-  )
-    return [name];
-  if (value.kind === 'sequence') return value.items.flatMap((item) => timingKeys('', item));
-  return value.kind === 'mapping'
-    ? [...value.entries.values()].flatMap((entry) => timingKeys(entry.name, entry.value))
-    : [];
 }

@@ -60,6 +60,8 @@ export interface Overlays {
 type Patchable = Pick<Resource, 'kind' | 'name' | 'span'>;
 
 const TOPICS = {
+  // Any patch may declare a name or add a field, also one whose text we do not have.
+  names: /^/,
   time: /timeout|retr(y|ies)|deadline/i,
   memory: /resources|limit|memory|\benv\b|volume|Specs|Overrides|stepTemplate|podSpecPatch|script|\bargs\b/i,
 };

@@ -1,7 +1,7 @@
 /** The files, the names that they define, and who depends on whom. Only what a change touches is judged again. */
 import { planDefinitions } from '../engines';
 import { NO_HISTORY, type History } from '../history';
-import type { Finding, LimitRange, Plan, Resource, Settings } from '../model';
+import type { Finding, LimitRange, Plan, Resource, Settings, Use } from '../model';
 import type { ParseShell } from '../script';
 import type { Span } from '../yaml';
 import { analyse, onDemand, type Analysis, type Claim, type Judge } from './analysis';
@@ -9,7 +9,7 @@ import { readDocument, type Document } from './document';
 import { combineOverlays, type Overlays } from './kustomize';
 import { limitRangesFor } from './limit-ranges';
 import { multimap } from './multimap';
-import { reportFile, showsIn } from './report';
+import { ownFindings, reportFile, showsIn } from './report';
 import { resolve, type Index, type Repository } from './resolve';
 import { isSuppressed } from './suppression';
 import { coverageOf, type Coverage } from './unchecked';
@@ -43,6 +43,8 @@ export interface Project {
   /** Every analysis that reads the file: of its own resources first, then of those that refer to them. */
   analysesOf(path: string): Analysis[];
   findingsOf(path: string): Claim[];
+  /** The uses of names that the file has by itself. Those across files are in its analyses. */
+  usesIn(path: string): Use[];
   /** Without `isPlaced` its spans may point at nothing, and it costs no second reading. */
   coverageOf(path: string, isPlaced: boolean): Coverage;
   /** An internal error, which left the file unchecked. */
@@ -104,7 +106,9 @@ export function createProject(host: Host, judge: Judge): Project {
     if (text !== undefined && documents.get(path)?.text === text) return;
     if (failures.delete(path)) changed.add(path);
     const document =
-      text === undefined ? undefined : guarded(path, () => readDocument(path, text, host.parseShell, true));
+      text === undefined
+        ? undefined
+        : guarded(path, () => readDocument(path, text, host.parseShell, { maySkim: true }));
     install(path, document, inBackground ? backlog : stale);
   }
 
@@ -157,13 +161,14 @@ export function createProject(host: Host, judge: Judge): Project {
     }
   }
 
-  function refresh(): void {
-    if (!stale.size) return;
-    overlays ??= combineOverlays(
+  const currentOverlays = (): Overlays =>
+    (overlays ??= combineOverlays(
       [...documents.values()].flatMap(({ kustomization }) => kustomization ?? []),
       (path) => documents.get(path)?.text,
-    );
-    for (const subject of stale) judgeOne(subject, overlays);
+    ));
+
+  function refresh(): void {
+    for (const subject of stale) judgeOne(subject, currentOverlays());
     stale.clear();
   }
 
@@ -205,7 +210,7 @@ export function createProject(host: Host, judge: Judge): Project {
       subject,
       budgets: [],
       links: [],
-      mentions: [],
+      uses: () => [],
       findings: [],
     };
 
@@ -242,7 +247,10 @@ export function createProject(host: Host, judge: Judge): Project {
   function findingsOf(path: string): Claim[] {
     const [analyses, document] = [roughAnalysesOf(path), documents.get(path)];
     const shown = analyses.filter((analysis) => showsIn(path, analysis));
-    if (!document || (!shown.length && !document.findings.length)) return [];
+    if (!document) return [];
+    const settings = host.settingsFor(path);
+    const own = ownFindings(document, settings, currentOverlays());
+    if (!shown.length && !own.length) return [];
     // A finding's fixes point only into its own places, and into the resources that matter.
     const places = [
       ...shown
@@ -252,7 +260,7 @@ export function createProject(host: Host, judge: Judge): Project {
       ...shown.flatMap(({ findings }) => findings.flatMap(spansOf)),
     ];
     if (sharpen([path, ...places.map(({ file }) => file)])) return findingsOf(path);
-    return reportFile({ document, settings: host.settingsFor(path), analyses, isSuppressed: isHidden });
+    return reportFile({ document, own, settings, analyses, isSuppressed: isHidden });
   }
 
   function coverageIn(path: string, isPlaced: boolean): Coverage {
@@ -297,6 +305,11 @@ export function createProject(host: Host, judge: Judge): Project {
       return paths;
     },
     findingsOf,
+    usesIn(path) {
+      const uses: Use[] = [];
+      readDocument(path, documents.get(path)?.text ?? '', host.parseShell, { use: (use) => uses.push(use) });
+      return uses;
+    },
     coverageOf: coverageIn,
   };
 }

@@ -1,9 +1,11 @@
 /** Decides what each file shows: the cause once, on the side where someone can act on it. */
 import { compare, placeAll, wasShort, type Derived } from '../budget';
-import { bySeverity, code, groupBy, holdsUnder, plural, type Finding, type RuleId, type Settings } from '../model';
+import { bySeverity, code, groupBy, holdsUnder, isAboutNames, plural } from '../model';
+import type { Finding, RuleId, Settings } from '../model';
 import { encloses, spanKey, type Span } from '../yaml';
 import type { Analysis, Claim } from './analysis';
 import type { Document } from './document';
+import type { Overlays } from './kustomize';
 
 interface Copy {
   finding: Claim;
@@ -13,15 +15,32 @@ interface Copy {
 
 export interface Reporting {
   document: Document;
+  own: Finding[];
   settings: Settings;
   /** Every analysis that read the file. */
   analyses: Analysis[];
   isSuppressed: (finding: Finding) => boolean;
 }
 
-export function reportFile({ document, settings, analyses, isSuppressed }: Reporting): Claim[] {
+/** What is wrong in a file whatever refers to it. A patch is only part of an object, and may add to another. */
+export function ownFindings(document: Document, settings: Settings, { isPatch, isPatched }: Overlays): Finding[] {
+  const mayBePatched = ({ span }: Finding): boolean =>
+    document.resources.some((resource) => encloses(resource.span, span) && isPatched(resource, 'names'));
+  return document.findings.filter(
+    (found) =>
+      holdsUnder(settings, found) &&
+      (isPatch(document.path)
+        ? !isAboutNames(found) && found.rule !== 'unknown-field'
+        : !isAboutNames(found) || !mayBePatched(found)),
+  );
+}
+
+/** These say of any key or value what another rule says better of its own. */
+const isGeneral = ({ rule }: Finding): boolean => rule === 'unknown-field' || rule === 'invalid-value';
+
+export function reportFile({ document, own, settings, analyses, isSuppressed }: Reporting): Claim[] {
   const isInRun = coverage(analyses);
-  const copies: Copy[] = document.findings.map((finding) => ({ finding }));
+  const copies: Copy[] = own.map((finding) => ({ finding }));
   for (const analysis of analyses) {
     for (const claim of analysis.findings) {
       // A run knows more than a definition alone does: its parameters, overrides and guards.
@@ -32,9 +51,15 @@ export function reportFile({ document, settings, analyses, isSuppressed }: Repor
     }
   }
 
+  const refused = new Set(
+    copies.flatMap(({ finding }) => (finding.severity === 'error' && !isGeneral(finding) ? finding.span.start : [])),
+  );
   const shown = copies.filter(
     ({ finding }) =>
-      settings.rules?.[finding.rule] !== 'off' && holdsUnder(settings, finding) && !isSuppressed(finding),
+      !(isGeneral(finding) && refused.has(finding.span.start)) &&
+      settings.rules?.[finding.rule] !== 'off' &&
+      holdsUnder(settings, finding) &&
+      !isSuppressed(finding),
   );
   const groups = groupBy(
     shown,

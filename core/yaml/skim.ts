@@ -50,7 +50,7 @@ function converter(file: string): (value: unknown, depth: number) => Node {
         type,
         text: scalar,
         number,
-        style: 'plain',
+        style: type === 'string' ? 'double' : 'plain',
         source: scalar,
         sourceStart: span.start,
       };

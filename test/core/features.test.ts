@@ -181,11 +181,11 @@ describe('what is sent to a cluster', () => {
 
   it('is typed as Kubernetes types it, with its definitions and errors', () => {
     const found = runnable({
-      'run.yaml': read('examples/tekton/ship-runs.yaml').replace('spec:', 'spec:\n  x: [no, "no", 010, ~]'),
+      'run.yaml': read('examples/tekton/ship-runs.yaml').replace('spec:', 'status: [no, "no", 010, ~]\nspec:'),
       'p.yaml': read('examples/tekton/ship-pipeline.yaml'),
     });
     expect(found).toMatchObject({
-      object: { spec: { x: [false, 'no', 8, null] } },
+      object: { status: [false, 'no', 8, null] },
       definitions: [{ kind: 'Pipeline' }, { kind: 'Task' }],
       errors: [],
       placeholders: [],

@@ -14,7 +14,7 @@ export const toYaml = (content: Content): string =>
     ? content
     : [content]
         .flat()
-        .map((document) => stringify(document, { aliasDuplicateObjects: false, lineWidth: 0 }))
+        .map((document) => stringify(document, { aliasDuplicateObjects: false, lineWidth: 0, compat: 'yaml-1.1' }))
         .join('---\n');
 
 export function settingsOf(
@@ -54,7 +54,7 @@ export const verdicts = (findings: { severity: string; rule: string }[]): string
   findings.map(({ severity, rule }) => `${severity} ${rule}`);
 
 export const tekton = (kind: string, spec: object, metadata: object = {}) => ({
-  apiVersion: 'tekton.dev/v1',
+  apiVersion: kind === 'StepAction' ? 'tekton.dev/v1beta1' : 'tekton.dev/v1',
   kind,
   metadata: { name: 'sample', ...metadata },
   spec,

@@ -12,6 +12,7 @@ import { readArgo } from './read';
 import { readWorkflow } from './status';
 import { submit } from './submit';
 import { TIMEOUTS } from './timeouts';
+import { FIELD_RULES } from './versions';
 
 /** Each definition, and the label that its runs have. */
 const LABELS = {
@@ -31,6 +32,7 @@ export const argo: Engine = {
     looksLike: { apiVersion: String.raw`argoproj\.io/`, kind: '(Cluster|Cron)?Workflow' },
     variables:
       /^\{\{(=|\s*(workflow|inputs|outputs|steps|tasks|item|pod|node|retries|lastRetry|cronworkflow|status|exitCode|duration|resourcesDuration)\b)/,
+    fields: FIELD_RULES,
     read: readArgo,
     plan: planArgo,
     check: () => undefined,

@@ -10,6 +10,7 @@ import { readTekton } from './read';
 import { readPipelineRun, readTaskRun, verdictOf } from './status';
 import { submit } from './submit';
 import { TIMEOUTS } from './timeouts';
+import { FIELD_RULES } from './versions';
 
 export const tekton: Engine = {
   api: { product: 'Tekton Pipelines', group: 'tekton.dev', version: 'v1', older: 'v1beta1' },
@@ -19,6 +20,7 @@ export const tekton: Engine = {
 
   files: {
     looksLike: { apiVersion: String.raw`(triggers\.)?tekton\.dev/`, kind: '' },
+    fields: FIELD_RULES,
     read: readTekton,
     heldBy: (reader, root) =>
       (textAt(root, 'kind') === 'TriggerTemplate' ? ['resourcetemplates', 'resourceTemplates'] : [])
