@@ -3,6 +3,7 @@ export * from './duration';
 export * from './format';
 export * from './json';
 export * from './kube';
+export * from './kube-names';
 export * from './near';
 export * from './pod';
 export * from './quantity';

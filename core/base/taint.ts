@@ -1,3 +1,5 @@
+import { isLabelValue, isQualifiedName } from './kube-names';
+
 export const TAINT_EFFECTS = ['NoSchedule', 'PreferNoSchedule', 'NoExecute'] as const;
 export type TaintEffect = (typeof TAINT_EFFECTS)[number];
 
@@ -6,8 +8,6 @@ export type TaintChange =
   /** With no effect, every taint with the key is removed. */
   | { action: 'remove'; key: string; effect?: TaintEffect };
 
-const NAME = /^[a-z0-9]([-\w.]{0,61}[a-z0-9])?$/i;
-const SUBDOMAIN = /^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
 const NAME_RULE = 'at most 63 letters, digits, "-", "_" or ".", with a letter or digit at each end';
 const EFFECT_LIST = 'NoSchedule, PreferNoSchedule or NoExecute';
 
@@ -25,14 +25,8 @@ export function parseTaint(text: string): TaintChange | { error: string } {
   if (written === undefined && !removing) return { error: `a taint needs an effect after a colon: ${EFFECT_LIST}` };
   if (written === undefined && value !== undefined) return { error: 'remove a taint with key- or key:Effect-' };
   if (written !== undefined && !effect) return { error: `the effect must be exactly ${EFFECT_LIST}` };
-  if (!isKey(key)) return { error: `the key must be an optional DNS prefix and "/", then ${NAME_RULE}` };
-  if (value && !NAME.test(value)) return { error: `the value must be ${NAME_RULE}` };
+  if (!isQualifiedName(key)) return { error: `the key must be an optional DNS prefix and "/", then ${NAME_RULE}` };
+  if (value && !isLabelValue(value)) return { error: `the value must be ${NAME_RULE}` };
 
   return removing || !effect ? { action: 'remove', key, effect } : { action: 'add', key, value: value ?? '', effect };
-}
-
-function isKey(key: string): boolean {
-  const slash = key.indexOf('/');
-  if (slash < 0) return NAME.test(key);
-  return slash <= 253 && SUBDOMAIN.test(key.slice(0, slash)) && NAME.test(key.slice(slash + 1));
 }

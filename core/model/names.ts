@@ -39,7 +39,11 @@ export function mentionsIn(scalar: Scalar): (start: number, end: number) => Ment
   return (start, end) => ({
     name: scalar.text.slice(start, end),
     get span() {
-      return (locate ??= locator(scalar))(start, end);
+      locate ??= locator(scalar);
+      if (start < end || !start) return locate(start, end);
+      // A name that is yet to be typed stands right after the character before it.
+      const before = locate(start - 1, start);
+      return { ...before, start: before.end };
     },
   });
 }

@@ -18,11 +18,17 @@ import { readParams, readSources } from './references';
 
 type Own<T> = Omit<T, keyof ReturnType<typeof readResource> | 'spec' | 'sources'>;
 
-export function readTekton(common: Reader, root: Mapping): TektonResource | undefined {
+/** Undefined for a version that we do not read. */
+export function versionOf(root: Mapping): string | undefined {
   const version = /^tekton\.dev\/(v1|v1beta1|v1alpha1)$/.exec(textAt(root, 'apiVersion') ?? '')?.[1];
+  return version === 'v1alpha1' && textAt(root, 'kind') !== 'StepAction' ? undefined : version;
+}
+
+export function readTekton(common: Reader, root: Mapping): TektonResource | undefined {
+  const version = versionOf(root);
   const kind = textAt(root, 'kind');
   const spec = asMapping(get(root, 'spec'));
-  if (!version || !kind || !spec || (version === 'v1alpha1' && kind !== 'StepAction')) return undefined;
+  if (!version || !kind || !spec) return undefined;
   const reader = tektonReader(common, version === 'v1beta1');
   const base = {
     ...readResource(kind, root),

@@ -64,7 +64,7 @@ export function bind(scope: Scope, passed: Params, defaults: Params, isInline: b
   return new Map([...defaults, ...(isInline ? scope.params : []), ...resolved]);
 }
 
-function follow<T extends TektonResource>(
+export function follow<T extends TektonResource>(
   { planner, from, subject, params }: Scope,
   reference: Reference,
 ): Resolution<T> {
