@@ -1,4 +1,4 @@
-import { applySafeFixes, bySeverity, identityOf, knownOf, spanKey } from '../core';
+import { applySafeFixes, bySeverity, identityOf, knownOf, spanKey, withAdvice } from '../core';
 import type { Claim, Project, Severity } from '../core';
 import { standingsIn, writeBaseline } from './baseline';
 import { EXIT, UsageError } from './exit';
@@ -33,7 +33,7 @@ export async function lint(paths: string[], options: LintOptions): Promise<numbe
   const standings = baseline === undefined ? [] : standingsIn(baseline, project, all);
   const counted = all.flatMap((found, index): Claim[] => {
     if (standings[index] === 'known') return [];
-    return [standings[index] === 'worse' ? { ...found, message: `${found.message} ${WORSE}` } : found];
+    return [{ ...found, message: withAdvice(found) + (standings[index] === 'worse' ? ` ${WORSE}` : '') }];
   });
   const findings = counted.filter(({ severity }) => bySeverity(severity, options.minSeverity ?? 'info') <= 0);
   const failed = files.filter((path) => project.failureOf(path));

@@ -6,6 +6,7 @@ import { registerCluster } from './lazy';
 import { LANGUAGES } from './shared';
 import { trackActiveFile } from './shared/active-file';
 import { registerExample } from './shared/example';
+import { registerRulePage } from './shared/rule-page';
 import { openLiveTimeline, registerTimeline } from './timeline';
 
 let client: LanguageClient | undefined;
@@ -30,6 +31,7 @@ export async function activate(context: ExtensionContext): Promise<void> {
   registerTimeline(host);
   registerSuggestions(host);
   registerExample(host);
+  registerRulePage(host);
   registerCluster(host);
   await server.start();
 }

@@ -13,9 +13,10 @@ export { applySafeFixes, remediesOf, suppressionOf, textsAfter, type Change } fr
 export { hintsOf, lensesOf } from './features/hints';
 export { hoverAt, type Hover } from './features/hover';
 export { actualAttempts, liveTimeline, locateInWorkspace } from './features/live';
+export { renameOf, thingAt } from './features/names';
 export { runnablesOf } from './features/runnables';
 export { timelineOf } from './features/timeline';
-export { bySeverity, plural, RULES, SEVERITIES, type RuleId, type Settings, type Severity } from './model';
+export { bySeverity, plural, RULES, SEVERITIES, withAdvice, type RuleId, type Settings, type Severity } from './model';
 export {
   CONFIG_FILE,
   readConfig,

@@ -1,4 +1,4 @@
-/** Timing fields, and values that fit the budget. A half-typed line is not YAML, so it is mended in a preview first. */
+/** Names, timing fields, and values that fit the budget. A half-typed line is not YAML, so it is mended in a preview first. */
 import { MINUTE, roundDown, roundUp, SECOND, type Nanos } from '../base';
 import {
   fitSeries,
@@ -14,6 +14,7 @@ import {
 import { time } from '../model';
 import type { Project } from '../project';
 import { applyEdits, contains, type Span } from '../yaml';
+import { namesAt } from './names';
 import { usesOf } from './uses';
 
 export interface Completion {
@@ -21,7 +22,7 @@ export interface Completion {
   detail: string;
   /** In snippet syntax. Lines after the first are indented from the first. */
   snippet: string;
-  kind: 'field' | 'block' | 'value';
+  kind: 'field' | 'block' | 'value' | 'name';
   span: Span;
 }
 
@@ -88,6 +89,9 @@ const FIELDS: Record<string, Offer[]> = {
 export function completionsAt(project: Project, path: string, offset: number): Completion[] {
   const document = project.documentOf(path);
   if (!document) return [];
+  const names = namesAt(project, path, offset);
+  if (names)
+    return names.names.map((label) => ({ label, detail: names.what, snippet: label, kind: 'name', span: names.span }));
   const { line, character } = document.lines().positionAt(offset);
   const text = document.lines().textOf(line);
   const [, key, typed] = /^[\s-]*(?:(\w+): +)?(\w*)$/.exec(text.slice(0, character)) ?? [];

@@ -1,8 +1,8 @@
-/** Find references and rename, from the uses that the checks of names record. */
+/** Completion, find references and rename, from the uses that the checks of names record. */
 import { code } from '../base';
 import { bareSpan, type Mention, type Names, type Use } from '../model';
 import type { Project } from '../project';
-import { contains, spanKey, type Span } from '../yaml';
+import { applyEdits, contains, spanKey, type Span } from '../yaml';
 import { render, textsAfter, type Change } from './fixes';
 
 interface Binding {
@@ -11,17 +11,47 @@ interface Binding {
   among: Names;
 }
 
-/** Those that the file has, and those of the resources that refer to it. */
-export const usesAround = (project: Project, path: string): Use[] => [
-  ...project.analysesOf(path).flatMap(({ uses }) => uses()),
+/** Those of the file's own resources, or `withCallers` also of the resources that refer to them. */
+const usesOf = (project: Project, path: string, withCallers: boolean): Use[] => [
+  ...project.analysesOf(path).flatMap(({ subject, uses }) => (withCallers || subject.span.file === path ? uses() : [])),
   ...project.usesIn(path),
 ];
 
-export const bindingsIn = (project: Project, path: string): Binding[] =>
-  usesAround(project, path).flatMap(({ mention, among }) => {
+export const bindingsIn = (project: Project, path: string, withCallers = false): Binding[] =>
+  usesOf(project, path, withCallers).flatMap(({ mention, among }) => {
     const declaration = among.declared.get(mention.name);
     return declaration ? { use: mention, declaration, among } : [];
   });
+
+const STAND_IN = 'x0x';
+
+/** The names that can stand at `offset`. What is half typed is completed in a preview, so that the checks see it. */
+export function namesAt(
+  project: Project,
+  path: string,
+  offset: number,
+): { what: string; names: string[]; span: Span } | undefined {
+  const document = project.documentOf(path)!;
+  const { line, character } = document.lines().positionAt(offset);
+  const text = document.lines().textOf(line);
+  const [before, after] = [text.slice(Math.max(0, character - 200), character), text.slice(character)];
+  const [typed, tail] = [/[\w-]*$/.exec(before)![0], /^[\w-]*/.exec(after)![0]];
+  const span = { file: path, start: offset - typed.length, end: offset + tail.length };
+  // At the start of a line only a key or a command can follow.
+  if (before.trimStart() === typed) return undefined;
+
+  const isOpen = (opener: RegExp, closer: string): string =>
+    opener.test(before) && !after.includes(closer) ? closer : '';
+  const closers = isOpen(/\$\([^()]*$/, ')') + isOpen(/\{\{[^{}]*$/, '}}');
+  const mended = applyEdits(document.text, [{ ...span, text: STAND_IN + closers }]);
+  const scopes = project
+    .preview(new Map([[path, mended]]), () => usesOf(project, path, false))
+    .filter(({ mention }) => mention.name === STAND_IN && contains(mention.span, path, span.start))
+    .map(({ among }) => among);
+  const names = new Set(scopes.flatMap(({ declared, builtIn = [] }) => [...declared.keys(), ...builtIn]));
+  names.delete(STAND_IN);
+  return names.size ? { what: scopes[0]!.what, names: [...names], span } : undefined;
+}
 
 export interface NamedThing {
   name: string;
@@ -43,7 +73,7 @@ export function thingAt(project: Project, path: string, offset: number): NamedTh
   const keyOf = (mention: Mention): string => spanKey(bareSpan(mention));
   const read = new Set<string>();
   const load = (file: string): Binding[] => {
-    const bindings = read.has(file) ? [] : bindingsIn(project, file);
+    const bindings = read.has(file) ? [] : bindingsIn(project, file, true);
     read.add(file);
     for (const binding of bindings) {
       for (const key of [binding.use, binding.declaration].map(keyOf)) {

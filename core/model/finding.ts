@@ -62,3 +62,13 @@ export function finding(rule: RuleId, span: Span, message: string, details: Find
     related: limitSpan ? [{ span: limitSpan, message: 'The limit comes from here.' }, ...related] : related,
   };
 }
+
+/** Their messages say what to change in words of their own. */
+const ADVISED: RuleId[] = ['unknown-field', 'invalid-value', 'unknown-reference', 'missing-input', 'misplaced-field'];
+
+/** The message as a user reads it: with what its fixes would change, since a log has no light bulb. */
+export function withAdvice({ rule, message, fixes }: Finding): string {
+  const offered = ADVISED.includes(rule) ? [] : (fixes?.() ?? []).filter(({ isRespelling }) => !isRespelling);
+  const ways = offered.slice(0, 3).map(({ title }) => title[0]!.toLowerCase() + title.slice(1));
+  return ways.length ? `${message} To fix it, ${ways.join(', or ')}.` : message;
+}

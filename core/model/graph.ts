@@ -1,7 +1,7 @@
 import { code, compact } from '../base';
 import type { Span } from '../yaml';
 import { finding, type Finding } from './finding';
-import type { Mention } from './names';
+import { unknownWord, type Mention } from './names';
 
 export function cycleFinding(engine: string, cycle: { name: string; nameSpan: Span }[]): Finding[] {
   const [first] = cycle;
@@ -11,9 +11,14 @@ export function cycleFinding(engine: string, cycle: { name: string; nameSpan: Sp
   return [finding('invalid-graph', first.nameSpan, message)];
 }
 
-export const danglingFinding = (engine: string, task: string, { name, span }: Mention): Finding =>
-  finding(
-    'invalid-graph',
-    span,
-    `${code(task)} waits for ${code(name)}, but no such task runs before it, so ${engine} refuses it.`,
-  );
+export const danglingFindings = (engine: string, task: string, needs: Mention[], names: Set<string>): Finding[] =>
+  needs
+    .filter(({ name }) => !names.has(name))
+    .map((earlier) =>
+      unknownWord(
+        'invalid-graph',
+        earlier,
+        [...names].filter((name) => name !== task),
+        `${code(task)} waits for ${code(earlier.name)}, but no such task runs before it, so ${engine} refuses it.`,
+      ),
+    );

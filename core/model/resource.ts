@@ -69,8 +69,12 @@ export type Reference = { kind: string; span: Span } & (
   | { via: 'elsewhere'; why: string }
 );
 
-export type Resolution<T extends Resource = Resource> =
-  { target: T; why?: undefined } | { target?: undefined; why: string; candidates?: T[] };
+export type Resolution<T extends Resource = Resource> = (
+  { target: T; why?: undefined } | { target?: undefined; why: string; candidates?: T[] }
+) & {
+  /** The cluster fetches its own copy, which may differ. */
+  isFetched?: boolean;
+};
 
 export interface Planner extends Listener {
   settings: Settings;

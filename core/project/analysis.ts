@@ -74,6 +74,9 @@ export function onDemand(context: Context, { subject, links, findings, uses }: A
   };
 }
 
+const choose = (resolution: Resolution, target: Resource | undefined): Resolution =>
+  target ? { target, isFetched: resolution.isFetched } : resolution;
+
 const usesOf = (context: Context, subject: Resource) => (): Use[] => {
   const uses: Use[] = [];
   analyseWith(context, subject, new Map(), (use) => uses.push(use));
@@ -99,7 +102,7 @@ function analyseWith(
       const target = choices.get(spanKey(reference.span));
       // Through a merge key, two references can share the place of their name.
       const key = `${spanKey(reference.span)} ${reference.via === 'name' && reference.mapping?.start}`;
-      const link = links.get(key) ?? { reference, resolution: target ? { target } : context.resolve(reference, from) };
+      const link = links.get(key) ?? { reference, resolution: choose(context.resolve(reference, from), target) };
       links.set(key, link);
       return link.resolution as Resolution<T>;
     },
@@ -128,8 +131,7 @@ const topicOf = (found: Finding): Topic =>
 /** What we read is not always what the cluster will get. A finding that needs such a definition is lowered. */
 function analyseHedged(context: Context, subject: Resource, choices: Choices): Analysis {
   const analysis = analyseWith(context, subject, choices);
-  const isFetched = ({ reference, resolution }: Link): boolean =>
-    reference.via !== 'name' && resolution.target !== undefined;
+  const isFetched = ({ resolution }: Link): boolean => resolution.isFetched === true && resolution.target !== undefined;
   const key = ({ rule, span, severity }: Finding): string => `${rule} ${severity} ${spanKey(span)}`;
   const needs = (isDoubtful: (link: Link) => boolean): ((found: Finding) => boolean) => {
     if (!analysis.findings.length || !analysis.links.some(isDoubtful)) return () => false;

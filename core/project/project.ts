@@ -5,6 +5,7 @@ import type { Finding, LimitRange, Plan, Resource, Settings, Use } from '../mode
 import type { ParseShell } from '../script';
 import type { Span } from '../yaml';
 import { analyse, onDemand, type Analysis, type Claim, type Judge } from './analysis';
+import { runWithRoom } from './chosen-budget';
 import { readDocument, type Document } from './document';
 import { combineOverlays, type Overlays } from './kustomize';
 import { limitRangesFor } from './limit-ranges';
@@ -76,11 +77,31 @@ export function createProject(host: Host, judge: Judge): Project {
   const changed = new Set<string>();
   const historyFor = (path: string): History => host.historyFor?.(path) ?? NO_HISTORY;
   let overlays: Overlays | undefined;
+  /** By a definition's path: which of its timeouts some run leaves room for, and the files that have asked. */
+  const rooms = new Map<string, { answers: Map<number, Analysis | undefined>; askers: Set<string> }>();
+
+  /** An analysis that reads the file has come or gone. */
+  function touch(key: string): void {
+    if (documents.has(key)) changed.add(key);
+    for (const path of rooms.get(key)?.askers ?? []) changed.add(path);
+    rooms.delete(key);
+  }
+
+  function roomFor(asker: string, span: Span): Analysis | undefined {
+    const room = rooms.get(span.file) ?? {
+      answers: new Map<number, Analysis | undefined>(),
+      askers: new Set<string>(),
+    };
+    if (!room.answers.has(span.start)) room.answers.set(span.start, runWithRoom(roughAnalysesOf(span.file), span));
+    rooms.set(span.file, room);
+    room.askers.add(asker);
+    return room.answers.get(span.start);
+  }
 
   function forget(subject: Resource, queue: Set<Resource>): void {
     for (const key of analyses.get(subject)?.keys ?? []) {
       dependants.delete(key, subject);
-      if (documents.has(key)) changed.add(key);
+      touch(key);
     }
     analyses.delete(subject);
     queue.add(subject);
@@ -222,7 +243,7 @@ export function createProject(host: Host, judge: Judge): Project {
     });
     for (const key of keys) {
       dependants.add(key, subject);
-      if (documents.has(key)) changed.add(key);
+      touch(key);
     }
   }
 
@@ -260,7 +281,14 @@ export function createProject(host: Host, judge: Judge): Project {
       ...shown.flatMap(({ findings }) => findings.flatMap(spansOf)),
     ];
     if (sharpen([path, ...places.map(({ file }) => file)])) return findingsOf(path);
-    return reportFile({ document, own, settings, analyses, isSuppressed: isHidden });
+    return reportFile({
+      document,
+      own,
+      settings,
+      analyses,
+      isSuppressed: isHidden,
+      roomFor: (span) => roomFor(path, span),
+    });
   }
 
   function coverageIn(path: string, isPlaced: boolean): Coverage {

@@ -4,6 +4,7 @@ import { bySeverity, code, groupBy, holdsUnder, isAboutNames, plural } from '../
 import type { Finding, RuleId, Settings } from '../model';
 import { encloses, spanKey, type Span } from '../yaml';
 import type { Analysis, Claim } from './analysis';
+import { mayBeChosen } from './chosen-budget';
 import type { Document } from './document';
 import type { Overlays } from './kustomize';
 
@@ -20,6 +21,8 @@ export interface Reporting {
   /** Every analysis that read the file. */
   analyses: Analysis[];
   isSuppressed: (finding: Finding) => boolean;
+  /** A run in which the timeout at `span` can be reached. */
+  roomFor: (span: Span) => Analysis | undefined;
 }
 
 /** What is wrong in a file whatever refers to it. A patch is only part of an object, and may add to another. */
@@ -38,7 +41,7 @@ export function ownFindings(document: Document, settings: Settings, { isPatch, i
 /** These say of any key or value what another rule says better of its own. */
 const isGeneral = ({ rule }: Finding): boolean => rule === 'unknown-field' || rule === 'invalid-value';
 
-export function reportFile({ document, own, settings, analyses, isSuppressed }: Reporting): Claim[] {
+export function reportFile({ document, own, settings, analyses, isSuppressed, roomFor }: Reporting): Claim[] {
   const isInRun = coverage(analyses);
   const copies: Copy[] = own.map((finding) => ({ finding }));
   for (const analysis of analyses) {
@@ -47,7 +50,8 @@ export function reportFile({ document, own, settings, analyses, isSuppressed }: 
       const about = subjectOf(claim);
       if (isSuppressed(claim) || (!claim.plan?.isRun && about && isInRun(claim.rule, about.span))) continue;
       const copy = copyFor(document.path, analysis, claim);
-      if (copy) copies.push(copy);
+      const other = copy && mayBeChosen(analysis, claim) ? roomFor(claim.span) : undefined;
+      if (copy) copies.push(other ? { ...copy, finding: asChosen(copy.finding, other) } : copy);
     }
   }
 
@@ -73,6 +77,12 @@ export function reportFile({ document, own, settings, analyses, isSuppressed }: 
     })
     .sort((a, b) => a.span.start - b.span.start || a.rule.localeCompare(b.rule));
 }
+
+const asChosen = (claim: Claim, { subject }: Analysis): Claim => ({
+  ...claim,
+  severity: 'info',
+  message: `${claim.message} The run ${code(subject.title)} does leave room for it, so this may be meant.`,
+});
 
 const subjectOf = ({ container, work }: Finding): { name: string; span: Span } | undefined => container ?? work;
 

@@ -31,7 +31,9 @@ export function resolve(index: Index, reference: Reference, from: Resource): Res
     if (url.includes('$(')) return { why: 'its URL comes from a parameter whose value is not known' };
     if (root === undefined) return { why: `the cluster fetches it from ${code(bareUrl(url))}${UNMAPPED}` };
     const target = index.inFile(join(root, reference.path)).find((resource) => resource.kind === kind);
-    return target ? { target } : { why: `${code(reference.path)} is not a ${kind} in this working tree` };
+    return target
+      ? { target, isFetched: true }
+      : { why: `${code(reference.path)} is not a ${kind} in this working tree` };
   }
 
   const { name, sources } = reference;
@@ -44,7 +46,9 @@ export function resolve(index: Index, reference: Reference, from: Resource): Res
     .named(kind, name)
     .filter((found) => !namespace || !found.namespace || found.namespace === namespace)
     .filter(({ span }) => !borrowed.some((folder) => span.file.startsWith(`${folder}/`)));
-  const candidates = nearest(file, (sources && seenByPipelinesAsCode(index, all, file, name, sources)) ?? all);
+  const seen = (sources && seenByPipelinesAsCode(index, all, file, name, sources)) ?? all;
+  if (!Array.isArray(seen)) return inCatalog(index, { ...reference, via: 'catalog', ...seen }, file);
+  const candidates = nearest(file, seen);
   if (candidates.length > 1)
     return { why: `${candidates.length} definitions of ${code(name)} are equally near`, candidates };
   return candidates[0] ? { target: candidates[0] } : { why: `no ${kind} named ${code(name)} is among these files` };
@@ -66,8 +70,10 @@ function inCatalog(index: Index, reference: Reference & { via: 'catalog' }, file
   const exact = all.filter(({ span }) => folders.some((one) => span.file.slice(folder.length).includes(one)));
   const candidates = (exact.length ? exact : all).sort((a, b) => a.span.file.localeCompare(b.span.file));
   if (candidates.length > 1)
-    return { why: `its folder has ${candidates.length} versions of ${code(name)}`, candidates };
-  return candidates[0] ? { target: candidates[0] } : { why: `its folder has no ${kind} named ${code(name)}` };
+    return { why: `its folder has ${candidates.length} versions of ${code(name)}`, candidates, isFetched: true };
+  return candidates[0]
+    ? { target: candidates[0], isFetched: true }
+    : { why: `its folder has no ${kind} named ${code(name)}` };
 }
 
 function nearest(file: string, resources: Resource[]): Resource[] {
@@ -86,14 +92,15 @@ function seenByPipelinesAsCode(
   file: string,
   name: string,
   sources: string[],
-): Resource[] | undefined {
+): Resource[] | { source: string; version?: string } | undefined {
   const root = /^(.*)\/\.tekton\//.exec(file)?.[1] ?? index.repositoryOf(file)?.root ?? folderOf(file);
   const listed = all.filter(({ span }) => sources.some((source) => join(root, source) === span.file));
   if (listed.length) return listed;
   // A hub name or a URL wins over any file of ours.
-  const isRemote = (source: string): boolean =>
-    /^https?:/.test(source) ? source.includes(`/${name}`) : source.replace(/^\w+:\/\/|:.*$/g, '') === name;
-  if (sources.some(isRemote)) return [];
+  const url = sources.find((source) => /^https?:/.test(source) && source.includes(`/${name}`));
+  if (url) return { source: url, version: /\/(\d+\.[\d.]+)\/[^/]*$/.exec(url)?.[1] };
+  const hub = sources.map((source) => source.replace(/^\w+:\/\//, '').split(':')).find(([named]) => named === name);
+  if (hub) return { source: `hub/${name}`, version: hub[1] };
   const local = all.filter(({ span }) => span.file.startsWith(`${root}/.tekton/`));
   return local.length ? local : undefined;
 }

@@ -3,7 +3,7 @@ import native from 'node:path';
 import { DiagnosticSeverity } from 'vscode-languageserver/node';
 import type { Diagnostic, Location, Position, Range, WorkspaceEdit } from 'vscode-languageserver/node';
 import { URI } from 'vscode-uri';
-import type { Change, Claim, Lines, Project, Span } from '../../core';
+import { withAdvice, type Change, type Claim, type Lines, type Project, type Span } from '../../core';
 import { canonical } from '../workspace/files';
 
 export interface Converter {
@@ -34,7 +34,11 @@ export const rangeIn = (lines: Lines, { start, end }: Pick<Span, 'start' | 'end'
   end: lines.positionAt(end),
 });
 
-export function createConverter(project: Project, openUriOf: (path: string) => string | undefined): Converter {
+export function createConverter(
+  project: Project,
+  openUriOf: (path: string) => string | undefined,
+  hasCommands: () => boolean,
+): Converter {
   const linesOf = (path: string): Lines => project.documentOf(path)!.lines();
   const uriOf = (path: string): string => openUriOf(path) ?? URI.file(path).toString();
   const location = (span: Span): Location => ({ uri: uriOf(span.file), range: rangeIn(linesOf(span.file), span) });
@@ -42,13 +46,14 @@ export function createConverter(project: Project, openUriOf: (path: string) => s
     uriOf,
     location,
     offsetAt: (path, position) => project.documentOf(path)?.lines().offsetAt(position) ?? 0,
-    diagnostic: ({ span, severity, rule, message, related }) => ({
-      range: location(span).range,
-      severity: SEVERITIES[severity],
+    diagnostic: (found) => ({
+      range: location(found.span).range,
+      severity: SEVERITIES[found.severity],
       source: 'headroom',
-      code: rule,
-      message,
-      relatedInformation: related.map((other) => ({ location: location(other.span), message: other.message })),
+      code: found.rule,
+      codeDescription: hasCommands() ? { href: `command:headroom.showRule?%5B%22${found.rule}%22%5D` } : undefined,
+      message: withAdvice(found),
+      relatedInformation: found.related.map((other) => ({ location: location(other.span), message: other.message })),
     }),
     edit: ({ edits }) => ({
       changes: Object.fromEntries(

@@ -4,7 +4,9 @@ import {
   CompletionItemKind,
   InsertTextFormat,
   InsertTextMode,
+  LSPErrorCodes,
   MarkupKind,
+  ResponseError,
 } from 'vscode-languageserver/node';
 import type {
   CodeAction,
@@ -14,7 +16,8 @@ import type {
   TextDocumentPositionParams,
 } from 'vscode-languageserver/node';
 import { completionsAt, definitionsAt, hintsOf, hoverAt, lensesOf, remediesOf, suppressionOf } from '../../core';
-import type { Project } from '../../core';
+import { renameOf, thingAt, type Project } from '../../core';
+import { unquoted } from '../../core/base';
 import { markdown, pathOf } from './convert';
 import type { State } from './state';
 
@@ -22,11 +25,17 @@ const COMPLETION_KINDS = {
   field: CompletionItemKind.Property,
   block: CompletionItemKind.Snippet,
   value: CompletionItemKind.Value,
+  name: CompletionItemKind.Reference,
 };
 /** Each fix is tried before it is offered, so a selection with many findings gets those of the first few. */
 const MOST_FINDINGS_WITH_FIXES = 5;
 
-export function serveFeatures(connection: Connection, state: State, client: () => InitializeParams): void {
+export function serveFeatures(
+  connection: Connection,
+  state: State,
+  client: () => InitializeParams,
+  hasCommands: () => boolean,
+): void {
   const { convert } = state;
   const at = ({ textDocument, position }: TextDocumentPositionParams): [Project, string, number] => {
     const [project, path] = [state.current(), pathOf(textDocument.uri)];
@@ -47,6 +56,23 @@ export function serveFeatures(connection: Connection, state: State, client: () =
 
   connection.onDefinition((params) => definitionsAt(...at(params)).map(({ to }) => convert.location(to)));
 
+  connection.onReferences((params) => {
+    const { declarations = [], uses = [] } = thingAt(...at(params)) ?? {};
+    return [...(params.context.includeDeclaration ? declarations : []), ...uses].map(convert.location);
+  });
+
+  connection.onPrepareRename((params) => {
+    const thing = thingAt(...at(params));
+    return thing && { range: convert.location(thing.at).range, placeholder: thing.name };
+  });
+
+  connection.onRenameRequest((params) => {
+    const thing = thingAt(...at(params));
+    const change = thing && renameOf(state.current(), thing, params.newName);
+    if (typeof change === 'string') throw new ResponseError(LSPErrorCodes.RequestFailed, unquoted(change));
+    return change && convert.edit(change);
+  });
+
   connection.onCompletion((params) => {
     const takesSnippets = client().capabilities.textDocument?.completion?.completionItem?.snippetSupport;
     return completionsAt(...at(params)).map(({ label, detail, snippet, kind, span }, index) => {
@@ -58,7 +84,7 @@ export function serveFeatures(connection: Connection, state: State, client: () =
         label,
         detail,
         kind: COMPLETION_KINDS[kind],
-        sortText: String(index).padStart(2, '0'),
+        sortText: String(index).padStart(4, '0'),
         textEdit: { range, newText: takesSnippets ? snippet : plain },
         insertTextFormat: takesSnippets ? InsertTextFormat.Snippet : InsertTextFormat.PlainText,
         insertTextMode: takesSnippets ? InsertTextMode.adjustIndentation : InsertTextMode.asIs,
@@ -83,9 +109,7 @@ export function serveFeatures(connection: Connection, state: State, client: () =
         range: { start, end: start },
         command: { title, command, arguments: [{ uri, line: start.line }] },
       });
-      // Only our own extension has these commands.
-      if (!(client().initializationOptions as { hasCommands?: boolean } | undefined)?.hasCommands)
-        return summary ? [lens(summary, '')] : [];
+      if (!hasCommands()) return summary ? [lens(summary, '')] : [];
       return [lens('Run', 'headroom.run'), ...(budget ? [lens(summary ?? 'Timeline', 'headroom.showTimeline')] : [])];
     }),
   );

@@ -18,7 +18,10 @@ export function serve(): void {
   const connection = createConnection(process.stdin, process.stdout);
   const documents = new TextDocuments(TextDocument);
   let client: InitializeParams;
-  const state = createState(connection, documents, () => {
+  // Only our own extension has the `headroom.…` commands.
+  const hasCommands = (): boolean =>
+    (client.initializationOptions as { hasCommands?: boolean } | undefined)?.hasCommands === true;
+  const state = createState(connection, documents, hasCommands, () => {
     const { inlayHint, codeLens } = client.capabilities.workspace ?? {};
     if (inlayHint?.refreshSupport) void connection.languages.inlayHint.refresh().catch(() => undefined);
     if (codeLens?.refreshSupport) void connection.sendRequest('workspace/codeLens/refresh').catch(() => undefined);
@@ -55,10 +58,12 @@ export function serve(): void {
         textDocumentSync: { openClose: true, change: TextDocumentSyncKind.Incremental },
         hoverProvider: true,
         definitionProvider: true,
+        referencesProvider: true,
+        renameProvider: params.capabilities.textDocument?.rename?.prepareSupport ? { prepareProvider: true } : true,
         inlayHintProvider: true,
         codeLensProvider: {},
         codeActionProvider: { codeActionKinds: ['quickfix'] },
-        completionProvider: {},
+        completionProvider: { triggerCharacters: ['.'] },
         workspace: { workspaceFolders: { supported: true, changeNotifications: true } },
       },
     };
@@ -102,7 +107,7 @@ export function serve(): void {
   documents.onDidChangeContent(({ document }) => state.bufferChanged(document.uri));
   documents.onDidClose(({ document }) => state.bufferClosed(document.uri));
 
-  serveFeatures(connection, state, () => client);
+  serveFeatures(connection, state, () => client, hasCommands);
   serveRequests(connection, state);
   documents.listen(connection);
   connection.listen();

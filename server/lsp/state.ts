@@ -45,6 +45,7 @@ const isHistory = (path: string): boolean => posix.basename(path) === HISTORY_FI
 export function createState(
   connection: Connection,
   documents: TextDocuments<TextDocument>,
+  hasCommands: () => boolean,
   onOthersChanged: () => void,
 ): State {
   let settings: Settings = {};
@@ -58,7 +59,7 @@ export function createState(
   const bufferOf = (path: string): string | undefined => documents.get(open.get(path) ?? '')?.getText();
   const workspace = createWorkspace({ defaults: () => settings, bufferOf, home: () => folders[0] });
   const { project, isIgnored } = workspace;
-  const convert = createConverter(project, (path) => open.get(path));
+  const convert = createConverter(project, (path) => open.get(path), hasCommands);
   const isShown = (path: string): boolean => open.has(path) || folders.some((folder) => isInside(folder, path));
   const publisher = createPublisher(connection, workspace, convert, isShown);
   const warn = (path: string, error: Error): void => connection.console.warn(`Cannot read ${path}: ${error.message}`);

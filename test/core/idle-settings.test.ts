@@ -111,6 +111,6 @@ describe('a finally task that uses a result', () => {
   ])('and %s', (_, name, more, isReported) => {
     const cleanup = { name, taskRef: { name: 'other' }, params: [lease], ...more };
     const file = run({ pipeline: '1h', tasks: '40m' }, [{ name: 'take', taskRef: { name: 'take' } }], [cleanup]);
-    expect(lint(file).map(({ text }) => text)).toEqual(isReported ? ['tasks.take.results.lease'] : []);
+    expect(lint(file).map(({ text }) => text)).toEqual(isReported ? ['take'] : []);
   });
 });

@@ -1,6 +1,6 @@
 /** The order of steps and DAG tasks, and which of them a workflow that succeeds may go without. */
 import { orderByDependencies, type Part } from '../../budget';
-import { cycleFinding, danglingFinding, isPlaceholder, type Finding } from '../../model';
+import { cycleFinding, danglingFindings, isPlaceholder, type Finding } from '../../model';
 import type { Call } from './model';
 
 export interface Placed {
@@ -83,8 +83,6 @@ export function checkGraph(tasks: Call[]): Finding[] {
   if ([...names].some((name) => !name || isPlaceholder(name))) return [];
   return [
     ...cycleFinding('Argo', orderByDependencies(tasks, needs).cycle),
-    ...tasks.flatMap((task) =>
-      task.needs.filter(({ name }) => !names.has(name)).map((earlier) => danglingFinding('Argo', task.name, earlier)),
-    ),
+    ...tasks.flatMap((task) => danglingFindings('Argo', task.name, task.needs, names)),
   ];
 }

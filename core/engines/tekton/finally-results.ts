@@ -1,8 +1,7 @@
 /** A `finally` task is skipped when a result that it uses was not written, as after the failure that it is there for. */
-import { code, finding, mentionsIn, type Finding, type Mention } from '../../model';
+import { code, finding, type Finding, type Mention } from '../../model';
 import { get, mappingsAt, scalarsAt, scalarsIn, textAt, type Mapping } from '../../yaml';
 
-const RESULT = /\$\(tasks\.([\w-]+)\.results\.[\w-]+/g;
 const STATUS = /\$\(tasks\.([\w-]+\.)?(status|reason)\)/;
 /** One that only shows or publishes a result has nothing to do without it. */
 const FOR_FAILURES =
@@ -16,26 +15,17 @@ function isForSuccess(guard: Mapping): boolean {
   return isAboutStatus && values.includes('Failed') === (textAt(guard, 'operator') === 'notin');
 }
 
-export function checkFinallyResults(task: Mapping, usesResultsOf: string[]): Finding[] {
+export function checkFinallyResults(task: Mapping, [first]: Mention[]): Finding[] {
   const guards = mappingsAt(task, 'when');
   // A `when` on a result shows that its author means the task to depend on it.
   const isMeant =
     guards.some(isForSuccess) || scalarsIn(get(task, 'when')).some(({ text }) => text.includes('.results.'));
-  if (!usesResultsOf.length || isMeant || task.open) return [];
+  if (!first || isMeant || task.open) return [];
   const name = textAt(task, 'name') ?? '';
   const scalars = scalarsIn(task);
   const names = [name, textAt(task, 'taskRef', 'name') ?? ''];
   if (!names.some((one) => FOR_FAILURES.test(one)) && !scalars.some(({ text }) => STATUS.test(text))) return [];
 
-  const [first] = scalars.flatMap((scalar) =>
-    [...scalar.text.matchAll(RESULT)]
-      .filter(([, source]) => usesResultsOf.includes(source!))
-      .map(({ 0: whole, 1: source = '', index }): Mention => ({
-        name: source,
-        span: mentionsIn(scalar)(index + 2, index + whole.length).span,
-      })),
-  );
-  if (!first) return [];
   const message = `${code(name)} uses a result of ${code(first.name)}, so it is skipped if ${code(first.name)} fails, times out or never starts before writing that. Pass the value in a parameter or a workspace instead.`;
   return [finding('finally-at-risk', first.span, message)];
 }

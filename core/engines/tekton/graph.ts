@@ -1,9 +1,9 @@
 /** The order of a pipeline's tasks, and which of them a run that succeeds may go without. */
 import { orderByDependencies, type Part, type Work } from '../../budget';
-import { code, cycleFinding, danglingFinding, finding, knownValue, type Finding } from '../../model';
+import { code, cycleFinding, danglingFindings, finding, knownValue, type Finding } from '../../model';
 import type { PipelineSpec, PipelineTask } from './model';
 
-const needs = ({ runAfter, resultsOf }: PipelineTask): string[] => [...runAfter.map(({ name }) => name), ...resultsOf];
+const needs = ({ runAfter, resultsOf }: PipelineTask): string[] => [...runAfter, ...resultsOf].map(({ name }) => name);
 
 const mayFail = ({ onError }: PipelineTask): boolean => onError !== undefined && knownValue(onError) !== 'stopAndFail';
 
@@ -14,7 +14,7 @@ export function taskParts(tasks: PipelineTask[], workOf: (task: PipelineTask) =>
   return ordered.map(({ item: task, after }) => {
     const lacksResult = (index: number): boolean => {
       const earlier = ordered[index]!.item;
-      return (earlier.guarded || mayFail(earlier)) && task.resultsOf.includes(earlier.name);
+      return (earlier.guarded || mayFail(earlier)) && task.resultsOf.some(({ name }) => name === earlier.name);
     };
     dropsOut.push(after.some((index) => dropsOut[index] || lacksResult(index)));
     return { work: workOf(task), after, guarded: task.guarded || dropsOut.at(-1), mayFail: mayFail(task) };
@@ -35,15 +35,9 @@ export function checkGraph(spec: PipelineSpec): Finding[] {
   const names = new Set(spec.tasks.map(({ name }) => name));
   return [
     ...cycleFinding('Tekton', orderByDependencies(spec.tasks, needs).cycle),
-    ...spec.tasks.flatMap((task) =>
-      task.runAfter
-        .filter(({ name }) => !names.has(name))
-        .map((earlier) => danglingFinding('Tekton', task.name, earlier)),
-    ),
-    ...[...spec.tasks, ...spec.finally].flatMap(({ name, nameSpan, resultsOf }) =>
-      resultsOf
-        .filter((source) => !names.has(source))
-        .map((source) => danglingFinding('Tekton', name, { name: source, span: nameSpan })),
+    ...spec.tasks.flatMap(({ name, runAfter }) => danglingFindings('Tekton', name, runAfter, names)),
+    ...[...spec.tasks, ...spec.finally].flatMap(({ name, resultsOf }) =>
+      danglingFindings('Tekton', name, resultsOf, names),
     ),
     ...spec.finally.flatMap(({ name, runAfter: [earlier] }) => {
       const message = `${code(name)} is a finally task, and those all start together: Tekton refuses \`runAfter\` here.`;

@@ -82,7 +82,7 @@ export interface PipelineTask {
   onError?: Field<'continue' | 'stopAndFail'>;
   runAfter: Mention[];
   /** The tasks whose results it uses. */
-  resultsOf: string[];
+  resultsOf: Mention[];
   guarded: boolean;
   params: Params;
   /** The pipeline's name for each of its workspaces. */

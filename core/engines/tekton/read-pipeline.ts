@@ -1,4 +1,13 @@
-import { code, finding, isUndecided, knownValue, removeField, reportMisplaced } from '../../model';
+import {
+  mentionsIn,
+  type Mention,
+  code,
+  finding,
+  isUndecided,
+  knownValue,
+  removeField,
+  reportMisplaced,
+} from '../../model';
 import { asMapping, asScalar, entryOf, get, itemsAt, mappingsAt, scalarsAt, scalarsIn, textAt } from '../../yaml';
 import type { Mapping, Node } from '../../yaml';
 import { FAILS_LATER, MEANINGS, PLACES, readDuration, readOnError, readRetries } from './fields';
@@ -91,7 +100,7 @@ const RESULT = /\$\(tasks\.([\w-]+)\.results\.[\w-]+(\.[\w-]+)?(\[(\d+|\*)\])?\)
 const CONTAINER_FIELDS = ['name', 'image', 'imagePullPolicy', 'script', 'command', 'args', 'workingDir', 'env'];
 
 /** Tekton orders tasks by the results in these places, and in no others. */
-function resultsUsedBy(task: Mapping): string[] {
+function resultsUsedBy(task: Mapping): Mention[] {
   const params = [task, get(task, 'matrix'), ...itemsAt(task, 'matrix', 'include')].flatMap((owner) =>
     mappingsAt(owner, 'params'),
   );
@@ -102,5 +111,11 @@ function resultsUsedBy(task: Mapping): string[] {
     ...containers.flatMap((container) => CONTAINER_FIELDS.map((name) => get(container, name))),
   ];
   const texts = places.flatMap(scalarsIn).filter(({ text }) => text.includes('$(tasks.'));
-  return [...new Set(texts.flatMap(({ text }) => [...text.matchAll(RESULT)].map(([, name]) => name!)))];
+  return texts.flatMap((scalar) => {
+    const mentionAt = mentionsIn(scalar);
+    const starts = [...scalar.text.matchAll(RESULT)].map(
+      ({ index, 1: name }) => [index + '$(tasks.'.length, name!] as const,
+    );
+    return starts.map(([start, name]) => mentionAt(start, start + name.length));
+  });
 }
