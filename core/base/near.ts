@@ -4,8 +4,14 @@ import { code } from './format';
 /** The name that was most likely meant, if any is within a slip or two. */
 export function nearMissOf(written: string, known: readonly string[]): string | undefined {
   const bare = (text: string): string => text.toLowerCase().replace(/[-_]/g, '');
-  const most = Math.min(3, Math.floor(written.length / 4));
-  const scored = known.map((name) => ({ name, slips: distance(bare(written.slice(0, 100)), bare(name)) }));
+  const letters = (text: string): string => [...text].sort().join('');
+  const typed = bare(written.slice(0, 100));
+  const most = Math.min(3, Math.floor((written.length + 1) / 4));
+  const scored = known.map((name) => {
+    const slips = distance(typed, bare(name));
+    // Two letters that have changed places are one slip.
+    return { name, slips: slips === 2 && letters(typed) === letters(bare(name)) ? 1 : slips };
+  });
   return scored.filter(({ slips }) => slips <= most).sort((a, b) => a.slips - b.slips)[0]?.name;
 }
 

@@ -228,3 +228,49 @@ it('is not silenced by the words of a suppression in a string', () => {
     lint(run({ pipeline: '1d' }, [task('a', 'echo "add # headroom: ignore-file # to silence it"\n')])),
   ).toHaveLength(1);
 });
+
+describe('a budget below the timeout of a shared pipeline', () => {
+  const files = { 'pipeline.yaml': pipeline('2h'), 'run.yaml': runOf() };
+  const severities = (project) =>
+    [FILE, '/repo/pipeline.yaml'].flatMap((path) => findingsIn(project, path).map(({ severity }) => severity));
+
+  it('is a choice once another run leaves room, and a mistake again when that run goes', () => {
+    const project = projectOf(files);
+    expect(severities(project)).toEqual(['warning', 'warning']);
+    project.takeChanged();
+    project.setFile('/repo/long.yaml', toYaml(runOf({ name: 'ci' }, { name: 'long' }, '3h')));
+    expect(project.takeChanged()).toContain(FILE);
+    expect(severities(project)).toEqual(['info', 'info']);
+    expect(findingsIn(project)[0].message).toContain('The run `long` does leave room');
+    project.setFile('/repo/long.yaml', undefined);
+    expect(project.takeChanged()).toContain(FILE);
+    expect(severities(project)).toEqual(['warning', 'warning']);
+  });
+
+  it.each(['90m', '{{ budget }}'])('is no choice beside a run with %s', (budget) => {
+    const project = projectOf({ ...files, 'other.yaml': runOf({ name: 'ci' }, { name: 'other' }, budget) });
+    expect(severities(project)).toEqual(['warning', 'warning']);
+  });
+
+  it('is no choice if the run has written none', () => {
+    const plain = tekton('PipelineRun', { pipelineRef: { name: 'ci' } });
+    const project = projectOf({ ...files, 'run.yaml': plain, 'long.yaml': runOf({ name: 'ci' }, {}, '3h') });
+    expect(loud(findingsIn(project))).toEqual(['warning unreachable-timeout']);
+  });
+});
+
+it.each(['wait:0.2', 'hub://wait:0.2', 'https://example.com/catalog/wait/0.2/wait.yaml'])(
+  'finds %s of a Pipelines-as-Code annotation in the folder that `sources` names',
+  (source) => {
+    const wait = (script: string) => tekton('Task', task('a', script).taskSpec, { name: 'wait' });
+    const started = run({ pipeline: '1m' }, [{ name: 'a', taskRef: { name: 'wait' } }]);
+    const files = {
+      'run.yaml': { ...started, metadata: { name: 'a', annotations: { 'pipelinesascode.tekton.dev/task': source } } },
+      'hub/wait/0.1/wait.yaml': wait('true'),
+      'hub/wait/0.2/wait.yaml': wait('sleep 600'),
+    };
+    const sources = ['hub', 'https://example.com/catalog'].map((name): [string, string] => [name, '/repo/hub']);
+    expect(findingsIn(projectOf(files))).toEqual([]);
+    expect(loud(findingsIn(projectOf(files, { sources })))).toEqual(['warning cannot-finish']);
+  },
+);
