@@ -85,8 +85,10 @@ export default defineConfig(
     folders(...shared, 'run'),
     String.raw`\.\./(engine|executor|metadata|resolved|submitter)`,
     'node:zlib',
+    'croner',
     'fzstd',
   ),
+  mayImport('core/engines/*/check/**', folders(...shared), String.raw`\.\./[\w-]+`, `${up}check-metadata`),
   mayImport(
     'core/{history,project,rules,features}/**',
     folders(...shared, 'run', 'project', 'history'),

@@ -2,7 +2,7 @@
 import { code, didYouMean, formatList, formatVersion, nearMissOf, parseQuantity, type Version } from '../base';
 import { finding, isUndecided, quoteNode, removeField, renameField, soundsLikeTiming } from '../model';
 import type { Finding, Fix, Reader } from '../model';
-import { entryOf, isNull, textAt, type Entry, type Mapping, type Node, type Scalar } from '../yaml';
+import { entryOf, headOf, isNull, textAt, type Entry, type Mapping, type Node, type Scalar } from '../yaml';
 import { checkKind } from './check-kind';
 import type { Engine } from './engine';
 import { shapeOf, type Shape } from './shapes';
@@ -132,12 +132,10 @@ function checkEntries(place: Place, mapping: Mapping, shape: Shape | undefined, 
   }
 
   const missing = understood.open ? [] : (shape?.required.filter((name) => !entryOf(mapping, name)) ?? []);
-  if (missing.length) {
-    const message = `This needs ${formatList(missing.map(code))}: Kubernetes refuses ${titleOf(place)} without.`;
-    const [first] = mapping.entries.values();
-    reader.report(finding('invalid-value', first?.key ?? mapping.span, message));
-  }
-  return understood;
+  if (!missing.length) return understood;
+  const message = `This needs ${formatList(missing.map(code))}: Kubernetes refuses ${titleOf(place)} without.`;
+  reader.report(finding('invalid-value', headOf(mapping), message));
+  return { ...understood, open: true };
 }
 
 const NO_FIELDS: Shape = { fields: new Map(), required: [] };

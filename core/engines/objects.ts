@@ -48,6 +48,6 @@ export function planDefinitions(
     );
     return target ? { target } : { why: 'the controller has not stored it' };
   };
-  const planner = { settings, report: ignore, use: ignore, link: ignore, resolve } as Planner;
+  const planner = { settings, report: ignore, use: ignore, resolve } as Planner;
   return subject && engineOf(subject.kind).files.plan(planner, subject)[0];
 }

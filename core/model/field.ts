@@ -2,7 +2,7 @@
 import { code, formatDuration, guessDuration, parseGoDuration, type DurationError, type Nanos } from '../base';
 import type { ParseShell } from '../script';
 import { entryOf, isNull, type Entry, type Mapping, type Node, type Span } from '../yaml';
-import { finding, type Finding, type Fix } from './finding';
+import { finding, type Fix } from './finding';
 import type { Listener } from './names';
 
 /** A value that the file states. It is unknown if a template decides it, or if it was reported as invalid. */

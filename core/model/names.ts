@@ -54,6 +54,17 @@ export const namesOf = <T extends Mention>(what: string, declared: T[], open = f
   open,
 });
 
+/** Inner names hide outer ones, so they come last. */
+export const joined = <T extends Mention>(what: string, ...lists: (Names<T> | undefined)[]): Names<T> =>
+  namesOf(
+    what,
+    lists.flatMap((names) => [...(names?.declared.values() ?? [])]),
+    lists.some((names) => names?.open),
+  );
+
+/** Words of the engine's own, which are declared nowhere. */
+export const builtIns = (what: string, builtIn: readonly string[]): Names => ({ ...namesOf(what, []), builtIn });
+
 /** The name itself, without the quotes that a scalar's span has. */
 export function bareSpan({ name, span }: Mention): Span {
   const isQuoted = span.end - span.start === name.length + 2;

@@ -83,8 +83,6 @@ export interface Planner extends Listener {
   /** Those among the files that seem to be in the subject's namespace. */
   limitRanges?: LimitRange[];
   resolve<T extends Resource>(reference: Reference, from: Resource): Resolution<T>;
-  /** Records that a name at `from` stands for what is defined at `to`. */
-  link(from: Span, to: Span): void;
 }
 
 /** A resource together with all that it refers to, as work. */

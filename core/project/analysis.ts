@@ -2,7 +2,7 @@
 import { derive, type Derived } from '../budget';
 import { engineOf } from '../engines';
 import { hasPast, observerOf, type History } from '../history';
-import { bySeverity, code, isAboutNames, namesOf } from '../model';
+import { bySeverity, code, isAboutNames } from '../model';
 import type { Finding, LimitRange, Plan, Planner, Reference, Resolution, Resource } from '../model';
 import type { RuleId, Settings, Use } from '../model';
 import { spanKey, type Span } from '../yaml';
@@ -97,7 +97,6 @@ function analyseWith(
     limitRanges: context.limitRanges,
     report: (found) => reported.push(found),
     use,
-    link: (from, to) => use({ mention: { name: '', span: from }, among: namesOf('name', [{ name: '', span: to }]) }),
     resolve<T extends Resource>(reference: Reference, from: Resource) {
       const target = choices.get(spanKey(reference.span));
       // Through a merge key, two references can share the place of their name.

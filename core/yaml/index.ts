@@ -4,6 +4,7 @@ export * from './embedded';
 export { MAX_FILE_BYTES } from './limits';
 export * from './lines';
 export * from './node';
+export * from './presence';
 export * from './read';
 export { isTrue, locator } from './scalar';
 export { nodeOfJson, skimYaml } from './skim';

@@ -46,7 +46,7 @@ describe('composition, with 40s of work under a minute', () => {
       ERROR,
     ],
     ['a literal withParam', steps([a({ withParam: '[1, 2]' })]), { parallelism: 1 }, ERROR],
-    ['an unknown withParam', steps([a({ withParam: '{{steps.x.outputs.result}}' })]), { parallelism: 1 }, []],
+    ['an unknown withParam', steps([a({ withParam: '{{workflow.name}}' })]), { parallelism: 1 }, []],
     ['steps that queue', steps([a(), b()]), { parallelism: 1 }, ERROR],
     ['an inline template', steps([a()], [{ name: 'b', inline: { container: nap.container } }]), {}, ERROR],
     ['an exit handler', steps([a()]), { onExit: 'nap' }, []],
@@ -79,7 +79,10 @@ describe('composition, with 40s of work under a minute', () => {
   });
 
   it('a script is read only if a shell runs it', () => {
-    const script = (command: string) => ({ name: 'main', script: { command: [command], source: 'sleep 90' } });
+    const script = (command: string) => ({
+      name: 'main',
+      script: { image: 'i', command: [command], source: 'sleep 90' },
+    });
     expect(loud(lint(workflow(minute, script('bash'))))).toEqual(ERROR);
     expect(lint(workflow(minute, script('ruby')))).toEqual([]);
   });
@@ -99,7 +102,7 @@ describe('parameters', () => {
     expect(loud(calling('{{item}}', {}, { withItems: ['1m', '10s'] }))).toEqual(ERROR);
     expect(loud(calling('30'))).toEqual(['error invalid-duration']);
     expect(calling('1m')).toEqual([]);
-    expect(calling('{{steps.x.outputs.result}}')).toEqual([]);
+    expect(calling('{{workflow.name}}')).toEqual([]);
   });
 });
 
@@ -179,7 +182,13 @@ it('warns of a field that is newer than the configured version', () => {
 
 it('warns when Replace would skip an exit handler', () => {
   const cron = (concurrencyPolicy: string) =>
-    lint(argo('CronWorkflow', { concurrencyPolicy, workflowSpec: workflow({ onExit: 'nap' }, pod('main'), nap).spec }));
+    lint(
+      argo('CronWorkflow', {
+        schedules: ['0 0 * * *'],
+        concurrencyPolicy,
+        workflowSpec: workflow({ onExit: 'nap' }, pod('main'), nap).spec,
+      }),
+    );
   expect(verdicts(cron('Replace'))).toEqual(['info finally-at-risk']);
   expect(cron('Forbid')).toEqual([]);
 });
@@ -258,7 +267,7 @@ it.each([
   ],
   [
     'a source that the shell never runs',
-    [{ name: 'main', script: { command: ['bash', '-c', 'echo hi'], source: 'sleep 90' } }],
+    [{ name: 'main', script: { image: 'i', command: ['bash', '-c', 'echo hi'], source: 'sleep 90' } }],
   ],
 ])('proves nothing from %s', (_, templates) => {
   expect(loud(lint(workflow(minute, ...templates)))).toEqual([]);
@@ -279,9 +288,8 @@ it.each([
   '[{{ printf "{{inputs.parameters.m}}" | quote }}]',
   '["{{`{{inputs.parameters.m}}`}}"]',
 ])('reads a chart that writes %s', (args) => {
-  const chart = toYaml(workflow({}, { name: 'main', timeout: '1d', container: { args: 'ARGS' } })).replace(
-    'ARGS',
-    args,
-  );
+  const chart = toYaml(
+    workflow({}, { name: 'main', timeout: '1d', inputs: params({ m: 'x' }), container: { image: 'i', args: 'ARGS' } }),
+  ).replace('ARGS', args);
   expect(verdicts(lint(chart))).toEqual(['error invalid-duration']);
 });

@@ -28,7 +28,7 @@ it.each([
   [
     'an anchor and a merge key',
     clean
-      .replace('generateName: release-', 'annotations: &slow {timeout: 15m}')
+      .replace('generateName: release-', '$&\n  annotations: &slow {timeout: 15m}')
       .replace('        timeout: 15m', '        <<: *slow'),
   ],
   ['an under-indented quoted string', clean.replace('echo deploying', '"echo\n  deploying"')],

@@ -94,7 +94,7 @@ describe('a heap', () => {
     ['java -Xmx{{ .Values.heap }} Main', {}, []],
   ])('in %j with %j', (script, variables, expected) => {
     expect(texts(taskOf({ script, env: env(variables) }))).toEqual(expected);
-    const source = { command: ['sh'], source: script, env: env(variables), resources: limit('2Gi') };
+    const source = { image: 'builder', command: ['sh'], source: script, env: env(variables), resources: limit('2Gi') };
     if (!script.startsWith('#!')) expect(texts(workflow({}, { name: 'main', script: source }))).toEqual(expected);
   });
 
@@ -123,9 +123,9 @@ describe('a heap', () => {
     expect(lint(tekton('Task', { stepTemplate: shared, steps }))).toMatchObject([
       { message: expect.stringMatching(/step `build` is 1Gi \(from `stepTemplate`\).* 1 other is affected too\.$/) },
     ]);
-    const defaults = { container: { env: shared.env, resources: limit('1Gi') } };
+    const defaults = { container: { image: 'builder', env: shared.env, resources: limit('1Gi') } };
     const flow = (program: string) =>
-      workflow({ templateDefaults: defaults }, { name: 'main', container: { command: [program] } });
+      workflow({ templateDefaults: defaults }, { name: 'main', container: { image: 'builder', command: [program] } });
     expect([texts(flow('mvn')), texts(flow('git'))]).toEqual([['-Xmx4g'], []]);
   });
 
@@ -139,7 +139,7 @@ describe('a heap', () => {
         {
           name: 'main',
           podSpecPatch: JSON.stringify({ containers: [{ name: 'main', env: env({ MAVEN_OPTS: value }) }] }),
-          container: { env: env({ MAVEN_OPTS: '-Xmx4g' }), resources: limit('2Gi') },
+          container: { image: 'builder', env: env({ MAVEN_OPTS: '-Xmx4g' }), resources: limit('2Gi') },
         },
       );
     expect([texts(flow('-Xmx1g')), texts(flow('-Xmx5g'))]).toEqual([[], ['-Xmx5g']]);
@@ -148,12 +148,12 @@ describe('a heap', () => {
   it('in a StepAction has the limit of its step, and the parameters that the step passes', () => {
     const action = tekton(
       'StepAction',
-      { script: 'java -Xmx$(params.heap) Main', params: [{ name: 'heap', default: '1g' }] },
+      { image: 'builder', command: ['java', '-Xmx$(params.heap)', 'Main'], params: [{ name: 'heap', default: '1g' }] },
       { name: 'jvm' },
     );
     const files = (params: object[]) => ({
       'action.yaml': action,
-      'task.yaml': taskOf({ ref: { name: 'jvm' }, params }),
+      'task.yaml': taskOf({ image: undefined, ref: { name: 'jvm' }, params }),
     });
     expect(inFiles(files([]))).toEqual([]);
     expect(inFiles(files(env({ heap: '4g' })))).toEqual(['task.yaml warning 2Gi']);
@@ -174,7 +174,11 @@ describe('a heap', () => {
     const jvm = {
       name: 'jvm',
       inputs: { parameters: [{ name: 'heap' }] },
-      container: { command: ['java', '-Xmx{{inputs.parameters.heap}}', 'Main'], resources: limit('2Gi') },
+      container: {
+        image: 'builder',
+        command: ['java', '-Xmx{{inputs.parameters.heap}}', 'Main'],
+        resources: limit('2Gi'),
+      },
     };
     const passing = (heap: string) => ({ arguments: { parameters: env({ heap }) } });
     const flow = (second: string) =>
@@ -193,7 +197,11 @@ describe('a heap', () => {
     const jvm = {
       name: 'jvm',
       inputs: { parameters: [{ name: 'options' }] },
-      container: { env: env({ JAVA_OPTS: '{{inputs.parameters.options}}' }), resources: limit('2Gi') },
+      container: {
+        image: 'builder',
+        env: env({ JAVA_OPTS: '{{inputs.parameters.options}}' }),
+        resources: limit('2Gi'),
+      },
     };
     const calls = ['-ea', '-Xmx4g'].map((options, at) =>
       call(`c${at}`, 'jvm', { arguments: { parameters: env({ options }) } }),
@@ -312,7 +320,7 @@ describe('a LimitRange', () => {
     ],
     [
       'in the file of another Task',
-      { 'ci/t.yaml': task(), 'ci/r.yaml': [range(), tekton('Task', { steps: [] })] },
+      { 'ci/t.yaml': task(), 'ci/r.yaml': [range(), tekton('Task', { steps: [{ image: 'builder' }] })] },
       false,
     ],
     [
@@ -363,7 +371,11 @@ it.each([
     lint(
       workflow(
         {},
-        { name: 'main', podSpecPatch: patch(sized('9Gi', memory)), container: { resources: limit(memory) } },
+        {
+          name: 'main',
+          podSpecPatch: patch(sized('9Gi', memory)),
+          container: { image: 'builder', resources: limit(memory) },
+        },
       ),
     ),
   ).toEqual([]);
@@ -401,7 +413,7 @@ describe('fixes', () => {
   it('change a quantity inside a patch', () => {
     const flow = workflow(
       {},
-      { name: 'main', podSpecPatch: patch(limit('1Gi')), container: { resources: sized('2Gi') } },
+      { name: 'main', podSpecPatch: patch(limit('1Gi')), container: { image: 'builder', resources: sized('2Gi') } },
     );
     expect(fixesOf(flow)['Raise the limit to 2Gi']).toEqual([expect.stringContaining('{"memory":"2Gi"}')]);
   });

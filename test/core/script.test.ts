@@ -68,7 +68,8 @@ describe('a sleep', () => {
   });
 
   it('is found in command and args, at its own place', () => {
-    const withStep = (step: object) => lint(tekton('TaskRun', { timeout: '1m', taskSpec: { steps: [step] } }));
+    const withStep = (step: object) =>
+      lint(tekton('TaskRun', { timeout: '1m', taskSpec: { steps: [{ image: 'busybox', ...step }] } }));
     expect(withStep({ command: ['bash', '-ec'], args: ['echo é😀; sleep 90'] })).toMatchObject([
       { rule: 'cannot-finish', text: 'sleep 90' },
     ]);
@@ -126,7 +127,7 @@ describe('a taint', () => {
     'a-',
     'a:NoSchedule-',
     '"$KEY=b:$EFFECT"',
-    '$(params.taint)',
+    '$(context.taskRun.name)',
   ])('%s passes', (taint) => {
     expect(inTenMinutes(`kubectl taint nodes -l pool=ci --overwrite ${taint}`)).toEqual([]);
   });

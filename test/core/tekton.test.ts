@@ -7,7 +7,7 @@ import { FILE, lint, loud, projectOf, run, settingsOf, task, tekton, verdicts } 
 const stock = settingsOf({ defaultTimeout: '60m' });
 const hour = { pipeline: '1h' };
 const result = (of: string) => ({ params: [{ name: 'x', value: `$(tasks.${of}.results.r)` }] });
-const when = { when: [{ input: '$(params.go)', operator: 'in', values: ['yes'] }] };
+const when = { when: [{ input: '$(context.pipelineRun.name)', operator: 'in', values: ['yes'] }] };
 
 describe("an attempt's timeout", () => {
   const override = (timeout?: string) => ({ pipelineTaskName: 'a', timeout });
@@ -41,7 +41,12 @@ describe("an attempt's timeout", () => {
 });
 
 describe('the graph', () => {
-  const [a, b] = [(more = {}) => task('a', 'sleep 2400', more), (more = {}) => task('b', 'sleep 2400', more)];
+  const giving = ({ taskSpec, ...rest }) => ({ ...rest, taskSpec: { ...taskSpec, results: [{ name: 'r' }] } });
+  const [a, b] = ['a', 'b'].map(
+    (name) =>
+      (more = {}) =>
+        giving(task(name, 'sleep 2400', more)),
+  );
   const after = { runAfter: ['a'] };
   it.each([
     ['tasks side by side do not add up', [a(), b()], []],
@@ -59,7 +64,7 @@ describe('the graph', () => {
     ],
     [
       "a guarded task's consumer may be skipped",
-      [a(), task('m', 'make', when), b({ ...after, ...result('m') })],
+      [a(), giving(task('m', 'make', when)), b({ ...after, ...result('m') })],
       ['warning cannot-finish'],
     ],
     ['a matrix counts once', [a({ matrix: { params: [{ name: 'os', value: ['x', 'y', 'z'] }] } })], []],
@@ -154,7 +159,7 @@ describe('timeouts inside timeouts', () => {
   const steps = (timeout: string, ...timeouts: string[]) => ({
     name: 'a',
     timeout,
-    taskSpec: { steps: timeouts.map((step, index) => ({ name: `s${index}`, timeout: step })) },
+    taskSpec: { steps: timeouts.map((step, index) => ({ name: `s${index}`, image: 'busybox', timeout: step })) },
   });
   it.each([
     ['a step longer than its task', steps('10m', '20m'), ['20m']],

@@ -2,6 +2,7 @@ import { groupBy } from '../../base';
 import { historyKey } from '../../model';
 import { stemOf, type Engine } from '../engine';
 import { taskAlone } from './alone';
+import { checkAcross, checkArgo } from './check';
 import { withoutCopies } from './embed';
 import { executorOf } from './executor';
 import { labelOf, PREFIX, templateKind, WORKFLOW, type Workflow } from './objects';
@@ -35,8 +36,8 @@ export const argo: Engine = {
     fields: FIELD_RULES,
     read: readArgo,
     plan: planArgo,
-    check: () => undefined,
-    checkAcross: () => undefined,
+    check: checkArgo,
+    checkAcross,
   },
 
   runs: {

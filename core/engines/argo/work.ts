@@ -91,7 +91,6 @@ export function invoke(
   const name = fill(scope, callee.name);
   const template = 'body' in callee ? callee : home.templates.findLast((known) => known.name === name);
   if (!template) return unknown(callee.name, at, `No template named ${code(callee.name)} is known.`);
-  if (template !== callee) planner.link(callee.span, template.nameSpan);
 
   const variables = new Map([...scope.variables, ...item]);
   const built = build(
@@ -223,9 +222,6 @@ function bodyOf(
     case 'steps':
       return { parts: partsOf(placeSteps(body.groups), expand), rest: body.open ? 'unknown' : 0n };
     case 'dag': {
-      const names = new Map(body.tasks.map(({ name, nameSpan }) => [name, nameSpan]));
-      for (const { name, span } of body.tasks.flatMap(({ needs }) => needs))
-        if (names.has(name)) scope.run.planner.link(span, names.get(name)!);
       const targets = body.target ? (fill(scope, body.target)?.split(/\s+/).filter(Boolean) ?? 'unknown') : [];
       return { parts: partsOf(placeTasks(body.tasks, targets), expand), rest: body.open ? 'unknown' : 0n };
     }

@@ -1,6 +1,7 @@
 import { controllerOf } from '../../base';
 import { itemsAt, textAt } from '../../yaml';
 import type { Engine } from '../engine';
+import { checkAcross, checkTekton } from './check';
 import { executorOf } from './executor';
 import { labelOf, PIPELINE_RUN, TASK_RUN, type TektonRun } from './objects';
 import { fromRecord, historyKeys, isInline, trim } from './past';
@@ -27,8 +28,8 @@ export const tekton: Engine = {
         .flatMap((key) => itemsAt(root, 'spec', key))
         .map((template) => [{ ...reader, inTrigger: true }, template]),
     plan: planTekton,
-    check: () => undefined,
-    checkAcross: () => undefined,
+    check: checkTekton,
+    checkAcross,
   },
 
   runs: {

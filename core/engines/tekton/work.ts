@@ -175,10 +175,6 @@ export function retryOf(retries: Field<number> | undefined, owner: Span): Retry 
 /** The two phases of a pipeline. The second is left out when it has neither tasks nor a budget. */
 export function phasesOf(outer: Scope, spec: PipelineSpec, run: RunSettings, span: Span): Work[] {
   const scope = { ...outer, enclosing: [...outer.enclosing, spec] };
-  const names = new Map([...spec.tasks, ...spec.finally].map(({ name, nameSpan }) => [name, nameSpan]));
-  for (const { name, span } of [...spec.tasks.flatMap(({ runAfter }) => runAfter), ...(run.overrides ?? [])]) {
-    if (names.has(name)) scope.planner.link(span, names.get(name)!);
-  }
   const phase = (name: 'tasks' | 'finally', partsOf: typeof taskParts): Work => ({
     role: 'phase',
     name,
