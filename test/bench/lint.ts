@@ -1,6 +1,6 @@
 // The linter beside its peers, in one run. CATALOG is a checkout of tektoncd/catalog.
-import { execFileSync, spawnSync } from 'node:child_process';
-import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { spawnSync } from 'node:child_process';
+import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -8,28 +8,11 @@ import { BIN } from '../support/cli';
 import { tektonHistory, times, withHistory } from '../support/history';
 import { startServer } from '../support/lsp';
 import { call, findingsIn, lint, pod, run, task, tekton, toYaml, workflow } from '../support/project';
+import { peers } from './peers';
 
 const catalog = resolve(process.argv[2], 'task');
 const scratch = mkdtempSync(join(tmpdir(), 'headroom-bench-'));
 process.on('exit', () => rmSync(scratch, { recursive: true, force: true }));
-
-const peers = resolve('out/peers');
-if (!existsSync(join(peers, 'node_modules'))) {
-  mkdirSync(peers, { recursive: true });
-  execFileSync(
-    'npm',
-    [
-      'install',
-      '--prefix',
-      peers,
-      '--ignore-scripts',
-      '--silent',
-      '@ibm/tekton-lint@1.1.0',
-      'yaml-language-server@1.25',
-    ],
-    { stdio: 'inherit' },
-  );
-}
 
 const median = (values: number[]): number => values.toSorted((a, b) => a - b)[values.length >> 1];
 const report = (what: string, figures: string, isMet: boolean): void =>

@@ -12,7 +12,7 @@ export function enginesKubeconfig(): string {
   return path;
 }
 
-const program = existsSync(KUBECTL) ? KUBECTL : 'kubectl';
+export const program = existsSync(KUBECTL) ? KUBECTL : 'kubectl';
 
 /** `input` is sent as JSON unless it is text. */
 export async function kubectl(args: string[], input: unknown = ''): Promise<string> {

@@ -116,3 +116,30 @@ it('gives a run its local definitions even before the index has them', async () 
   rmSync(join(folder, 'b'), { recursive: true });
   expect(await server.connection.sendRequest('headroom/runnables', { uri })).toMatchObject([{ errors: [] }]);
 });
+
+it('finds and renames a name across files, and says why it will not', async () => {
+  const override = toYaml(
+    tekton('PipelineRun', { pipelineRef: { name: 'ci' }, taskRunSpecs: [{ pipelineTaskName: 'build' }] }),
+  );
+  const folder = temporaryFolder({ 'ci.yaml': pipeline('5m'), 'run.yaml': override });
+  const [runFile, pipelineFile] = [join(folder, 'run.yaml'), join(folder, 'ci.yaml')];
+  const server = await serve([folder]);
+  await server.open(runFile, override);
+  const position = { line: override.split('\n').findIndex((line) => line.endsWith('build')), character: 25 };
+  const ask = (method: string, more: object) =>
+    server.connection.sendRequest<never>(`textDocument/${method}`, {
+      textDocument: { uri: uriOf(runFile) },
+      position,
+      ...more,
+    });
+
+  expect(await ask('references', { context: { includeDeclaration: true } })).toMatchObject([
+    { uri: uriOf(pipelineFile) },
+    { uri: uriOf(runFile), range: { start: { character: 24 }, end: { character: 29 } } },
+  ]);
+  expect(await ask('prepareRename', {})).toMatchObject({ placeholder: 'build' });
+  expect(await ask('rename', { newName: 'make' })).toMatchObject({
+    changes: { [uriOf(pipelineFile)]: [{ newText: 'make' }], [uriOf(runFile)]: [{ newText: 'make' }] },
+  });
+  await expect(ask('rename', { newName: 'Make' })).rejects.toThrow('not a valid task name');
+});

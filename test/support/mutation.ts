@@ -54,6 +54,7 @@ export function exercise(project: core.Project): number {
     core.hoverAt(project, FILE, found.span.start);
     core.completionsAt(project, FILE, found.span.end);
     core.remediesOf(project, found);
+    core.thingAt(project, FILE, found.span.start);
   }
   return findings.length;
 }
