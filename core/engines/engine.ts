@@ -1,6 +1,6 @@
 /** All that the rest of Headroom may ask of Tekton or of Argo. Each method is given only its own engine's objects. */
 import type { JsonObject, Pod, Release, Version } from '../base';
-import type { Plan, Planner, Reader, Resource } from '../model';
+import type { Plan, Planner, Reader, Resource, Tagged } from '../model';
 import { STOP_MODES } from '../run';
 import type { RunObject, RunRef, RunState, RunStatus, StopMode, Task } from '../run';
 import type { Mapping, Node } from '../yaml';
@@ -54,6 +54,10 @@ export interface Engine {
     read(reader: Reader, root: Mapping): Resource | undefined;
     /** The resources that another kind holds as templates, and how to read them. */
     heldBy?(reader: Reader, root: Mapping): [Reader, Node][];
+    /** What bears on resources without being one. `Planner.others` finds it by its tags. */
+    readOthers?(reader: Reader, root: Mapping): Tagged[];
+    /** Matches the text of a file that holds such an object although it names no engine's API. */
+    othersLookLike?: RegExp;
     plan(planner: Planner, subject: Resource): Plan[];
     /** Reports what the engine refuses in one object, besides its keys and their types. Gives its `contract`. */
     check(reader: Reader, root: Mapping): object | undefined;

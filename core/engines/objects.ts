@@ -1,6 +1,6 @@
 /** Puts objects from a cluster through the same planning as files. */
 import type { JsonObject } from '../base';
-import type { Plan, Planner, Reader, Reference, Resolution, Resource, Settings } from '../model';
+import type { Plan, Planner, Reader, Reference, Resolution, Resource, Settings, Tagged } from '../model';
 import type { RunObject } from '../run';
 import type { ParseShell } from '../script';
 import { itemsAt, nodeOfJson, textAt, type Node } from '../yaml';
@@ -22,6 +22,12 @@ export function readResources(reader: Reader, root: Node, isChecked = false): Re
     const inner = held.flatMap(([within, template]) => readResources(within, template, isChecked));
     return resource ? [{ ...resource, contract }, ...inner] : inner;
   });
+}
+
+export function readOthers(reader: Reader, root: Node): Tagged[] {
+  if (root.kind !== 'mapping') return [];
+  if (textAt(root, 'kind')?.endsWith('List')) return itemsAt(root, 'items').flatMap((item) => readOthers(reader, item));
+  return ENGINES.flatMap(({ files }) => files.readOthers?.(reader, root) ?? []);
 }
 
 /** What a run goes by, without what it has done. The text changes only when its limits may have. */

@@ -7,14 +7,32 @@ import type { Finding } from './finding';
 import type { Listener } from './names';
 import type { Settings } from './settings';
 
-export interface Resource {
+/** What bears on a resource although that does not refer to it: a caller, a trigger, a controller's defaults. */
+export interface Tagged {
+  span: Span;
+  namespace?: string;
+  /** What it is found by. Its engine chooses the words. */
+  tags?: string[];
+}
+
+/** Each question is recorded, so that a change to its answer has the asker judged again. */
+export interface Others {
+  /** Within the repository, in the order of their files. */
+  tagged<T extends Tagged>(tag: string): T[];
+  /** Those of them that are nearest to `from`, if their namespaces allow. */
+  nearest<T extends Tagged>(tag: string, from: Tagged): T[];
+  /** The same for a controller's settings. Those that share a file with pipelines are for that file alone. */
+  settings<T extends Tagged>(tag: string): T[];
+  /** Follows a reference that is no part of the plan. */
+  resolve(reference: Reference, from: Resource): Resolution;
+}
+
+export interface Resource extends Tagged {
   kind: string;
   /** For display: the name, or else the `generateName`. */
   title: string;
   /** What a reference can find it by. */
   name?: string;
-  namespace?: string;
-  span: Span;
   nameSpan: Span;
   /** Whether anything in it bears on the timing of whatever refers to it. */
   matters: boolean;
@@ -82,6 +100,8 @@ export interface Planner extends Listener {
   hasPast?: boolean;
   /** Those among the files that seem to be in the subject's namespace. */
   limitRanges?: LimitRange[];
+  /** A run from a cluster has none. */
+  others?: Others;
   resolve<T extends Resource>(reference: Reference, from: Resource): Resolution<T>;
 }
 

@@ -4,7 +4,7 @@ import { engineOf } from '../engines';
 import { hasPast, observerOf, type History } from '../history';
 import { bySeverity, code, isAboutNames } from '../model';
 import type { Finding, LimitRange, Plan, Planner, Reference, Resolution, Resource } from '../model';
-import type { RuleId, Settings, Use } from '../model';
+import type { Others, RuleId, Settings, Use } from '../model';
 import { spanKey, type Span } from '../yaml';
 import type { Topic } from './kustomize';
 
@@ -18,6 +18,7 @@ export interface Context {
   resolve(reference: Reference, from: Resource): Resolution;
   isPatched(resource: Resource, topic: Topic): boolean;
   limitRanges: LimitRange[];
+  others: Others;
 }
 
 export interface Link {
@@ -95,6 +96,7 @@ function analyseWith(
     settings: context.settings,
     hasPast: hasPast(context.history, subject),
     limitRanges: context.limitRanges,
+    others: context.others,
     report: (found) => reported.push(found),
     use,
     resolve<T extends Resource>(reference: Reference, from: Resource) {

@@ -1,7 +1,7 @@
 /** One file, reduced to what bears on time and memory. The YAML tree is not kept. */
-import { ENGINES, readResources } from '../engines';
+import { ENGINES, readOthers, readResources } from '../engines';
 import { code, finding, readLimitRanges } from '../model';
-import type { FieldNote, Finding, LimitRange, Reader, Resource, Site, Use } from '../model';
+import type { FieldNote, Finding, LimitRange, Reader, Resource, Site, Tagged, Use } from '../model';
 import type { ParseShell } from '../script';
 import { indexLines, readYaml, skimYaml } from '../yaml';
 import type { Lines, YamlError } from '../yaml';
@@ -15,6 +15,8 @@ export interface Document {
   text: string;
   lines: () => Lines;
   resources: Resource[];
+  /** What bears on resources without being one. */
+  others?: Tagged[];
   /** What is wrong whatever refers to it. */
   findings: Finding[];
   notes: FieldNote[];
@@ -78,7 +80,8 @@ export function readDocument(
     };
   }
   const hasRange = LIMIT_RANGE.test(text);
-  if (!hasRange && !OUR_GROUPS.test(text)) return OUR_PATCH.test(text) ? document : undefined;
+  if (!hasRange && !OUR_GROUPS.test(text) && !ENGINES.some(({ files }) => files.othersLookLike?.test(text)))
+    return OUR_PATCH.test(text) ? document : undefined;
 
   const skimmed = maySkim && !hasRange && !NEEDS_CARE.test(text) ? skimYaml(path, text) : undefined;
   const { documents, duplicates, errors, isTemplate } = skimmed ?? readYaml(path, text);
@@ -93,6 +96,7 @@ export function readDocument(
     offer: ({ span, entries }, kind) => maySkim || document.sites.push({ span, kind, keys: [...entries.keys()] }),
   };
   document.resources = documents.flatMap((root) => readResources(reader, root, true));
+  document.others = documents.flatMap((root) => readOthers(reader, root));
   if (hasRange) document.limitRanges = documents.flatMap((root) => readLimitRanges(reader, root));
   document.findings.push(...duplicateKeys(duplicates, document.resources));
   // Text that is pasted from a web page can parse without an error, as one long string.

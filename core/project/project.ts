@@ -1,7 +1,7 @@
 /** The files, the names that they define, and who depends on whom. Only what a change touches is judged again. */
 import { planDefinitions } from '../engines';
 import { NO_HISTORY, type History } from '../history';
-import type { Finding, LimitRange, Plan, Resource, Settings, Use } from '../model';
+import type { Finding, LimitRange, Plan, Resource, Settings, Tagged, Use } from '../model';
 import type { ParseShell } from '../script';
 import type { Span } from '../yaml';
 import { analyse, onDemand, type Analysis, type Claim, type Judge } from './analysis';
@@ -10,6 +10,7 @@ import { readDocument, type Document } from './document';
 import { combineOverlays, type Overlays } from './kustomize';
 import { limitRangesFor } from './limit-ranges';
 import { multimap } from './multimap';
+import { othersOf } from './others';
 import { ownFindings, reportFile, showsIn } from './report';
 import { resolve, type Index, type Repository } from './resolve';
 import { isSuppressed } from './suppression';
@@ -54,6 +55,13 @@ export interface Project {
 
 const nameKey = (kind: string, name: string | undefined): string => `${kind} ${name}`;
 
+const tagKey = (tag: string): string => `#${tag}`;
+
+const tagsIn = (document: Document | undefined): [key: string, Tagged][] =>
+  [...(document?.resources ?? []), ...(document?.others ?? [])].flatMap(
+    (one) => one.tags?.map((tag): [string, Tagged] => [tagKey(tag), one]) ?? [],
+  );
+
 const spansOf = ({ span, related, container }: Finding): Span[] => [
   span,
   ...[...related, container ?? []].flat().map((other) => other.span),
@@ -69,8 +77,9 @@ export function createProject(host: Host, judge: Judge): Project {
   const withRanges = new Map<string, Document>();
   const failures = new Map<string, Error>();
   const named = multimap<Resource>();
+  const tagged = multimap<Tagged>();
   const analyses = new Map<Resource, { analysis: Analysis; keys: Set<string> }>();
-  /** By path and by name key. Lookups that failed count too, so that a new file re-checks its users. */
+  /** By path, name key and tag key. Lookups that failed count too, so that a new file re-checks its users. */
   const dependants = multimap<Resource>();
   const stale = new Set<Resource>();
   const backlog = new Set<Resource>();
@@ -151,7 +160,11 @@ export function createProject(host: Host, judge: Judge): Project {
     const names = [...(before?.resources ?? []), ...(after?.resources ?? [])].map(({ kind, name }) =>
       nameKey(kind, name),
     );
-    for (const key of [path, ...names]) for (const subject of dependants.get(key)) forget(subject, queue);
+    const [untagged, tags] = [tagsIn(before), tagsIn(after)];
+    for (const key of [path, ...names, ...[...untagged, ...tags].map(([key]) => key)])
+      for (const subject of dependants.get(key)) forget(subject, queue);
+    for (const [key, one] of untagged) tagged.delete(key, one);
+    for (const [key, one] of tags) tagged.add(key, one);
     for (const resource of before?.resources ?? []) {
       named.delete(nameKey(resource.kind, resource.name), resource);
       stale.delete(resource);
@@ -209,12 +222,13 @@ export function createProject(host: Host, judge: Judge): Project {
   function judgeOne(subject: Resource, { isPatch, isPatched }: Overlays): void {
     const path = subject.span.file;
     const keys = new Set([path]);
-    const look = (key: string, found: Resource[]): Resource[] => (
+    const look = <T extends Tagged>(key: string, found: T[]): T[] => (
       keys.add(key),
       found.filter(({ span }) => !isPatch(span.file))
     );
     const index: Index = {
       named: (kind, name) => look(nameKey(kind, name), named.get(nameKey(kind, name))),
+      tagged: (tag) => look(tagKey(tag), tagged.get(tagKey(tag))),
       inFile: (file) => look(file, documents.get(file)?.resources ?? []),
       repositoryOf: (file) => host.repositoryOf(file),
       sourcesFor: (file) => host.settingsFor(file).sources,
@@ -226,6 +240,7 @@ export function createProject(host: Host, judge: Judge): Project {
       isPatched,
       limitRanges: rangesOf(subject).filter((range) => !isPatch(range.span.file) && !isPatched(range, 'memory')),
       resolve: resolve.bind(undefined, index),
+      others: othersOf(index, subject),
     };
     const analysis = (isPatch(path) ? undefined : guarded(path, () => analyse(context, subject))) ?? {
       subject,

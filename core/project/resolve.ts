@@ -1,6 +1,7 @@
 /** Finds what a reference means among the files that we have. Nothing is ever fetched. */
 import { engineOf } from '../engines';
-import { code, isPlaceholder, type Reference, type Resolution, type Resource, type Settings } from '../model';
+import { code, isPlaceholder } from '../model';
+import type { Reference, Resolution, Resource, Settings, Tagged } from '../model';
 import { folderOf, join, nearness } from './paths';
 
 export interface Repository {
@@ -11,6 +12,7 @@ export interface Repository {
 
 export interface Index {
   named(kind: string, name: string): Resource[];
+  tagged(tag: string): Tagged[];
   inFile(path: string): Resource[];
   repositoryOf(path: string): Repository | undefined;
   sourcesFor(path: string): Settings['sources'];
@@ -76,7 +78,7 @@ function inCatalog(index: Index, reference: Reference & { via: 'catalog' }, file
     : { why: `its folder has no ${kind} named ${code(name)}` };
 }
 
-function nearest(file: string, resources: Resource[]): Resource[] {
+export function nearest<T extends Tagged>(file: string, resources: T[]): T[] {
   const scores = resources.map(({ span }) => nearness(file, span.file));
   const best = scores.reduce((most, score) => Math.max(most, score), 0);
   // In an order that does not depend on which file was read first.
