@@ -1,6 +1,6 @@
 /** All that the rest of Headroom may ask of Tekton or of Argo. Each method is given only its own engine's objects. */
 import type { JsonObject, Pod, Release, Version } from '../base';
-import type { Plan, Planner, Reader, Resource, Tagged } from '../model';
+import type { Plan, Planner, Reader, Resource, Settings, Tagged } from '../model';
 import { STOP_MODES } from '../run';
 import type { RunObject, RunRef, RunState, RunStatus, StopMode, Task } from '../run';
 import type { Mapping, Node } from '../yaml';
@@ -36,6 +36,12 @@ export interface FieldRules {
   refusesDuplicates?: boolean;
 }
 
+export interface Configured {
+  settings: Settings;
+  /** The same as an object of the engine's, whose fields can be checked. */
+  object: Mapping;
+}
+
 export interface Engine {
   /** `older` is the version to read and patch in where `version` is not served. */
   api: { product: string; group: string; version: string; older?: string };
@@ -58,6 +64,8 @@ export interface Engine {
     readOthers?(reader: Reader, root: Mapping): Tagged[];
     /** Matches the text of a file that holds such an object although it names no engine's API. */
     othersLookLike?: RegExp;
+    /** Reads a key of `.headroom.yaml` that holds a part of its own configuration. */
+    readConfigured?(reader: Reader, key: string, value: Node): Configured | undefined;
     plan(planner: Planner, subject: Resource): Plan[];
     /** Reports what the engine refuses in one object, besides its keys and their types. Gives its `contract`. */
     check(reader: Reader, root: Mapping): object | undefined;

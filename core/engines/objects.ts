@@ -3,7 +3,7 @@ import type { JsonObject } from '../base';
 import type { Plan, Planner, Reader, Reference, Resolution, Resource, Settings, Tagged } from '../model';
 import type { RunObject } from '../run';
 import type { ParseShell } from '../script';
-import { itemsAt, nodeOfJson, textAt, type Node } from '../yaml';
+import { itemsAt, nodeOfJson, textAt, type Node, type Span } from '../yaml';
 import { checkFields } from './check-fields';
 import { stemOf } from './engine';
 import { engineOf, ENGINES } from './registry';
@@ -39,6 +39,25 @@ export function definitionsOf(run: RunObject, children: RunObject[]): string {
 
 const ignore = (): void => undefined;
 
+/** A key of `.headroom.yaml` that an engine reads. What the engine would refuse in it is a mistake in that file. */
+export function readConfigured(
+  key: string,
+  value: Node,
+  parseShell: ParseShell,
+  fail: (span: Span, message: string) => void,
+): Settings {
+  const report: Reader['report'] = ({ severity, span, message, releases }) =>
+    severity === 'error' && !releases ? fail(span, message) : undefined;
+  const reader: Reader = { parseShell, report, use: ignore, explain: ignore, offer: ignore };
+  for (const engine of ENGINES) {
+    const read = engine.files.readConfigured?.(reader, key, value);
+    if (!read) continue;
+    checkFields(reader, engine, read.object);
+    return read.settings;
+  }
+  return {};
+}
+
 /** `definitions` is what `definitionsOf` gave. */
 export function planDefinitions(
   definitions: string,
@@ -54,6 +73,12 @@ export function planDefinitions(
     );
     return target ? { target } : { why: 'the controller has not stored it' };
   };
-  const planner = { settings, report: ignore, use: ignore, resolve } as Planner;
+  // The controller has merged its defaults into what it stored.
+  const planner = {
+    settings: { ...settings, workflowDefaults: undefined },
+    report: ignore,
+    use: ignore,
+    resolve,
+  } as Planner;
   return subject && engineOf(subject.kind).files.plan(planner, subject)[0];
 }

@@ -42,6 +42,8 @@ export interface Finding {
   about?: string;
   /** The container that it is about, in place of `work`. */
   container?: Pick<Container, 'name' | 'span'>;
+  /** What it finds missing, where a controller's defaults could supply that: `entrypoint`, `volume cache`. */
+  absent?: string;
   /** It holds only for these releases of an engine. With none configured, the newest is assumed. */
   releases?: { of: 'tektonVersion' | 'argoVersion'; from?: Version; before?: Version };
 }

@@ -6,7 +6,6 @@ export * from './finding';
 export * from './graph';
 export * from './limit-range';
 export * from './names';
-export * from './others';
 export * from './read-compute';
 export * from './resource';
 export * from './workload';

@@ -15,14 +15,17 @@ export interface Tagged {
   tags?: string[];
 }
 
+/** One of a controller's defaults in the repository. Its tag is its key in the settings. */
+export interface StatedDefault extends Tagged {
+  settings: Settings;
+}
+
 /** Each question is recorded, so that a change to its answer has the asker judged again. */
 export interface Others {
   /** Within the repository, in the order of their files. */
   tagged<T extends Tagged>(tag: string): T[];
   /** Those of them that are nearest to `from`, if their namespaces allow. */
   nearest<T extends Tagged>(tag: string, from: Tagged): T[];
-  /** The same for a controller's settings. Those that share a file with pipelines are for that file alone. */
-  settings<T extends Tagged>(tag: string): T[];
   /** Follows a reference that is no part of the plan. */
   resolve(reference: Reference, from: Resource): Resolution;
 }

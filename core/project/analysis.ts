@@ -6,6 +6,7 @@ import { bySeverity, code, isAboutNames } from '../model';
 import type { Finding, LimitRange, Plan, Planner, Reference, Resolution, Resource } from '../model';
 import type { Others, RuleId, Settings, Use } from '../model';
 import { spanKey, type Span } from '../yaml';
+import type { Premise } from './defaults';
 import type { Topic } from './kustomize';
 
 /** The rules sit above the project, so they are passed in. */
@@ -13,6 +14,7 @@ export type Judge = (plan: Plan, root: Derived) => Finding[];
 
 export interface Context {
   settings: Settings;
+  premises: Premise[];
   judge: Judge;
   history: History;
   resolve(reference: Reference, from: Resource): Resolution;
@@ -129,9 +131,32 @@ const MEMORY_RULES: RuleId[] = ['invalid-resources', 'memory-overrun', 'tight-me
 const topicOf = (found: Finding): Topic =>
   isAboutNames(found) ? 'names' : MEMORY_RULES.includes(found.rule) ? 'memory' : 'time';
 
+/** A finding that would be otherwise without a default names it, and is at most a warning if that is only assumed. */
+function withPremises(context: Context, subject: Resource, choices: Choices): Analysis {
+  const analysis = analyseWith(context, subject, choices);
+  const key = ({ rule, span, message }: Finding): string => `${rule} ${spanKey(span)} ${message}`;
+  const keys = analysis.findings.map(key);
+  let { findings } = analysis;
+  for (const { key: setting, sentence, span } of findings.length ? context.premises : []) {
+    const settings = { ...context.settings, [setting]: undefined };
+    const without = new Set(analyseWith({ ...context, settings }, subject, choices).findings.map(key));
+    findings = findings.map((found, index) =>
+      without.has(keys[index]!) || isAboutNames(found)
+        ? found
+        : {
+            ...found,
+            severity: span && found.severity === 'error' ? 'warning' : found.severity,
+            message: `${found.message} ${sentence}`,
+            related: span ? [...found.related, { span, message: 'The defaults.' }] : found.related,
+          },
+    );
+  }
+  return { ...analysis, findings };
+}
+
 /** What we read is not always what the cluster will get. A finding that needs such a definition is lowered. */
 function analyseHedged(context: Context, subject: Resource, choices: Choices): Analysis {
-  const analysis = analyseWith(context, subject, choices);
+  const analysis = withPremises(context, subject, choices);
   const isFetched = ({ resolution }: Link): boolean => resolution.isFetched === true && resolution.target !== undefined;
   const key = ({ rule, span, severity }: Finding): string => `${rule} ${severity} ${spanKey(span)}`;
   const needs = (isDoubtful: (link: Link) => boolean): ((found: Finding) => boolean) => {

@@ -1,7 +1,9 @@
 /** `.headroom.yaml`. Its schema, for editors, is schemas/headroom.schema.json. */
 import { didYouMean, nearMissOf, parseGoDuration, parseVersion } from '../base';
+import { readConfigured } from '../engines';
 import { code, formatList, isRuleId, RULES, SEVERITIES, type Settings } from '../model';
-import { asScalar, isNull, readYaml, type Entry, type Span } from '../yaml';
+import type { ParseShell } from '../script';
+import { asScalar, isNull, isTrue, readYaml, type Entry, type Span } from '../yaml';
 import { folderOf, join } from './paths';
 
 export const CONFIG_FILE = '.headroom.yaml';
@@ -20,7 +22,7 @@ export interface Config {
 }
 
 const SETTINGS = ['tektonVersion', 'argoVersion', 'defaultTimeout'] as const;
-const KEYS = [...SETTINGS, 'rules', 'ignore', 'sources'];
+const KEYS = [...SETTINGS, 'defaultWorkspace', 'workflowDefaults', 'rules', 'ignore', 'sources'];
 const LEVELS = [...SEVERITIES, 'off'] as const;
 
 /** One setting from its text, wherever that was given; or else what the text should be. */
@@ -35,7 +37,7 @@ export function readSetting(key: (typeof SETTINGS)[number], text: string): Setti
     : 'a duration such as 60m, or 0 for no limit';
 }
 
-export function readConfig(path: string, text: string): Config {
+export function readConfig(path: string, text: string, parseShell: ParseShell): Config {
   const { documents, duplicates, errors } = readYaml(path, text);
   const config: Config = { settings: {}, ignore: [], errors: [] };
   const fail = (span: Span, message: string): void => void config.errors.push({ span, message });
@@ -43,17 +45,23 @@ export function readConfig(path: string, text: string): Config {
   for (const { kept } of duplicates) fail(kept.key, `${code(kept.name)} is written twice.`);
 
   for (const root of documents.filter((document) => !isNull(document))) {
-    if (root.kind !== 'mapping') fail(root.span, `This file is a mapping of ${formatList(KEYS.map(code), 6)}.`);
-    else for (const entry of root.entries.values()) readEntry(config, entry, fail);
+    if (root.kind !== 'mapping')
+      fail(root.span, `This file is a mapping of ${formatList(KEYS.map(code), KEYS.length)}.`);
+    else for (const entry of root.entries.values()) readEntry(config, entry, parseShell, fail);
   }
   return config;
 }
 
-function readEntry(config: Config, { name, key, value }: Entry, fail: (span: Span, message: string) => void): void {
+function readEntry(
+  config: Config,
+  { name, key, value }: Entry,
+  parseShell: ParseShell,
+  fail: (span: Span, message: string) => void,
+): void {
   if (!KEYS.includes(name))
     return fail(
       key,
-      `${code(name)} is not a setting.${suggest(name, KEYS) ?? ` They are ${formatList(KEYS.map(code), 6)}.`}`,
+      `${code(name)} is not a setting.${suggest(name, KEYS) ?? ` They are ${formatList(KEYS.map(code), KEYS.length)}.`}`,
     );
   if (isNull(value)) return;
 
@@ -62,6 +70,11 @@ function readEntry(config: Config, { name, key, value }: Entry, fail: (span: Spa
     const read = readSetting(setting, asScalar(value)?.text ?? '');
     if (typeof read === 'string') fail(value.span, `${code(name)} must be ${read}.`);
     else Object.assign(config.settings, read);
+  } else if (name === 'defaultWorkspace') {
+    if (asScalar(value)?.type === 'boolean') config.settings.defaultWorkspace = isTrue(asScalar(value));
+    else fail(value.span, '`defaultWorkspace` must be `true` or `false`.');
+  } else if (name === 'workflowDefaults') {
+    Object.assign(config.settings, readConfigured(name, value, parseShell, fail));
   } else if (name === 'ignore') {
     if (value.kind !== 'sequence' || value.items.some(({ kind }) => kind !== 'scalar'))
       fail(value.span, '`ignore` must be a list of path patterns.');

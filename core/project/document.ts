@@ -33,11 +33,12 @@ const OUR_GROUPS = /tekton\.dev\\?\/|argoproj\.io\\?\//;
 /** A JSON patch names no API, so it is known by its paths. */
 const OUR_PATCH =
   /\bpath["']?:\s*["']?\/spec\/\S*(timeout|retr|deadline|resources|limit|env|volume|Specs|Overrides|stepTemplate|podSpecPatch|script|args)/i;
-const LIKE_CONFIG = /^(tektonVersion|argoVersion|defaultTimeout|rules|ignore|sources):/m;
+const LIKE_CONFIG = /^(tektonVersion|argoVersion|defaultTimeout|defaultWorkspace|rules|ignore|sources):/m;
 const LIMIT_RANGE = /\bkind["']?:\s*["']?LimitRange\b/;
 
 /** Without one of these, no value's type or place bears on what is found. Few real files have any. */
-const NEEDS_CARE = /timeout|retr(y|ies)|backoff|deadline|onError|sleep|taint|argoproj|headroom:|\{\{-|\{%/i;
+const NEEDS_CARE =
+  /timeout|retr(y|ies)|backoff|deadline|onError|workflowDefaults|workspace-binding|sleep|taint|argoproj|headroom:|\{\{-|\{%/i;
 
 interface Reading {
   maySkim?: boolean;

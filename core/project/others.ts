@@ -9,18 +9,12 @@ export function othersOf(index: Index, subject: Resource): Others {
       .sort(
         (a, b) => Number(a.span.file > b.span.file) - Number(a.span.file < b.span.file) || a.span.start - b.span.start,
       );
-  const { file } = subject.span;
   return {
     tagged,
     nearest: <T extends Tagged>(tag: string, from: Tagged) =>
       nearest(
         from.span.file,
         tagged<T>(tag).filter(({ namespace }) => !namespace || !from.namespace || namespace === from.namespace),
-      ),
-    settings: <T extends Tagged>(tag: string) =>
-      nearest(
-        file,
-        tagged<T>(tag).filter(({ span }) => span.file === file || !index.inFile(span.file).length),
       ),
     resolve: (reference, from) => resolve(index, reference, from),
   };

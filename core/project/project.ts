@@ -1,11 +1,12 @@
 /** The files, the names that they define, and who depends on whom. Only what a change touches is judged again. */
 import { planDefinitions } from '../engines';
 import { NO_HISTORY, type History } from '../history';
-import type { Finding, LimitRange, Plan, Resource, Settings, Tagged, Use } from '../model';
+import type { Finding, LimitRange, Plan, Resource, Settings, StatedDefault, Tagged, Use } from '../model';
 import type { ParseShell } from '../script';
 import type { Span } from '../yaml';
 import { analyse, onDemand, type Analysis, type Claim, type Judge } from './analysis';
 import { runWithRoom } from './chosen-budget';
+import { withDefaults } from './defaults';
 import { readDocument, type Document } from './document';
 import { combineOverlays, type Overlays } from './kustomize';
 import { limitRangesFor } from './limit-ranges';
@@ -233,8 +234,13 @@ export function createProject(host: Host, judge: Judge): Project {
       repositoryOf: (file) => host.repositoryOf(file),
       sourcesFor: (file) => host.settingsFor(file).sources,
     };
+    // A patch is the usual way to set a controller's defaults, so these count wherever they are.
+    const stated = (key: string): StatedDefault[] => (
+      keys.add(tagKey(key)),
+      tagged.get(tagKey(key)) as StatedDefault[]
+    );
     const context = {
-      settings: host.settingsFor(path),
+      ...withDefaults(host.settingsFor(path), stated, index, subject),
       judge,
       history: historyFor(path),
       isPatched,

@@ -53,7 +53,7 @@ export function createWorkspace({ defaults, overrides, bufferOf, home }: Workspa
       const parent = parentOf(folder);
       return parent === folder || existsSync(childOf(folder, '.git')) ? undefined : configIn(parent);
     }
-    const config = readConfig(path, text);
+    const config = readConfig(path, text, parseShell);
     return { ...config, path, text, patterns: patternsOf(folder, config.ignore) };
   });
   const repositoryIn = remembered(repositoryAt);

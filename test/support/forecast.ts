@@ -27,9 +27,7 @@ function nodesOf({ status: { nodes = {}, compressedNodes } }) {
 
 /** Returns how many attempts, cuts and series of retries it compared. */
 export function expectAsForecast(input: string, [workflow, ...others], settings?: Settings) {
-  // No file shows the controller's `workflowDefaults`, but the Workflow that it stored does.
-  const file = input.includes('workflowDefaults') ? { ...workflow, status: undefined } : input;
-  const project = projectOf({ 'run.yaml': file }, settings);
+  const project = projectOf({ 'run.yaml': input }, settings);
   const { root } = project.analysesOf(FILE).at(-1)!.budgets[0];
   const findings = findingsIn(project);
   const byId = nodesOf(workflow);

@@ -3,6 +3,7 @@ import { historyKey } from '../../model';
 import { stemOf, type Engine } from '../engine';
 import { taskAlone } from './alone';
 import { checkAcross, checkArgo } from './check';
+import { readConfigured, readControllerDefaults } from './defaults';
 import { withoutCopies } from './embed';
 import { executorOf } from './executor';
 import { labelOf, PREFIX, templateKind, WORKFLOW, type Workflow } from './objects';
@@ -35,6 +36,9 @@ export const argo: Engine = {
       /^\{\{(=|\s*(workflow|inputs|outputs|steps|tasks|item|pod|node|retries|lastRetry|cronworkflow|status|exitCode|duration|resourcesDuration)\b)/,
     fields: FIELD_RULES,
     read: readArgo,
+    readOthers: readControllerDefaults,
+    othersLookLike: /\bworkflowDefaults["']?:/,
+    readConfigured,
     plan: planArgo,
     check: checkArgo,
     checkAcross,

@@ -17,6 +17,8 @@ export interface Setting<T> extends Field<T> {
   name: string;
   owner: Span;
   isQuoted: boolean;
+  /** It is from `workflowDefaults`: the keys between `owner` and the place where the workflow would override it. */
+  under?: string[];
   /** Its text while that holds `{{…}}`, and how to read it once they are filled in. */
   deferred?: { text: string; spelling: Spelling<T> };
 }
@@ -33,6 +35,8 @@ export interface Backoff {
 export interface Strategy {
   key: Span;
   span: Span;
+  /** All of it is from `workflowDefaults`. */
+  isDefault: boolean;
   limit?: Setting<number>;
   policy?: Setting<string>;
   expression?: Setting<string>;

@@ -12,6 +12,7 @@ import {
 } from '../../model';
 import type { Span } from '../../yaml';
 import { checkReplace, scheduled } from './cron';
+import { adopt } from './defaults';
 import { checkGraph } from './graph';
 import { mergeSpecs } from './inherit';
 import type { ArgoResource, Invocation, Params, Spec, Template } from './model';
@@ -22,11 +23,19 @@ import { slotOf } from './timing';
 import { supports } from './versions';
 import { build, invoke, type Home, type Run, type Scope } from './work';
 
-export function planArgo(planner: Planner, subject: ArgoResource): Plan[] {
+export function planArgo(outer: Planner, subject: ArgoResource): Plan[] {
+  // What the controller's defaults say stands here, where there is nothing to edit.
+  const at = { ...anchorOf(subject) };
+  const report: Planner['report'] = (found) => outer.report(found.span === at ? { ...found, fixes: undefined } : found);
+  const planner = { ...outer, report };
   const { target, why } = subject.spec.base
     ? planner.resolve<ArgoResource>(subject.spec.base, subject)
     : { target: undefined, why: undefined };
-  const merged = target ? mergeSpecs(subject.spec, target.spec) : subject.spec;
+  const written = target ? mergeSpecs(subject.spec, target.spec) : subject.spec;
+  // An unknown template may override any default, and a run that has already been holds those of its time.
+  const { workflowDefaults } = planner.settings;
+  const defaults = workflowDefaults && !why && !subject.isRecord ? adopt(workflowDefaults, subject, at) : undefined;
+  const merged = defaults ? mergeSpecs(written, defaults) : written;
   const spec = supports(planner, 'templateDefaults', merged.defaultsKey)
     ? merged
     : { ...merged, defaults: {}, defaultPods: [] };
@@ -49,10 +58,16 @@ export function planArgo(planner: Planner, subject: ArgoResource): Plan[] {
       ? [planRun({ run, home, variables, origins, trace: { varies: false } }, subject, spec, why)]
       : [];
   const uncalled = subject.spec.templates.filter((template) => !run.built.has(template));
-  return uncalled.length ? [...plans, planLibrary(planner, subject, home, spec, uncalled)] : plans;
+  return uncalled.length
+    ? [...plans, planLibrary(planner, subject, home, { ...spec, strategy: defaults?.strategy }, uncalled)]
+    : plans;
 }
 
 const OUTSIDE = "The workflow's deadline does not end an exit handler.";
+
+const anchorOf = ({ spec, nameSpan }: ArgoResource): Span => spec.base?.span ?? spec.entrypoint?.span ?? nameSpan;
+
+const OVERRIDABLE = 'A workflow that is made from this template may set a longer one.';
 
 const isTemplate = ({ kind }: ArgoResource): boolean => kind.endsWith('Template');
 
@@ -63,7 +78,9 @@ function planRun(scope: Scope, subject: ArgoResource, spec: Spec, whyUnknown: st
   const limit: Limit = deadline
     ? {
         amount: deadline.value,
-        origin: 'written',
+        origin: deadline.under ? 'configured' : 'written',
+        detail: deadline.under && 'from `workflowDefaults`',
+        assumption: deadline.under && isTemplate(subject) ? OVERRIDABLE : undefined,
         label,
         span: deadline.whole && deadline.span,
         slot: slotOf(deadline, 'number'),
@@ -108,7 +125,7 @@ function planRun(scope: Scope, subject: ArgoResource, spec: Spec, whyUnknown: st
       note: whyUnknown && `Its template is unknown because ${whyUnknown}.`,
     },
     isRun: !isTemplate(subject) || deadline?.whole !== undefined,
-    anchor: subject.spec.base?.span ?? subject.spec.entrypoint?.span ?? nameSpan,
+    anchor: anchorOf(subject),
     historyKeys: [...historyKey(subject.kind, title), ...keyOfReference(subject.spec.base)],
     review: reviewSums,
     fit: ([workflow = 0n]) => (limit.slot ? [setSlot(limit.slot, workflow)] : []),
@@ -121,13 +138,14 @@ function planLibrary(
   planner: Planner,
   subject: ArgoResource,
   home: Home,
-  { defaults, defaultPods, patch, podResources, volumes }: Spec,
+  { defaults, defaultPods, patch, podResources, volumes, strategy }: Spec,
   templates: Template[],
 ): Plan {
   const run: Run = {
     planner,
     own: home.resource,
     spec: {
+      strategy,
       defaults,
       defaultPods,
       podResources,

@@ -44,6 +44,7 @@ export function readStrategy(reader: Reader, owner: Mapping): Strategy | undefin
   return {
     key,
     span: block.span,
+    isDefault: false,
     limit: readSetting(reader, block, 'limit', FIELDS.limit),
     policy: readSetting(reader, block, 'retryPolicy', FIELDS.policy),
     expression: readSetting(reader, block, 'expression', FIELDS.expression),

@@ -46,7 +46,7 @@ export function readArgo(common: Reader, root: Mapping): ArgoResource | undefine
   );
 }
 
-function readSpec(reader: Reader, spec: Mapping): Spec {
+export function readSpec(reader: Reader, spec: Mapping): Spec {
   reportMisplaced(reader, spec, PLACES.spec);
   reader.offer(spec, 'argo-spec');
   checkDisruptionBudget(reader, spec);

@@ -20,12 +20,12 @@ export interface Use {
 
 /** A value that comes from a parameter has no slot: a fix would overwrite the reference. */
 export function slotOf(
-  { owner, name, deferred, isQuoted }: Setting<unknown>,
+  { owner, name, deferred, isQuoted, under = [] }: Setting<unknown>,
   kind: 'duration' | 'number',
 ): Slot | undefined {
   return deferred
     ? undefined
-    : { owner, path: [name], form: kind === 'duration' ? kind : isQuoted ? 'quoted-integer' : 'integer' };
+    : { owner, path: [...under, name], form: kind === 'duration' ? kind : isQuoted ? 'quoted-integer' : 'integer' };
 }
 
 export function limitOf({ planner, template, timing, fallback, patches, value }: Use): Limit | undefined {
@@ -50,7 +50,7 @@ export function limitOf({ planner, template, timing, fallback, patches, value }:
   const isInherited = body.type === 'pod' && setting !== template.timeout && setting !== template.deadline;
   const sources = [
     setting === timing.deadline && code(setting.name),
-    isInherited && 'from `templateDefaults`',
+    isInherited && `from ${code(setting.under ? 'workflowDefaults' : 'templateDefaults')}`,
     setting.deferred && 'from a parameter',
   ];
   return {
@@ -61,7 +61,7 @@ export function limitOf({ planner, template, timing, fallback, patches, value }:
     source: isInherited ? 'elsewhere' : setting.deferred && 'parameter',
     span: setting.whole && setting.span,
     slot,
-    ownSlot: isInherited && slot ? { ...slot, owner: template.span } : undefined,
+    ownSlot: isInherited && slot ? { ...slot, owner: template.span, path: [setting.name] } : undefined,
     fromPod: setting === timing.deadline,
     sparesScheduling: setting === timeout,
     whilePending,
@@ -95,15 +95,14 @@ export function retryOf(use: Use): Retry | undefined {
   if (count === 0 || expression === 'false' || exclusion?.isTotal) return undefined;
 
   const maxDuration = backoff?.maxDuration;
-  const source = !timing.strategy
-    ? '`spec.retryStrategy`'
-    : (template.strategy?.limit ?? (limit ? undefined : template.strategy))
-      ? undefined
-      : '`templateDefaults`';
+  const isOwn = template.strategy?.limit ?? (limit ? undefined : template.strategy);
+  const isDefault = limit ? limit.under : strategy.isDefault;
+  const source = `${isDefault ? 'workflowDefaults.spec.' : timing.strategy ? '' : 'spec.'}${timing.strategy ? 'templateDefaults' : 'retryStrategy'}`;
+  const unset: Slot | undefined = isDefault ? undefined : { owner: strategy.span, path: ['limit'], form: 'integer' };
   return {
     count,
     span: limit?.whole ? limit.span : strategy.key,
-    slot: limit ? slotOf(limit, 'number') : { owner: strategy.span, path: ['limit'], form: 'integer' },
+    slot: limit ? slotOf(limit, 'number') : unset,
     backoff: backoff && (limit || !skipsBackoffWithoutLimit(planner)) ? backoffOf(use, backoff) : undefined,
     backoffSpan: backoff?.duration?.whole,
     window: maxDuration && {
@@ -120,7 +119,7 @@ export function retryOf(use: Use): Retry | undefined {
     policy: actual,
     afterEviction: afterEviction(actual, template),
     conditional: expression !== undefined && expression !== 'true',
-    inheritedFrom: source,
+    inheritedFrom: isOwn ? undefined : code(source),
     optOut: { owner: template.span, path: ['retryStrategy', 'limit'], form: 'integer' },
   };
 }
@@ -192,6 +191,7 @@ function checkClocks({ planner, template, timing, fallback, value }: Use): Findi
     const message = `\`pendingTimeout\` does nothing on ${code(template.name)}: with a \`retryStrategy\`, Argo never ends an attempt for being Pending.`;
     found.push(...ineffective(pendingTimeout, message));
   } else if (pends && isKnown(pending) && isKnown(allowed) && pending > allowed && (isOwn || !template.timeout)) {
+    if (pendingTimeout.under) return found;
     const message = `\`pendingTimeout\` is ${time(pending)}, but \`timeout\` is ${time(allowed)} and counts time spent Pending too: it always comes first.`;
     found.push(finding('unreachable-timeout', pendingTimeout.span, message, { fixes: () => [remove(pendingTimeout)] }));
   }

@@ -171,7 +171,7 @@ function templateWork(scope: Scope, template: Template): Work {
         parallelism,
         body.type === 'http' ? body.timeout : undefined,
       ),
-      ...(strategy && strategy.limit?.value !== 'unknown' ? [strategy.key] : []),
+      ...(strategy && !strategy.isDefault && strategy.limit?.value !== 'unknown' ? [strategy.key] : []),
       ...spansOf(strategy?.limit, strategy?.policy, strategy?.expression),
       ...spansOf(
         strategy?.backoff?.duration,

@@ -2,6 +2,7 @@ import { controllerOf } from '../../base';
 import { itemsAt, textAt } from '../../yaml';
 import type { Engine } from '../engine';
 import { checkAcross, checkTekton } from './check';
+import { readConfigDefaults } from './defaults';
 import { executorOf } from './executor';
 import { labelOf, PIPELINE_RUN, TASK_RUN, type TektonRun } from './objects';
 import { fromRecord, historyKeys, isInline, trim } from './past';
@@ -27,6 +28,8 @@ export const tekton: Engine = {
       (textAt(root, 'kind') === 'TriggerTemplate' ? ['resourcetemplates', 'resourceTemplates'] : [])
         .flatMap((key) => itemsAt(root, 'spec', key))
         .map((template) => [{ ...reader, inTrigger: true }, template]),
+    readOthers: (_, root) => readConfigDefaults(root),
+    othersLookLike: /\bdefault-(timeout-minutes|task-run-workspace-binding)["']?:/,
     plan: planTekton,
     check: checkTekton,
     checkAcross,

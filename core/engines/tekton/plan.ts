@@ -17,6 +17,7 @@ import {
 import { checkOverrides, checkTimeouts } from './admission';
 import { budgetsOf, defaultLimit, durationSlot, resizeRun, writtenLimit, type Budgets } from './budgets';
 import { checkCleanup, checkDefaults, fitBudgets } from './cleanup';
+import { checkUntimedTasks } from './defaults';
 import { checkGraph } from './graph';
 import type { Params, Pipeline, PipelineRun, PipelineSpec, Task, TaskRun, TektonResource } from './model';
 import { has, SINCE, supports } from './versions';
@@ -181,7 +182,14 @@ function planPipeline(scope: Scope, { title, nameSpan, pipeline }: Pipeline): Pl
   for (const found of checkGraph(pipeline)) scope.planner.report(found);
   const phases = phasesOf({ ...scope, params: unknownValues(pipeline.defaults) }, pipeline, {}, nameSpan);
   const root = runOf(title, nameSpan, phases);
-  return { root, isRun: false, anchor: nameSpan, historyKeys: historyKey('Pipeline', title), resize: resizeEach };
+  return {
+    root,
+    isRun: false,
+    anchor: nameSpan,
+    historyKeys: historyKey('Pipeline', title),
+    review: (derived) => checkUntimedTasks(scope.planner.settings, derived),
+    resize: resizeEach,
+  };
 }
 
 function planTask(scope: Scope, { title, nameSpan, task }: Task): Plan {

@@ -4,6 +4,7 @@ import type { Listener, Mention, Names, Planner, Reference, Resource } from '../
 import { checkCall, checkRead } from './calls';
 import type { Call, Contract, Signature, Slot, Slots } from './contract';
 import { refuse, REFUSED } from './nodes';
+import { isSupplied, withSupplied } from './supplied';
 
 interface Owner {
   resource: Resource;
@@ -53,8 +54,10 @@ export function checkStart(listener: Listener, own: Contract, base?: Owner): voi
 }
 
 export function checkAcross(planner: Planner, subject: Resource): void {
-  const own = subject.contract as Contract | undefined;
-  if (!own) return;
+  if (!subject.contract) return;
+  const own = withSupplied(planner.settings, subject.contract as Contract);
+  for (const found of own.unsupplied) if (!isSupplied(planner.settings, own, found)) planner.report(found);
+  if (own.isMergedFirst) checkStart(planner, own);
   const ownerOf = (reference: Reference | undefined, from: Resource): Owner | undefined => {
     const resource = reference && planner.resolve(reference, from).target;
     return resource?.contract && { resource, contract: resource.contract as Contract, reference: reference! };
@@ -74,7 +77,8 @@ export function checkAcross(planner: Planner, subject: Resource): void {
     for (const { signature, home } of queue) {
       if (seen.has(signature)) continue;
       seen.add(signature);
-      for (const [name, mention] of signature.globals) if (!parameters.declared.has(name)) missing.set(name, mention);
+      for (const [name, mention] of signature.globals)
+        if (!parameters.declared.has(name) && !parameters.builtIn?.includes(name)) missing.set(name, mention);
       for (const { reference, template } of signature.calls) {
         const next = reference ? ownerOf(reference, home.resource) : home;
         const callee = template && next?.contract.templates.declared.get(template.name);

@@ -13,14 +13,22 @@ export function lookUpSegment<T extends Mention>(
   among: Names<T>,
   mention: Mention,
   wrong: (name: string) => string,
+  absent?: string,
 ): T | undefined {
   const ifAbsent = (): string => `${wrong(code(mention.name))}, ${effectOf(level)}.`;
-  return lookUp(listener, among, mention, level && ifAbsent, { severity: level });
+  return lookUp(listener, among, mention, level && ifAbsent, { severity: level, absent });
 }
 
-export function reportTag(listener: Listener, level: Level, { span }: Mention, wrong: string, advice = ''): void {
+export function reportTag(
+  listener: Listener,
+  level: Level,
+  { span }: Mention,
+  wrong: string,
+  advice = '',
+  absent?: string,
+): void {
   const message = `${wrong}, ${effectOf(level)}.${advice && ` ${advice}`}`;
-  if (level) listener.report(finding('unknown-reference', span, message, { severity: level }));
+  if (level) listener.report(finding('unknown-reference', span, message, { severity: level, absent }));
 }
 
 /** Reports a tag that stops before `length` segments, or goes on after them. */
@@ -42,7 +50,10 @@ export function checkCall(
   const { template, level } = call;
   if (!template) return undefined;
   const ifAbsent = (): string => `${owner} has no template ${code(template.name)}, ${outcome(call)}.`;
-  const callee = lookUp(listener, templates, template, ifAbsent, { severity: level });
+  const callee = lookUp(listener, templates, template, ifAbsent, {
+    severity: level,
+    absent: `template ${template.name}`,
+  });
   if (callee) checkArguments(listener, call, callee, template);
   return callee;
 }
@@ -61,7 +72,9 @@ export function checkArguments(listener: Listener, call: Call, callee: Signature
     }
     if (given.open) continue;
 
-    const unset = new Map([...inputs.declared].filter(([name]) => !given.declared.has(name)));
+    const unset = new Map(
+      [...inputs.declared].filter(([name]) => !given.declared.has(name) && !given.builtIn?.includes(name)),
+    );
     for (const stray of inputs.open ? [] : strays.slice(0, 100)) {
       const meant = unset.get(nearMissOf(stray.name, [...unset.keys()]) ?? '');
       if (!meant || (call.sharesArguments && !meant.isBare)) continue;

@@ -1,5 +1,5 @@
 /** What an Argo resource declares to others and asks of them. It outlives the YAML tree. */
-import type { Mention, Names, Reference } from '../../../model';
+import type { Finding, Mention, Names, Reference } from '../../../model';
 import type { Span } from '../../../yaml';
 
 /** An error where Argo's validation looks, a warning where only the run would fail, or no verdict. */
@@ -51,6 +51,10 @@ export interface Call {
 export interface Contract {
   /** A WorkflowTemplate or ClusterWorkflowTemplate. */
   isTemplate: boolean;
+  /** The controller's defaults are merged in before it is validated: a Workflow with no `workflowTemplateRef`. */
+  isMergedFirst: boolean;
+  /** The findings that hold unless those defaults supply what is `absent`. */
+  unsupplied: Finding[];
 
   templates: Names<Mention & Signature>;
   arguments: Slots;

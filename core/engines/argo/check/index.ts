@@ -1,5 +1,5 @@
 /** All that Argo refuses in one object: the rules of its validation, and those of its CRDs. */
-import { code, type Mention, type Names, type Reader } from '../../../model';
+import { code, type Finding, type Mention, type Names, type Reader } from '../../../model';
 import { asMapping, entryOf, get, lacks, textAt, type Mapping, type Node, type Span } from '../../../yaml';
 import { checkMetadata } from '../../check-metadata';
 import { KINDS } from '../read';
@@ -34,7 +34,9 @@ export function checkArgo(reader: Reader, root: Mapping): Contract | undefined {
   return spec?.value.kind === 'mapping' ? checkSpec(reader, kind, spec.value, spec.key, marks) : undefined;
 }
 
-function checkSpec(reader: Reader, kind: string, spec: Mapping, head: Span, marks: Node | undefined): Contract {
+function checkSpec(outer: Reader, kind: string, spec: Mapping, head: Span, marks: Node | undefined): Contract {
+  const unsupplied: Finding[] = [];
+  const reader: Reader = { ...outer, report: (found) => (found.absent ? unsupplied.push(found) : outer.report(found)) };
   const [isTemplate, isUnattended] = [kind.endsWith('Template'), kind === 'CronWorkflow'];
   const list = listAt(spec, 'templates');
   const signatures = new Map<Mapping, Signature>(list.items.map((node) => [node, declareTemplate(reader, node)]));
@@ -45,6 +47,8 @@ function checkSpec(reader: Reader, kind: string, spec: Mapping, head: Span, mark
   const mayHaveBase = !lacks(spec, 'workflowTemplateRef');
   const contract: Contract = {
     isTemplate,
+    isMergedFirst: kind === 'Workflow' && !mayHaveBase,
+    unsupplied,
     templates: declare(
       reader,
       'template',
@@ -68,7 +72,7 @@ function checkSpec(reader: Reader, kind: string, spec: Mapping, head: Span, mark
   checkArgumentValues(reader, spec, isUnattended);
   checkHooks(scope, spec, 'error');
   checkTags(scope, spec, ['templates']);
-  if (!mayHaveBase) checkStart(reader, contract);
+  if (!mayHaveBase && !contract.isMergedFirst) checkStart(reader, contract);
 
   const home = {
     spec,

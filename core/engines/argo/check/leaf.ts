@@ -143,6 +143,7 @@ export function checkMounts(reader: Reader, template: Mapping, shared: Names, is
     const ifAbsent = (): string => `There is no volume ${code(mount.name)}, so the template fails unless ${others}.`;
     lookUp(reader, volumes, mount, !isTemplate || isSlip(mount, volumes) ? ifAbsent : undefined, {
       severity: 'warning',
+      absent: `volume ${mount.name}`,
     });
   }
   for (const mount of unjudged) lookUp(reader, volumes, mount);

@@ -154,7 +154,7 @@ function checkGlobal(scope: Scope, tag: Tag, level: Level): void {
   } else {
     checkLength(reader, level, tag.path, 2);
     const unset = globals.unset.get(field.name);
-    if (unset) reportTag(reader, level, field, `The spec has no ${code(unset)}, which gives this variable`);
+    if (unset) reportTag(reader, level, field, `The spec has no ${code(unset)}, which gives this variable`, '', unset);
   }
 }
 
@@ -164,20 +164,22 @@ function checkParameter({ reader, contract, template, isValidated }: Scope, tag:
   // A template's caller may bring any parameter, and so may the template that a workflow is made from.
   const isOpen = parameters.open || contract.isTemplate || contract.base !== undefined;
   if (!name || (name.name === 'json' && !parameters.declared.has('json'))) {
-    if (!isOpen && !parameters.declared.size) reportTag(reader, level, tag.path[1]!, 'The workflow has no parameters');
+    if (!isOpen && !parameters.declared.size)
+      reportTag(reader, level, tag.path[1]!, 'The workflow has no parameters', '', 'parameters');
     return;
   }
   const wrong = (absent: string): string => `The workflow has no parameter ${absent} in its \`arguments\``;
   const isWrong = !isOpen || (contract.entrypoint && !contract.base && isSlip(name, parameters));
-  lookUpSegment(reader, isWrong ? level : undefined, parameters, name, wrong);
+  lookUpSegment(reader, isWrong ? level : undefined, parameters, name, wrong, `parameter ${name.name}`);
   const needed = contract.isTemplate && isValidated && tag.form === 'plain' ? template?.signature.globals : undefined;
   if (needed?.has(name.name) === false) needed.set(name.name, { ...name });
 }
 
 /** `argo lint` judges a WorkflowTemplate alone, but a workflow that uses it may bring what it lacks. */
 function checkSupplied({ reader, contract }: Scope, among: Names, name: Mention, level: Level): void {
+  const key = `${among.what} ${name.name}`;
   if (level && contract.isTemplate && !isSlip(name, among)) {
     const message = `This template has no ${among.what} ${code(name.name)}, so \`argo lint\` refuses it, and it runs only from a workflow that has one.`;
-    lookUp(reader, among, name, () => message, { severity: 'warning' });
-  } else lookUpSegment(reader, level, among, name, (absent) => `The workflow has no ${among.what} ${absent}`);
+    lookUp(reader, among, name, () => message, { severity: 'warning', absent: key });
+  } else lookUpSegment(reader, level, among, name, (absent) => `The workflow has no ${among.what} ${absent}`, key);
 }

@@ -1,7 +1,7 @@
 /** What a call passes, against what its definition declares. The controller compares them once the run has started. */
 import { nearMissOf, quoted } from '../../../base';
 import { code, finding, lookUp, plural, unknownWord } from '../../../model';
-import type { Finding, Listener, Mention, Names } from '../../../model';
+import type { Finding, Listener, Mention, Names, Planner } from '../../../model';
 import type { Argument, Call, Definition, Param, Passed, Workspace } from './contract';
 import { aType, describeValue } from './declarations';
 
@@ -15,6 +15,8 @@ export interface Callee {
 }
 
 const FAILS = 'so the run fails';
+const UNLESS_BOUND = ' unless the cluster has a `default-task-run-workspace-binding`';
+const CONFIRM_BOUND = ', or set `defaultWorkspace` to say whether it has';
 const declaredAt = ({ span }: Mention): Pick<Finding, 'related'> => ({
   related: [{ span, message: 'It is declared here.' }],
 });
@@ -28,6 +30,7 @@ function reportMissing(
   passed: Passed<Mention>,
   required: Mention[],
   isStrict: boolean,
+  mayBeBound = false,
 ): Set<Mention> {
   const given = new Set(passed.items.map(({ name }) => name));
   const missing = new Map(
@@ -48,9 +51,11 @@ function reportMissing(
   if (missing.size) {
     const list = `${among.what}${missing.size > 1 ? 's' : ''} ${quoted([...missing.keys()])}`;
     const advice = among.what === 'parameter' ? '`params`' : '`workspaces`';
-    const message = `${code(call.name)} does not give the ${list} that ${title} requires, ${FAILS}. Add ${missing.size > 1 ? 'them' : 'it'} to ${advice}.`;
+    const message = `${code(call.name)} does not give the ${list} that ${title} requires, ${FAILS}${mayBeBound ? UNLESS_BOUND : ''}. Add ${missing.size > 1 ? 'them' : 'it'} to ${advice}${mayBeBound ? CONFIRM_BOUND : ''}.`;
     const related = [...missing.values()].slice(0, 10).flatMap((one) => declaredAt(one).related);
-    listener.report(finding('missing-input', call.span, message, { related }));
+    listener.report(
+      finding('missing-input', call.span, message, { related, severity: mayBeBound ? 'warning' : 'error' }),
+    );
   }
   return misspelt;
 }
@@ -104,7 +109,7 @@ export function checkParams(listener: Listener, call: Call, callee: Callee): voi
 
 /** `isSupplied` says whether the run of a pipeline task may have a workspace of that name. */
 export function checkWorkspaces(
-  listener: Listener,
+  listener: Listener & Pick<Planner, 'settings'>,
   call: Call,
   callee: Callee,
   isSupplied: (name: string) => boolean,
@@ -112,9 +117,20 @@ export function checkWorkspaces(
   const { workspaces } = callee.definition;
   const isRequired = ({ name, isOptional, isNamed }: Workspace): boolean =>
     isOptional === false && !(callee.mayBeInline && isNamed && isSupplied(name));
-  const required = [...workspaces.declared.values()].filter(isRequired);
+  // The controller's default is for every workspace of a Task, but not for those of a Pipeline.
+  const hasDefault = callee.kind === 'Task' && listener.settings.defaultWorkspace;
+  const required = hasDefault ? [] : [...workspaces.declared.values()].filter(isRequired);
   const isStrict = callee.kind === 'Task' && !callee.mayBeInline;
-  const misspelt = reportMissing(listener, call, callee, workspaces, call.workspaces, required, isStrict);
+  const misspelt = reportMissing(
+    listener,
+    call,
+    callee,
+    workspaces,
+    call.workspaces,
+    required,
+    isStrict,
+    hasDefault === undefined,
+  );
   for (const binding of call.workspaces.items) {
     const message = (): string => `${code(binding.name)} is not a workspace of ${callee.title}, ${FAILS}.`;
     const workspace = lookUp(listener, workspaces, binding, isStrict && !misspelt.has(binding) ? message : undefined);
