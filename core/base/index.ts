@@ -1,3 +1,4 @@
+export * from './alike';
 export * from './collections';
 export * from './duration';
 export * from './format';

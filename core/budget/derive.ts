@@ -100,7 +100,7 @@ function deriveOne(work: Work, parts: DerivedPart[], observed: Observed | undefi
   const partsAreTimed = parts.length ? parts.every((part) => part.node.isTimed && !part.guarded) : work.rest === 0n;
   // A script does more than the commands that we can see in it.
   const bodyIsTimed = partsAreTimed && (work.rest === 0n || parts.every(({ work }) => work.role === 'step'));
-  const isOwnTimeout = isKnown(limit) && work.limit?.origin === 'written' && !hasBudget(work);
+  const isOwnTimeout = isKnown(limit) && work.limit?.origin === 'written' && work.limit.firm !== 0n && !hasBudget(work);
   const body = max(floor, wait + asWritten.length);
   const writtenAttempt = !isKnown(limit) ? body : isOwnTimeout && !bodyIsTimed ? limit : min(limit, body);
   const series = seriesOf(work.retry, writtenAttempt);

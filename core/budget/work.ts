@@ -25,6 +25,10 @@ export interface Limit {
   source?: 'elsewhere' | 'parameter';
   /** What was assumed and which setting confirms it. A finding that rests on this is at most a warning. */
   assumption?: string;
+  /** How much of it is beyond doubt, if not all. Zero for what only looks like a limit on this work. */
+  firm?: Nanos;
+  /** It is a program's own default, which this flag would replace. */
+  flag?: string;
   /** It differs from run to run: `amount` is the least, and this the most. Nothing is assumed of what passes this too. */
   atMost?: Nanos;
   /** The written value that it is, or comes from. */
@@ -109,6 +113,8 @@ export interface Work {
   limit?: Limit;
   /** Passing this fails the work, but does not end it. */
   verdict?: Limit;
+  /** Parameters and variables that look like timeouts for something inside it. They are part of no sum. */
+  told?: KnownLimit[];
   /** The least time until its schedule starts it again, where that does not end it. `isMeant`: runs are to overlap. */
   period?: KnownLimit & { dropsStarts: boolean; isMeant: boolean };
   /** A setting that was written for it, but has no effect where it runs. */
@@ -120,6 +126,10 @@ export interface Work {
   parts: Part[];
   /** Time that it provably spends itself. */
   wait?: Nanos;
+  /** That time comes from variables or a loop. */
+  isComputed?: boolean;
+  /** What that time takes for granted, as a sentence. */
+  assumption?: string;
   /** The most time that it may spend besides `wait` and `parts`. */
   rest: Amount;
   /** How many of its parts, or how many pods at any depth below it, may run at once. */

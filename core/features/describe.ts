@@ -1,6 +1,6 @@
 /** The derivation in sentences, for hovers, the timeline and `explain`. Names stand between backticks. */
-import { isKnown, lineage, placeAll, seriesOf, tightest, timeLeft } from '../budget';
-import type { Amount, Derived, Limit, Placement } from '../budget';
+import { compare, isKnown, isKnownLimit, lineage, placeAll, seriesOf, tightest, timeLeft } from '../budget';
+import type { Amount, Derived, KnownLimit, Limit, Placement } from '../budget';
 import { backoffSum, capitalise, code, compact, number, plural, seriesSum, stateLimit, time } from '../model';
 import { isGroup } from './layout';
 import { describePast } from './past';
@@ -31,10 +31,22 @@ export function waitsSum({ work: { retry } }: Derived): string | undefined {
   return series?.backoff && backoffSum(series.backoff, series.retries);
 }
 
+const commandLimits = ({ parts }: Derived): KnownLimit[] =>
+  parts.flatMap(({ node }) =>
+    node.work.role === 'command' ? [node.work.limit].filter(isKnownLimit) : commandLimits(node),
+  );
+
+/** The longest ceiling in the scripts of a task or a step. */
+function describeScript(node: Derived): string | undefined {
+  const [longest] = commandLimits(node).sort((a, b) => compare(b.amount, a.amount));
+  return longest && `Inside it, ${stateLimit(longest)}.`;
+}
+
 export const remarksOn = (node: Derived, now?: number): string[] =>
   compact(
     ...describePast(node, now),
     node.work.note,
+    node.work.assumption,
     node.work.ignored && `${capitalise(node.work.ignored.label)} does not apply here.`,
   );
 
@@ -49,6 +61,8 @@ export function describe(placement: Placement, now?: number): string[] {
   return compact(
     limit && describeLimit(limit),
     ...phases.map(describeLimit),
+    ...(work.told ?? []).map((told) => `${capitalise(stateLimit(told))}, and is named like a timeout.`),
+    isGroup(node) ? undefined : describeScript(node),
     period &&
       `${capitalise(stateLimit(period))}: ${period.dropsStarts ? 'a start is dropped while a run is going' : 'a run that takes longer overlaps the next'}.`,
     retry && `Attempts: ${attemptsSum(node)}${retry.inheritedFrom ? `, from ${retry.inheritedFrom}` : ''}.`,

@@ -1,5 +1,5 @@
 /** The numbers that a file hides, and a line above each run. */
-import { groupBy, MINUTE, unquoted } from '../base';
+import { groupBy, MAX_DURATION, MINUTE, unquoted } from '../base';
 import { isKnown, type Placement } from '../budget';
 import { figure, plural, time, type Resource } from '../model';
 import type { Project } from '../project';
@@ -61,6 +61,8 @@ function hintsFor({ node, parent }: Placement): Hint[] {
       : limit.source !== undefined;
     if (limit.span && limit.origin === 'written' && isHidden) hints.push({ span: limit.span, label: amount });
   }
+
+  if (node.work.isComputed) hints.push({ span, label: node.floor < MAX_DURATION ? time(node.floor) : 'never ends' });
 
   const gap = node.work.period ?? (role === 'run' && limit?.origin === 'derived' ? limit : undefined);
   if (gap?.span)

@@ -1,5 +1,6 @@
 import type { Nanos, Version } from '../base';
 import type { RuleId } from '../rules/list';
+import type { Tool } from '../script';
 import type { Severity } from './finding';
 
 /** What Argo's controller merges into every workflow. */
@@ -23,5 +24,7 @@ export interface Settings {
   workflowDefaults?: WorkflowDefaults;
   /** The folder that holds what the cluster fetches from a git URL, a bundle or the hub. */
   sources?: [source: string, folder: string][];
+  /** The team's own programs that give up after a time. */
+  tools?: Tool[];
   rules?: Partial<Record<RuleId, Severity | 'off'>>;
 }

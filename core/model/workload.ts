@@ -1,7 +1,15 @@
 /** What a container runs with, for both engines: its variables, and the volumes that are held in memory. */
 import { code } from '../base';
 import type { Demand, Quantity } from '../budget';
-import { bearsOnHeap, type Launch, type Process, type Variable } from '../script';
+import {
+  bearsOnHeap,
+  readTold,
+  type Told,
+  type Environment,
+  type Launch,
+  type Process,
+  type Variable,
+} from '../script';
 import { asMapping, asScalar, get, isTrue, mappingsAt, textAt, type Mapping, type Node } from '../yaml';
 import { formatQuantity } from './compute';
 import { isUndecided, type Reader } from './field';
@@ -10,6 +18,10 @@ import { readQuantity } from './read-compute';
 export interface Variables {
   /** Only those that may bear on a heap. */
   values: ReadonlyMap<string, Variable>;
+  /** Every one, for a script to read. Undefined for a value that comes from elsewhere. */
+  texts: ReadonlyMap<string, string | undefined>;
+  /** Those that are named like a timeout. */
+  told: Told[];
   /** `envFrom` may set others. */
   open: boolean;
   /** A template may set any, even one that is already set. */
@@ -24,22 +36,30 @@ export interface Workload {
   launch?: Launch;
 }
 
-export const NO_VARIABLES: Variables = { values: new Map(), open: false, mayReplace: false };
-export const UNKNOWN_VARIABLES: Variables = { values: new Map(), open: true, mayReplace: true };
+export const NO_VARIABLES: Variables = {
+  values: new Map(),
+  texts: new Map(),
+  told: [],
+  open: false,
+  mayReplace: false,
+};
+export const UNKNOWN_VARIABLES: Variables = { ...NO_VARIABLES, open: true, mayReplace: true };
 
 export function readVariables(reader: Reader, owner: Node | undefined): Variables {
   const list = get(owner, 'env');
   const open = get(owner, 'envFrom') !== undefined;
   if (!list && !open) return NO_VARIABLES;
   const values = new Map<string, Variable>();
+  const texts = new Map<string, string | undefined>();
   let mayReplace = list !== undefined && (list.kind !== 'sequence' || list.open);
   for (const item of mappingsAt(list)) {
     const [name, written] = [asScalar(get(item, 'name')), asScalar(get(item, 'value'))];
     mayReplace ||= !name || isUndecided(reader, name);
     const value = item.conditional ? undefined : written;
+    if (name) texts.set(name.text, value?.text);
     if (name && bearsOnHeap(name.text, value?.text)) values.set(name.text, { value, span: name.span });
   }
-  return { values, open: open || mayReplace, mayReplace };
+  return { values, texts, told: readTold(list, 'value'), open: open || mayReplace, mayReplace };
 }
 
 export const readMounts = (owner: Node | undefined): string[] =>
@@ -64,6 +84,13 @@ export function mergeVariables(
     for (const [name, variable] of env.values) variables.set(name, { ...variable, isInherited });
   }
   return { variables, open: layers.some(({ env }) => env.open) };
+}
+
+/** What a script starts with. The last layer wins. */
+export function environmentOf(layers: Variables[]): Environment {
+  const last = layers.findLastIndex(({ mayReplace }) => mayReplace);
+  const values = new Map(layers.slice(Math.max(0, last)).flatMap(({ texts }) => [...texts]));
+  return { values, open: layers.some(({ open }) => open) };
 }
 
 /** By name. A volume that is not in memory, or has no size, maps to undefined. */

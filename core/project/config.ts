@@ -4,6 +4,7 @@ import { readConfigured } from '../engines';
 import { code, formatList, isRuleId, RULES, SEVERITIES, type Settings } from '../model';
 import type { ParseShell } from '../script';
 import { asScalar, isNull, isTrue, readYaml, type Entry, type Span } from '../yaml';
+import { readTools } from './config-tools';
 import { folderOf, join } from './paths';
 
 export const CONFIG_FILE = '.headroom.yaml';
@@ -22,7 +23,7 @@ export interface Config {
 }
 
 const SETTINGS = ['tektonVersion', 'argoVersion', 'defaultTimeout'] as const;
-const KEYS = [...SETTINGS, 'defaultWorkspace', 'workflowDefaults', 'rules', 'ignore', 'sources'];
+const KEYS = [...SETTINGS, 'defaultWorkspace', 'workflowDefaults', 'rules', 'ignore', 'sources', 'tools'];
 const LEVELS = [...SEVERITIES, 'off'] as const;
 
 /** One setting from its text, wherever that was given; or else what the text should be. */
@@ -79,6 +80,8 @@ function readEntry(
     if (value.kind !== 'sequence' || value.items.some(({ kind }) => kind !== 'scalar'))
       fail(value.span, '`ignore` must be a list of path patterns.');
     else config.ignore = value.items.map((item) => asScalar(item)!.text);
+  } else if (name === 'tools') {
+    config.settings.tools = readTools(value, fail);
   } else if (name === 'sources') {
     const entries = value.kind === 'mapping' ? [...value.entries.values()] : undefined;
     const folders = entries?.map((entry) => asScalar(entry.value)?.text ?? '') ?? [''];

@@ -140,7 +140,7 @@ function report(
   return finding(
     'cannot-finish',
     work.span,
-    `${name} ${needs}, but ${stateLimit(limit)}: ${consequence(plan.isRun, holder, ways, need === limit.amount, isVerdict)}.`,
+    `${name} ${needs}, but ${stateLimit(limit)}: ${consequence(plan.isRun, holder, ways, need === limit.amount, isVerdict)}.${work.assumption ? ` ${work.assumption}` : ''}`,
     {
       severity: way.optional || need === limit.amount ? 'warning' : 'error',
       work,

@@ -3,6 +3,7 @@ import { placeAll, type Derived } from '../budget';
 import type { Finding, Plan } from '../model';
 import { cannotFinish } from './cannot-finish';
 import { cronOverlap } from './cron-overlap';
+import { defaultTimeoutApplies } from './default-timeout-applies';
 import { invalidResources } from './invalid-resources';
 import { RULES, type RuleId } from './list';
 import { memoryOverrun } from './memory-overrun';
@@ -24,6 +25,7 @@ const CHECKS: Partial<Record<string, (subject: Subject) => Finding[]>> = {
   'retries-overrun': retriesOverrun,
   'path-overrun': pathOverrun,
   'cron-overlap': cronOverlap,
+  'default-timeout-applies': defaultTimeoutApplies,
   'retries-without-timeout': retriesWithoutTimeout,
   'unbounded-retries': unboundedRetries,
   'nested-retries': nestedRetries,

@@ -22,7 +22,7 @@ export const RULES = {
   'cron-overlap': { severity: 'info', summary: 'A run that may outlast the gap in its schedule' },
   'default-timeout-applies': {
     severity: 'info',
-    summary: 'A task that stops at the default although its run was raised',
+    summary: 'A task or a tool that stops at its default although it was given longer',
   },
   'retries-without-timeout': { severity: 'info', summary: 'Retries that one hung attempt leaves no time for' },
   'unbounded-retries': { severity: 'info', summary: 'Retries with no limit, deadline or expression' },

@@ -1,10 +1,16 @@
-import { isKnownLimit, lineage, tightest, timeLeft } from '../budget';
-import type { Clock, KnownLimit, Limit, Placement } from '../budget';
+import type { Nanos } from '../base';
+import { clocksInside, isKnownLimit, lineage, tightest, timeLeft } from '../budget';
+import type { Clock, Derived, KnownLimit, Limit, Placement } from '../budget';
 import { capitalise, finding, stateLimit, time, type Finding } from '../model';
 import { raiseClocks, shorten } from './remedies';
 import type { Subject } from './subject';
 
-export function unreachableTimeout({ plan, placements, explained }: Subject): Finding[] {
+export const unreachableTimeout = (subject: Subject): Finding[] => [
+  ...ofLimits(subject),
+  ...subject.placements.flatMap((placement) => ofTold(subject, placement)),
+];
+
+function ofLimits({ plan, placements, explained }: Subject): Finding[] {
   const reported = new Set<Limit>();
   return placements.flatMap((placement) => {
     const { work, floor } = placement.node;
@@ -25,10 +31,12 @@ export function unreachableTimeout({ plan, placements, explained }: Subject): Fi
       0,
       lineage(placement).findIndex(({ node }) => node === clock.holder),
     );
-    for (const { node } of inside) explained.add(node.work);
+    const isFirm = limit.firm === undefined || comesFirst(clock, { ...limit, amount: limit.firm });
+    if (limit.firm !== 0n) for (const { node } of inside) explained.add(node.work);
 
     const most = timeLeft(tightest(placement.clocks) ?? clock);
-    return finding('unreachable-timeout', limit.span, message(inside, limit, clock), {
+    return finding('unreachable-timeout', limit.span, message(inside, limit, clock, isFirm), {
+      severity: isFirm ? 'warning' : 'info',
       work,
       limit: clock.limit,
       excess: limit.amount - timeLeft(clock),
@@ -40,6 +48,32 @@ export function unreachableTimeout({ plan, placements, explained }: Subject): Fi
   });
 }
 
+function ofTold({ plan, explained }: Subject, placement: Placement): Finding[] {
+  const { node } = placement;
+  const { work } = node;
+  const clock = work.told?.length ? tightest(clocksInside(placement)) : undefined;
+  // Its own timeout is out of reach too, and that is the cause.
+  if (!clock || explained.has(work)) return [];
+  return work
+    .told!.filter(({ amount }) => amount > clock.limit.amount && !holds(node, amount))
+    .map((limit) =>
+      finding('unreachable-timeout', limit.span!, message([], limit, clock, false), {
+        severity: 'info',
+        work,
+        limit: clock.limit,
+        excess: limit.amount - timeLeft(clock),
+        fixes: () => raiseClocks(plan, clocksInside(placement), limit.amount),
+      }),
+    );
+}
+
+/** Something inside has this very length, and is judged for itself. */
+const holds = ({ parts }: Derived, amount: Nanos): boolean =>
+  parts.some(({ node }) => {
+    const { limit, wait, told = [] } = node.work;
+    return [limit?.amount, wait, ...told.map((one) => one.amount)].includes(amount) || holds(node, amount);
+  });
+
 function comesFirst(clock: Clock, { amount }: KnownLimit): boolean {
   if (amount > clock.limit.amount) return true;
   // Where the floors alone pass the limit, `cannot-finish` gives the cause.
@@ -50,7 +84,7 @@ function comesFirst(clock: Clock, { amount }: KnownLimit): boolean {
   );
 }
 
-function message(inside: Placement[], limit: KnownLimit, clock: Clock): string {
+function message(inside: Placement[], limit: KnownLimit, clock: Clock, isFirm: boolean): string {
   const start =
     limit.amount > clock.limit.amount
       ? ''
@@ -60,5 +94,6 @@ function message(inside: Placement[], limit: KnownLimit, clock: Clock): string {
   const retries = inside.some(({ node }) => node.work.retry && node.work.retry.count !== 'unknown')
     ? ', and no retry follows'
     : '';
-  return `${capitalise(stateLimit(limit))}, but ${stateLimit(clock.limit)}${start}: the outer limit always ends it first${retries}.`;
+  const outcome = isFirm ? 'the outer limit always ends it first' : 'a wait of that length would be cut off';
+  return `${capitalise(stateLimit(limit))}, but ${stateLimit(clock.limit)}${start}: ${outcome}${retries}.`;
 }

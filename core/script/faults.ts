@@ -1,7 +1,7 @@
 /** The first place at which bash gives up on a script: what the tolerant parser reports, and what it lets pass. */
 import type * as sh from 'unbash';
 import { code } from '../base';
-import type { ParseShell } from './read';
+import type { ParseShell } from './shells';
 import { nodesIn, operandsOf, partsIn, scriptsIn, wordsIn, type Node } from './tree';
 
 export interface Fault {

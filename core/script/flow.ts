@@ -9,7 +9,6 @@ export type Certainty = 'always' | 'on-success' | 'maybe';
 export interface ReachedCommand {
   command: sh.Command;
   certainty: Certainty;
-  background: boolean;
 }
 
 /** Commands that neither fail nor end the script. */
@@ -62,12 +61,19 @@ interface Context {
   sure: boolean;
   /** Its exit status is the script's. */
   last: boolean;
-  background: boolean;
   inFunction: boolean;
 }
 
-/** Every simple command, in the order written. `exitsOnError` says whether the shell starts with `set -e`. */
-export function reachCommands(script: sh.Script, text: string, exitsOnError: boolean): ReachedCommand[] {
+export interface Reach {
+  /** Every simple command, in the order written. */
+  commands: ReachedCommand[];
+  /** How sure each loop is to start, and not to end the script from within. */
+  loops: Map<Node, { start: Certainty; end: Certainty }>;
+}
+
+/** `exitsOnError` says whether the shell starts with `set -e`. */
+export function reachCommands(script: sh.Script, text: string, exitsOnError: boolean): Reach {
+  const loops: Reach['loops'] = new Map();
   const reached: ReachedCommand[] = [];
   const functions = script.commands.flatMap(functionsIn);
   const defined = new Set(functions.map(({ name }) => name.value));
@@ -85,11 +91,11 @@ export function reachCommands(script: sh.Script, text: string, exitsOnError: boo
       ? HARMLESS.has(node.name.value) && !defined.has(node.name.value)
       : node.prefix.every((part) => 'text' in part && isLiteral(part.text)));
 
-  function visitCommand(command: sh.Command, { sure, background, inFunction }: Context): void {
+  function visitCommand(command: sh.Command, { sure, inFunction }: Context): void {
     const name = command.name?.value ?? '';
-    if (!defined.has(name)) reached.push({ command, certainty: sure ? ahead : 'maybe', background });
+    if (!defined.has(name)) reached.push({ command, certainty: sure ? ahead : 'maybe' });
     for (const inner of substitutionsIn(command))
-      visitList(inner.commands, { sure: false, last: false, background, inFunction: true });
+      visitList(inner.commands, { sure: false, last: false, inFunction: true });
     if (inFunction) return;
     if (name === 'set' && argumentsOf(command).some((word) => /^-[a-z]*[eu]|^(errexit|nounset)$/.test(word)))
       errexit = true;
@@ -107,7 +113,7 @@ export function reachCommands(script: sh.Script, text: string, exitsOnError: boo
       case 'Command':
         return visitCommand(node, context);
       case 'Statement':
-        return visit(node.command, node.background ? { ...unsure, background: true } : context);
+        return visit(node.command, node.background ? unsure : context);
       case 'CompoundList':
       case 'BraceGroup':
       case 'Redirected':
@@ -132,12 +138,15 @@ export function reachCommands(script: sh.Script, text: string, exitsOnError: boo
       case 'Function':
         // A function whose name stands only once is never called.
         return text.split(node.name.value).length > 2 ? visit(node.body, { ...unsure, inFunction: true }) : undefined;
-      default:
+      default: {
+        const start = ahead;
         if (!context.inFunction && errexit) lower('on-success');
-        return visitList(childrenOf(node), unsure);
+        visitList(childrenOf(node), unsure);
+        if (context.sure) loops.set(node, { start, end: ahead });
+      }
     }
   }
 
-  visitList(script.commands, { sure: true, last: true, background: false, inFunction: false });
-  return reached;
+  visitList(script.commands, { sure: true, last: true, inFunction: false });
+  return { commands: reached, loops };
 }

@@ -1,7 +1,12 @@
 export * from './heaps';
 export * from './launch';
 export * from './parts';
-export { NO_SCRIPT, readArguments, readScript, type ParseShell, type Script } from './read';
+export { NO_SCRIPT, readScript, scriptMatters, type Script } from './read';
 export { bearsOnHeap } from './runtimes';
-export * from './taints';
+export type { ParseShell } from './shells';
+export type { Environment } from './state';
 export * from './syntax';
+export * from './taints';
+export * from './told';
+export { namesTimeout } from './timeouts';
+export type { Tool } from './tools';

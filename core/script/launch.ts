@@ -1,9 +1,9 @@
 /** What a container starts, as far as the size of a heap goes. A script is parsed only if a size is in play. */
 import type * as sh from 'unbash';
 import { locator, type Scalar, type Span } from '../yaml';
-import { inlineScript, interpreterOf, shellOptions, valueOfWord, withCommands } from './read';
-import type { ParseShell, ScriptFile } from './read';
+import { valueOfWord, withCommands } from './read';
 import { SIZES_HEAP } from './runtimes';
+import { inlineScript, interpreterOf, shellOptions, type ParseShell, type ScriptFile } from './shells';
 
 /** A word, or the value of a variable. */
 export interface Text {
@@ -70,7 +70,7 @@ function commandsIn(parse: ParseShell, script: Scalar): Command[] | undefined {
     const words = part.value.type === 'Word' ? [part.value] : part.value.elements;
     return `${part.name}=${part.append ? `\${${part.name}} ` : ''}${words.map(valueOfWord).join(' ')}`;
   };
-  return withCommands(parse, script, false, (reached) =>
+  return withCommands(parse, script, (reached) =>
     reached.map(({ command: { prefix, name, args }, certainty }) => ({
       isGuarded: certainty === 'maybe',
       words: [...prefix.filter((part) => part.type === 'Assignment'), ...(name ? [name] : []), ...args].map((part) =>

@@ -1,50 +1,139 @@
-import { code, MAX_DURATION, type Nanos } from '../base';
-import { min, type Part, type Work } from '../budget';
-import { parseCommandDuration, type TimedCommand } from './commands';
+/** A container's waits as work. */
+import { code } from '../base';
+import type { Part, Work } from '../budget';
+import { locator, type Scalar, type Span } from '../yaml';
+import { UNKNOWN, type Word } from './commands';
+import { fillText, type Filled } from './fill';
 import type { Script } from './read';
+import type { Environment } from './state';
+import { mayWait, type Tool } from './tools';
+import { waitsOfCommand, waitsOfScript, type Wait } from './waits';
 
-/**
- * A script's timed commands as work. `substitute` fills in the parameters that are known.
- * Where `failureIsIgnored`, a sleep that an earlier failure would skip proves nothing.
- */
-export function scriptParts(script: Script, substitute: (text: string) => string, failureIsIgnored = false): Part[] {
-  const parts: Part[] = [];
-  let after: number[] = [];
-  for (const command of script.commands) {
-    const work = workOf(command, substitute);
-    if (!work) continue;
-    const guarded = command.certainty === 'maybe' || (failureIsIgnored && command.certainty !== 'always');
-    const index = parts.push({ work, after, guarded }) - 1;
-    // Guarded commands may be each other's alternatives, so they do not add up.
-    if (command.certainty !== 'maybe') after = [index];
-  }
-  return parts;
+/** What one use of a container gives its script. */
+export interface ScriptUse {
+  /** Fills in the parameters that are known. */
+  substitute: (text: string) => string;
+  /** With its values as they were written. */
+  env: () => Environment;
+  /** The team's own. */
+  tools?: Tool[];
+  /** A sleep that an earlier failure would skip then proves nothing. */
+  failureIsIgnored?: boolean;
 }
 
-function workOf(command: TimedCommand, substitute: (text: string) => string): Work | undefined {
-  const { span } = command;
-  if (command.kind === 'sleep') {
-    const texts = command.durations.map(substitute);
-    const durations = texts.map((text) => parseCommandDuration(text, 'coreutils'));
-    if (durations.includes(undefined)) return undefined;
-    const wait = min(
-      (durations as Nanos[]).reduce((sum, duration) => sum + duration),
-      MAX_DURATION,
-    );
-    return { role: 'wait', name: `sleep ${texts.join(' ')}`, span, fields: [span], parts: [], wait, rest: 0n };
-  }
+/** Real scripts need a few thousand steps. What lies beyond is not seen. */
+const MOST_EFFORT = 20_000;
 
-  const amount = parseCommandDuration(substitute(command.duration), command.units);
-  // Zero and negative values mean "no limit" or "do not wait", depending on the program.
-  if (amount === undefined || amount <= 0n || amount >= MAX_DURATION) return undefined;
-  const label = command.name === 'timeout' ? `the limit of ${code('timeout')}` : `the timeout of ${code(command.name)}`;
-  return {
-    role: 'command',
-    name: command.name,
-    span,
-    fields: [span],
-    parts: [],
-    rest: 'unlimited',
-    limit: { amount, origin: 'written', label, span },
+/** Many runs share a Task, and most give it the same values. */
+const remembered = new WeakMap<Script, { key: string; tools?: Tool[]; waits: Wait[] }[]>();
+const MOST_REMEMBERED = 8;
+
+export function scriptParts(script: Script, use: ScriptUse): Part[] {
+  const { source } = script;
+  if (!source) return [];
+  const { file, argv, parse } = source;
+  const { substitute, tools } = use;
+  const scalars = file ? [file.script, ...argv] : argv;
+  const isTeams = tools?.length && scalars.some(({ text }) => mayWait(text, tools));
+  if (!script.mayWait && !isTeams && !script.commandTags.some((tag) => mayWait(substitute(tag), tools))) return [];
+
+  const env = fillEnvironment(use, scalars.map(({ text }) => text).join(' '));
+  const variable = (name: string): string | undefined =>
+    env.values.get(name) ?? (env.values.has(name) || (env.open && /^[A-Z]/.test(name)) ? UNKNOWN : undefined);
+  const filled = scalars.map((scalar) =>
+    fillText(scalar.text, substitute, scalar === file?.script ? undefined : variable),
+  );
+  // The texts are laid end to end, so that one offset tells both which it is and where.
+  let next = 0;
+  const words = filled.map(({ text }, index): Word => {
+    const pos = next;
+    next += text.length + 1;
+    return { text, pos, end: next - 1, isFilled: text !== scalars[index]!.text };
+  });
+
+  const key = JSON.stringify([words.map(({ text }) => text), [...env.values], env.open]);
+  const earlier = remembered.get(script) ?? [];
+  let known = earlier.find((one) => one.key === key && one.tools === tools);
+  if (!known) {
+    const setting = { parse, tools: tools ?? [], depth: 0, effort: { left: MOST_EFFORT } };
+    const [first, ...rest] = words;
+    // An array parameter stands for any number of arguments.
+    const args = rest.length && !argv.some(({ text }) => text.includes('[*]')) ? rest : undefined;
+    const waits = withinStack(() =>
+      file
+        ? waitsOfScript(setting, first!.text, { ...file.shell, args }, env)
+        : waitsOfCommand(setting, source.hasCommand ? words : [{ text: '', pos: 0, end: 0 }, ...words], () => env),
+    );
+    known = { key, tools, waits };
+    remembered.set(script, [known, ...earlier].slice(0, MOST_REMEMBERED));
+  }
+  return partsOf(known.waits, placer(scalars, filled, words), use.failureIsIgnored);
+}
+
+function withinStack(find: () => Wait[]): Wait[] {
+  try {
+    return find();
+  } catch (error) {
+    // It is nested too deeply to walk.
+    if (error instanceof RangeError) return [];
+    throw error;
+  }
+}
+
+/** Only the variables that the script names are filled in, so that the others' parameters have no bearing. */
+function fillEnvironment({ env, substitute }: ScriptUse, script: string): Environment {
+  const written = env();
+  const named = [script, ...written.values.values()].join(' ');
+  const values = new Map<string, string | undefined>();
+  for (const [name, text] of written.values) {
+    const earlier = (other: string): string => values.get(other) ?? UNKNOWN;
+    const isKnown = text !== undefined && named.includes(name) && !/\$\{/.test(text);
+    values.set(name, isKnown ? fillText(text, substitute, earlier).text : undefined);
+  }
+  return { values, open: written.open };
+}
+
+function placer(scalars: Scalar[], filled: Filled[], words: Word[]): (wait: Wait) => Span {
+  const locators: ReturnType<typeof locator>[] = [];
+  const indexAt = (offset: number): number =>
+    Math.max(
+      0,
+      words.findLastIndex(({ pos }) => pos <= offset),
+    );
+  return ({ pos, end }) => {
+    const [first, index] = [indexAt(pos), indexAt(end - 1)];
+    const [scalar, word] = [scalars[index]!, words[index]!];
+    const start = scalars[first]!.span;
+    if (first < index) return start.start <= scalar.span.start ? { ...start, end: scalar.span.end } : scalar.span;
+    return (locators[index] ??= locator(scalar))(...filled[index]!.writtenAt(pos - word.pos, end - word.pos));
   };
+}
+
+function partsOf(waits: Wait[], place: (wait: Wait) => Span, failureIsIgnored = false): Part[] {
+  let after: number[] = [];
+  return waits.map((wait, index) => {
+    const { certainty, kind, unset } = wait;
+    const guarded =
+      certainty === 'maybe' ||
+      (kind === 'floor' && unset !== undefined) ||
+      (failureIsIgnored && certainty !== 'always');
+    const part = { work: workOf(wait, place), after, guarded };
+    // Guarded commands may be each other's alternatives, so they do not add up.
+    if (certainty !== 'maybe' && kind !== 'default') after = [index];
+    return part;
+  });
+}
+
+function workOf(wait: Wait, place: (wait: Wait) => Span): Work {
+  const { kind, name, amount, label = '', detail, firm, flag, isFilled, unset, inner = [] } = wait;
+  const span = place(wait);
+  const common = { name, span, fields: [span], parts: partsOf(inner, place) };
+  if (kind === 'floor') {
+    const assumption = unset && `This assumes that neither the image nor the cluster sets ${code(unset)}.`;
+    return { ...common, role: 'wait', wait: amount, rest: 0n, isComputed: isFilled, assumption };
+  }
+  const command = { ...common, role: 'command', rest: 'unlimited' } as const;
+  if (kind === 'default') return { ...command, limit: { amount, origin: 'derived', label, detail, flag } };
+  const source = isFilled ? 'parameter' : undefined;
+  return { ...command, limit: { amount, origin: 'written', label, detail, firm, source, span } };
 }

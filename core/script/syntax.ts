@@ -3,12 +3,9 @@ import { finding, type Finding } from '../model/finding';
 import { locator, type Scalar } from '../yaml';
 import { blame } from './blame';
 import { readFault, type Reading } from './faults';
-import { shellScriptOf, type ParseShell, type ScriptFile } from './read';
+import { SUBSTITUTION } from './fill';
+import { shellScriptOf, type ParseShell, type ScriptFile } from './shells';
 import { argumentsOf, type Node } from './tree';
-
-/** What an engine or a template replaces before any shell sees it. */
-const SUBSTITUTION =
-  /\{\{(?:(?!\{\{)[^]){1,2000}?\}\}|\$\((?:params|inputs|outputs|results|workspaces|context|steps?|tasks|tt|credentials|resources)(?:\.[\w.*-]+|\[(?:"[^"\n]*"|'[^'\n]*'|[\w*]*)\])+\)/g;
 
 /** Offsets hold. Kubernetes makes `$(` of `$$(`. */
 const masked = (text: string): string =>

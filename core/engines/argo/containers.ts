@@ -8,7 +8,7 @@ import {
   UNKNOWN_REQUIREMENTS,
   UNKNOWN_VARIABLES,
 } from '../../model';
-import { POD_LEVEL, volumeDemands, type Layer, type Planner } from '../../model';
+import { POD_LEVEL, volumeDemands, type Layer, type Planner, type Variables } from '../../model';
 import { heapsOf, parametersOf } from '../../script';
 import type { Member, Params, PodLayer, Spec, Template } from './model';
 import type { Origin } from './origins';
@@ -59,6 +59,14 @@ export function podOf(use: PodUse): Pick<Work, 'containers' | 'podResources'> {
     };
   });
   return { containers, podResources: isWritten(pod) ? pod : undefined };
+}
+
+/** The variables of one of its containers, from each place that sets any. The last wins. */
+export function variablesOf(use: PodUse, name: string): Variables[] {
+  const { members } = use.template.pod;
+  const member = members.find((one) => one.name === name) ?? members.find(isBody);
+  const mentions = member ? mentionsOf(use, member, patchesOf(use)) : [{}];
+  return mentions.map((mention: Mention) => mention.member?.workload.env ?? UNKNOWN_VARIABLES);
 }
 
 const FROM_DEFAULTS = 'from `templateDefaults`';

@@ -5,11 +5,14 @@ const MAX_FOLLOWED = 16;
 
 export interface Items {
   count: number | 'unknown';
-  /** The `item` variables of each, where they are known. */
+  /** The `item` variables of each, where they are known. Of a long sequence, only those of the highest. */
   variables?: Params[];
 }
 
-export function itemsOf(loop: Loop, fill: (text: string | undefined) => string | undefined): Items {
+export function itemsOf(
+  loop: Loop & { format?: string },
+  fill: (text: string | undefined) => string | undefined,
+): Items {
   switch (loop.over) {
     case 'items':
       return listed(loop.items);
@@ -21,11 +24,22 @@ export function itemsOf(loop: Loop, fill: (text: string | undefined) => string |
       // `end` wins over `count`, and may be below `start`.
       const count =
         loop.end === undefined ? whole(loop.count) : Math.abs(whole(loop.end) - whole(loop.start ?? '0')) + 1;
-      return { count: count >= 0 ? count : 'unknown' };
+      if (!(count >= 0)) return { count: 'unknown' };
+      const first = whole(loop.start ?? '0');
+      const step = whole(loop.end) < first ? -1 : 1;
+      const item = (index: number): Params => new Map([['item', formatItem(loop.format, first + index * step)]]);
+      if (count <= MAX_FOLLOWED) return listed(Array.from({ length: count }, (_, index) => item(index)));
+      return { count, variables: [item(step > 0 ? count - 1 : 0)] };
     }
     default:
       return { count: 'unknown' };
   }
+}
+
+/** Go's `%d`, with zeros in front or text around it. */
+function formatItem(format: string | undefined, value: number): string | undefined {
+  const [match, before, width = 0, after] = /^([^%{]*)%(0\d)?d([^%{]*)$/.exec(format || '%d') ?? [];
+  return match && value >= 0 ? before + String(value).padStart(Number(width), '0') + after : undefined;
 }
 
 const listed = (items: Params[]): Items => ({

@@ -10,6 +10,7 @@ import {
   type Plan,
   type Planner,
 } from '../../model';
+import { toldLimits } from '../../script';
 import type { Span } from '../../yaml';
 import { checkReplace, scheduled } from './cron';
 import { adopt } from './defaults';
@@ -114,8 +115,14 @@ function planRun(scope: Scope, subject: ArgoResource, spec: Spec, whyUnknown: st
     };
   };
   const main = phase('workflow', { template: spec.entrypoint, args: new Map(), guarded: false }, nameSpan);
+  const passed = [...spec.params].map(([name, text]) => ({
+    name,
+    text,
+    span: spec.places.get(name)?.span ?? nameSpan,
+  }));
+  const told = toldLimits('parameter', passed);
   const phases = [
-    { ...main, limit, fields: spansOf(deadline, parallelism) },
+    { ...main, limit, fields: spansOf(deadline, parallelism), told: whyUnknown ? told : undefined },
     ...(exit ? [{ ...phase('exit handler', exit, exit.template?.span ?? nameSpan), within: OUTSIDE }] : []),
   ];
   return {

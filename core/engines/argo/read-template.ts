@@ -1,5 +1,5 @@
 import { finding, removeField, reportMisplaced, type Reader } from '../../model';
-import { NO_SCRIPT, readArguments, readScript, taintFindings } from '../../script';
+import { NO_SCRIPT, readScript, taintFindings } from '../../script';
 import { asMapping, asScalar, entryOf, get, isTrue, itemsAt, mappingsAt, scalarsAt, textAt } from '../../yaml';
 import type { Mapping, Node } from '../../yaml';
 import { FIELDS, PLACES } from './fields';
@@ -122,15 +122,13 @@ function readContainer(reader: Reader, container: Mapping): Container {
   reportMisplaced(reader, container, PLACES.container);
   const name = asScalar(get(container, 'name'));
   const source = asScalar(get(container, 'source'));
-  // Without a `command`, the image's entrypoint decides what the arguments mean.
-  const argv = scalarsAt(container, 'command').length
-    ? [...scalarsAt(container, 'command'), ...scalarsAt(container, 'args')]
-    : [];
+  const [command, args] = [scalarsAt(container, 'command'), scalarsAt(container, 'args')];
+  const interpreter = command.length ? [...command, ...args].map(({ text }) => text) : [];
   const script = source
-    ? readScript(reader.parseShell, source, { interpreter: argv.map(({ text }) => text) })
+    ? readScript(reader.parseShell, [], [], { script: source, by: { interpreter } })
     : get(container, 'source')
       ? NO_SCRIPT
-      : readArguments(reader.parseShell, argv);
+      : readScript(reader.parseShell, command, args);
   for (const found of taintFindings(script)) reader.report(found);
   return {
     name: name?.text || 'main',

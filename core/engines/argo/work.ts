@@ -1,10 +1,11 @@
 /** Argo's templates as work. */
-import { inSeries, orderByDependencies, type Part, type Work } from '../../budget';
-import { code, historyKey, knownValue, spansOf, type Planner } from '../../model';
-import { scriptParts } from '../../script';
+import { isAlike } from '../../base';
+import { inSeries, orderByDependencies, type KnownLimit, type Part, type Work } from '../../budget';
+import { code, environmentOf, historyKey, knownValue, spansOf, type Planner } from '../../model';
+import { namesTimeout, scriptParts, toldLimits } from '../../script';
 import type { Span } from '../../yaml';
 import { leftBehind } from './borrowed';
-import { podOf, type PodUse } from './containers';
+import { podOf, variablesOf, type PodUse } from './containers';
 import { partsOf, placeSteps, placeTasks, type Expand } from './graph';
 import { mergeTiming } from './inherit';
 import { itemsOf } from './loops';
@@ -67,8 +68,8 @@ function trace(scope: Scope, written: string): ReturnType<PodUse['fill']> {
   return text === undefined ? undefined : { ...originOf(written, scope.origins), text };
 }
 
-const unknown = (name: string, span: Span, why: string): Built => ({
-  work: { role: 'task', name, span, fields: [], parts: [], rest: 'unknown', note: why },
+const unknown = (name: string, span: Span, why: string, told?: KnownLimit[]): Built => ({
+  work: { role: 'task', name, span, fields: [], parts: [], rest: 'unknown', note: why, told },
   varies: false,
 });
 
@@ -85,7 +86,11 @@ export function invoke(
   const { target, why } = reference
     ? planner.resolve<ArgoResource>(reference, scope.home.resource)
     : { target: undefined, why: undefined };
-  if (why) return unknown(callee.name, at, `Its template is unknown because ${why}.`);
+  if (why) {
+    const passed = [...args].map(([name, text]) => ({ name, text, span: places?.get(name)?.span ?? at }));
+    const told = toldLimits('parameter', passed, (text) => fill(scope, text));
+    return unknown(callee.name, at, `Its template is unknown because ${why}.`, told);
+  }
 
   const home = target ? { resource: target, templates: target.spec.templates } : scope.home;
   const name = fill(scope, callee.name);
@@ -203,22 +208,20 @@ function bodyOf(
   scope: Scope,
   { planner, template, patches, value }: Use,
   body: Body,
-): Pick<Work, 'parts' | 'rest' | 'isPod' | 'containers' | 'podResources' | 'note'> {
+): Pick<Work, 'parts' | 'rest' | 'isPod' | 'containers' | 'podResources' | 'note' | 'told'> {
   const expand: Expand = (call) => expandCall(scope, call, knownValue(template.parallelism));
   switch (body.type) {
-    case 'pod':
+    case 'pod': {
+      const { variables, run } = scope;
+      const pod: PodUse = { planner, template, spec: run.spec, variables, fill: (text) => trace(scope, text) };
       return {
-        parts: patches.some(({ command }) => command) ? [] : podParts(scope, body.init, body.containers),
+        parts: patches.some(({ command }) => command) ? [] : podParts(scope, pod, body.init, body.containers),
         rest: 'unlimited',
         isPod: true,
-        ...podOf({
-          planner,
-          template,
-          spec: scope.run.spec,
-          variables: scope.variables,
-          fill: (text) => trace(scope, text),
-        }),
+        told: body.containers.length ? toldOf(scope, template) : undefined,
+        ...podOf(pod),
       };
+    }
     case 'steps':
       return { parts: partsOf(placeSteps(body.groups), expand), rest: body.open ? 'unknown' : 0n };
     case 'dag': {
@@ -246,9 +249,24 @@ function bodyOf(
   }
 }
 
-function podParts(scope: Scope, init: Container[], containers: Container[]): Part[] {
-  const commandsOf = ({ script }: Container): Part[] =>
-    scriptParts(script, (text) => (note(scope, text), substitute(scope.variables, text)));
+/** The inputs of a pod's template, and the variables of its main container, that look like timeouts. */
+function toldOf(scope: Scope, { inputs, nameSpan, pod }: Template): KnownLimit[] {
+  const given = [...inputs.keys()].filter(namesTimeout).map((name) => {
+    const { text, span = nameSpan } = trace(scope, `{{inputs.parameters.${name}}}`) ?? {};
+    return { name, text, span };
+  });
+  const variables = pod.members.find(({ name }) => name === 'main')?.workload.env.told ?? [];
+  const fromWorkflow = (text: string): string | undefined => fillIn(scope.run.variables, text);
+  return [...toldLimits('parameter', given), ...toldLimits('variable', variables, fromWorkflow)];
+}
+
+function podParts(scope: Scope, pod: PodUse, init: Container[], containers: Container[]): Part[] {
+  const commandsOf = ({ script, name }: Container): Part[] =>
+    scriptParts(script, {
+      substitute: (text) => (note(scope, text), substitute(scope.variables, text)),
+      env: () => environmentOf(variablesOf(pod, name)),
+      tools: pod.planner.settings.tools,
+    });
   if (!init.length && containers.length === 1) return commandsOf(containers[0]!);
 
   const workOf = (container: Container): Work => ({
@@ -281,15 +299,27 @@ function expandCall(scope: Scope, call: Call, slots: number | undefined): Return
   if (!loop) return { main: [part(shared)], exit };
 
   const { count, variables } = itemsOf(loop, (text) => fill(scope, text));
-  if (variables?.length && shared.varies && [...call.args.values()].some((text) => /\{\{\s*item\b/.test(text ?? ''))) {
-    const filled = variables.map((item): Params => new Map([...item].map(([key, text]) => [key, fill(scope, text)])));
-    return { main: filled.map((item, index) => part(invoke(scope, call, nameSpan, item), `${name}(${index})`)), exit };
-  }
+  const usesItem = shared.varies && [...call.args.values()].some((text) => /\{\{\s*item\b/.test(text ?? ''));
+  const each = (usesItem ? (variables ?? []) : []).map((item) =>
+    invoke(scope, call, nameSpan, new Map([...item].map(([key, text]) => [key, fill(scope, text)]))),
+  );
+  const [first = shared] = each;
+  const isWhole = each.length === count;
+  // An item that is only printed or passed to a program leaves them all alike, and so they go in waves.
+  if (isWhole && each.some(({ work }) => !isAlike(work, first.work)))
+    return { main: each.map((one, index) => part(one, `${name}(${index})`)), exit };
   // Only pods and groups take a slot, and a `when` may let just one of the items run.
   const { isPod, role } = shared.work;
   const limits = call.guarded
     ? []
     : [isPod || role === 'group' ? slots : undefined, isPod ? knownValue(scope.run.spec.parallelism) : undefined];
   const width = Math.min(...limits.map((limit) => limit ?? Infinity));
-  return { main: [{ ...part(shared), copies: count, width: width < Infinity ? width : undefined }], exit };
+  const copies = (built: Built, number: typeof count): Omit<Part, 'after'> => ({
+    ...part(built),
+    copies: number,
+    width: width < Infinity ? width : undefined,
+  });
+  return isWhole || count === 'unknown' || isAlike(first.work, shared.work)
+    ? { main: [copies(first, count)], exit }
+    : { main: [copies(shared, count - 1), part(first, `${name}(highest)`)], exit };
 }

@@ -3,13 +3,15 @@ import type { Container, Demand, Quantity, Requirements } from '../../budget';
 import { admit, code, inheritedBy, isWritten, mergeRequirements, mergeVariables, NO_VARIABLES } from '../../model';
 import {
   UNKNOWN_REQUIREMENTS,
+  UNKNOWN_VARIABLES,
   volumeDemands,
   withDefaults,
   type Layer,
   type LimitRange,
+  type Variables,
   type Workload,
 } from '../../model';
-import { heapsOf, maySizeHeap, type Parameters } from '../../script';
+import { heapsOf, maySizeHeap, type Parameters, type Told } from '../../script';
 import type { ContainerSpecs, Member, PodTemplate, Sized, Sizing, Step, TaskSpec } from './model';
 
 /** What a run says about the pod of one task. */
@@ -18,6 +20,8 @@ export interface PodSettings {
   sizing?: Sizing | 'unknown';
   /** That of the PipelineRun, for all its tasks. */
   shared?: PodTemplate;
+  /** The parameters that it is passed, as far as they are named like a timeout. */
+  told?: Told[];
   /** By the Task's name for each: the run's name, and the size if it is held in memory. */
   workspaces?: [own: string, bound: string, size: Quantity | undefined][];
 }
@@ -94,6 +98,12 @@ function build(use: TaskUse | undefined, settings: PodSettings, ranges: LimitRan
   }));
   return [...steps, ...sidecars];
 }
+
+/** The variables that a run lays over those of every step. */
+export const variablesOfRun = ({ shared, sizing }: PodSettings): Variables[] => [
+  shared?.env ?? NO_VARIABLES,
+  sizing === 'unknown' ? UNKNOWN_VARIABLES : (sizing?.pod.env ?? NO_VARIABLES),
+];
 
 const identify = (kind: string, { name, nameSpan }: Sized): Pick<Container, 'name' | 'label' | 'span'> => ({
   name: `${kind}-${name}`.slice(0, 63).replace(/[^a-z\d]+$/i, ''),

@@ -2,7 +2,7 @@
 import type { Nanos } from '../../base';
 import type { Container, QuantitySlot, Requirements } from '../../budget';
 import type { Field, Mention, Reference, Resource, Variables, Volumes, Workload } from '../../model';
-import type { Script } from '../../script';
+import type { Script, Told } from '../../script';
 import type { Span } from '../../yaml';
 
 /** A parameter that is named but has no literal value maps to undefined. */
@@ -31,6 +31,7 @@ export interface Step extends Member {
   /** The StepAction that holds its script. */
   action?: Reference;
   params: Params;
+  told: Told[];
   guarded: boolean;
   ignoresFailure: boolean;
 }
@@ -47,6 +48,8 @@ export interface TaskSpec {
   /** Its containers where no run bears on them, once they have been worked out. */
   asWritten?: Container[];
   defaults: Params;
+  /** The defaults that are named like a timeout. */
+  told: Told[];
 }
 
 /** `stepSpecs` or `sidecarSpecs`, under the name that the file's version has for it. */
@@ -85,6 +88,9 @@ export interface PipelineTask {
   resultsOf: Mention[];
   guarded: boolean;
   params: Params;
+  told: Told[];
+  /** The values of each combination of its matrix. Those of `params` are unknown. */
+  combinations: Params[];
   /** The pipeline's name for each of its workspaces. */
   workspaces: [own: string, outer: string][];
   /** At most one of these three. */
@@ -140,6 +146,7 @@ export interface PipelineRun extends Base {
   pod: PodTemplate;
   workspaces: Volumes;
   params: Params;
+  told: Told[];
   pipeline?: Source<PipelineSpec>;
 }
 
@@ -150,6 +157,7 @@ export interface TaskRun extends Base {
   sizing: Sizing;
   workspaces: Volumes;
   params: Params;
+  told: Told[];
   task?: Source<TaskSpec>;
 }
 

@@ -14,6 +14,7 @@ import {
   type Plan,
   type Planner,
 } from '../../model';
+import { toldLimits } from '../../script';
 import { checkOverrides, checkTimeouts } from './admission';
 import { budgetsOf, defaultLimit, durationSlot, resizeRun, writtenLimit, type Budgets } from './budgets';
 import { checkCleanup, checkDefaults, fitBudgets } from './cleanup';
@@ -92,6 +93,7 @@ function planPipelineRun(scope: Scope, run: PipelineRun): Plan {
     fields: [...spansOf(run.timeouts.pipeline, run.legacyTimeout), ...(run.timeoutsKey ? [run.timeoutsKey] : [])],
     limit: budgets.pipeline,
     verdict: spec.finally.length ? tasksClockVerdict(planner, budgets.tasks) : undefined,
+    told: opened.spec ? undefined : toldLimits('parameter', run.told),
     note: opened.note,
   };
   const review = ({ parts: [tasks, cleanup] }: Derived): Finding[] => {
@@ -166,6 +168,7 @@ function planTaskRun(scope: Scope, run: TaskRun): Plan {
     retry: retryOf(run.retries, run.spec),
     ...taskBody(scope, run.task, run.params, {
       sizing: run.sizing,
+      told: run.told,
       workspaces: [...run.workspaces].map(([name, size]) => [name, name, size]),
     }),
   };

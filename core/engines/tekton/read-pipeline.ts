@@ -8,10 +8,12 @@ import {
   removeField,
   reportMisplaced,
 } from '../../model';
+import { readTold } from '../../script';
 import { asMapping, asScalar, entryOf, get, itemsAt, mappingsAt, scalarsAt, scalarsIn, textAt } from '../../yaml';
 import type { Mapping, Node } from '../../yaml';
 import { FAILS_LATER, MEANINGS, PLACES, readDuration, readOnError, readRetries } from './fields';
 import { checkFinallyResults } from './finally-results';
+import { readCombinations } from './matrix';
 import type { PipelineSpec, PipelineTask, Source } from './model';
 import type { TektonReader } from './read-containers';
 import { isGuarded, readTaskSource } from './read-task';
@@ -86,6 +88,8 @@ function readPipelineTask(reader: TektonReader, task: Mapping): PipelineTask {
       ...readParams(task, 'value'),
       ...matrixNames.map((param) => [textAt(param, 'name') ?? '', undefined] as const),
     ]),
+    told: readTold(get(task, 'params'), 'value'),
+    combinations: readCombinations(get(task, 'matrix')),
     workspaces: mappingsAt(task, 'workspaces').map((use) => {
       const own = textAt(use, 'name') ?? '';
       return [own, textAt(use, 'workspace') ?? own];

@@ -9,7 +9,7 @@ import {
   UNKNOWN_REQUIREMENTS,
   type Reader,
 } from '../../model';
-import { maySizeHeap, NO_SCRIPT, readArguments, readScript, taintFindings, type Script } from '../../script';
+import { maySizeHeap, NO_SCRIPT, readScript, readTold, scriptMatters, taintFindings, type Script } from '../../script';
 import { asMapping, asScalar, get, itemsAt, mappingsAt, scalarsAt, textAt, type Mapping, type Node } from '../../yaml';
 import { MEANINGS, PLACES, readDuration, readOnError } from './fields';
 import type { Source, Step, TaskSpec } from './model';
@@ -42,6 +42,7 @@ export function readTaskSpec(reader: TektonReader, spec: Mapping): TaskSpec {
       textAt(declared, 'readOnly') === 'true' ? (textAt(declared, 'name') ?? []) : [],
     ),
     defaults: readParams(spec, 'default'),
+    told: readTold(get(spec, 'params'), 'default'),
   };
 }
 
@@ -56,6 +57,7 @@ function readStep(reader: TektonReader, step: Mapping, index: number, template: 
     script: readContainerScript(reader, step, template),
     action: readReference(reader, step, 'ref', 'StepAction'),
     params: readParams(step, 'value'),
+    told: readTold(get(step, 'params'), 'value'),
     guarded: isGuarded(reader, step),
     ignoresFailure: onError !== undefined && knownValue(onError) !== 'stopAndFail',
   };
@@ -73,21 +75,21 @@ export function isGuarded(reader: Reader, owner: Mapping): boolean {
 export function readContainerScript(reader: Reader, container: Mapping, template?: Mapping): Script {
   const source = asScalar(get(container, 'script'));
   const listOf = (name: string): Node | undefined => get(container, name) ?? get(template, name);
-  // Without a `command`, the image's entrypoint decides what the arguments mean.
-  const argv = scalarsAt(listOf('command')).length
-    ? [...scalarsAt(listOf('command')), ...scalarsAt(listOf('args'))]
-    : [];
-  const script = source
-    ? readScript(reader.parseShell, source, { fallback: DEFAULT_SHELL })
-    : get(container, 'script')
+  const script =
+    !source && get(container, 'script')
       ? NO_SCRIPT
-      : readArguments(reader.parseShell, argv);
+      : readScript(
+          reader.parseShell,
+          scalarsAt(listOf('command')),
+          scalarsAt(listOf('args')),
+          source && { script: source, by: { fallback: DEFAULT_SHELL } },
+        );
   for (const finding of taintFindings(script)) reader.report(finding);
   return script;
 }
 
-export const stepMatters = ({ timeout, script, action }: Step): boolean =>
-  Boolean(timeout || action || script.commands.length);
+export const stepMatters = ({ timeout, script, action, workload }: Step): boolean =>
+  Boolean(timeout || action || scriptMatters(script) || workload.env.told.length);
 
 export const isSized = ({ steps, template, sidecars, volumes }: TaskSpec): boolean =>
   [...steps, template, ...sidecars].some(

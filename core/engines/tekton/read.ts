@@ -8,6 +8,7 @@ import {
   reportMisplaced,
   type Reader,
 } from '../../model';
+import { readTold, scriptMatters } from '../../script';
 import { asMapping, asScalar, entryOf, get, mappingsAt, textAt, type Mapping } from '../../yaml';
 import { MEANINGS, moveToTimeouts, PLACES, readDuration, readRetries } from './fields';
 import type { Override, PipelineRun, TaskRun, TektonResource, Timeouts } from './model';
@@ -58,7 +59,7 @@ export function readTekton(common: Reader, root: Mapping): TektonResource | unde
         script,
         workload,
         defaults: readParams(spec, 'default'),
-        matters: script.commands.length > 0,
+        matters: scriptMatters(script),
       };
     }
     default:
@@ -99,6 +100,7 @@ function readPipelineRun(reader: TektonReader, spec: Mapping): Own<PipelineRun> 
     pod: readPodTemplate(reader, pod),
     workspaces: readVolumes(reader, spec, 'workspaces'),
     params: readParams(spec, 'value'),
+    told: readTold(get(spec, 'params'), 'value'),
     pipeline,
   };
 }
@@ -149,6 +151,7 @@ function readTaskRun(reader: TektonReader, spec: Mapping): Own<TaskRun> {
     sizing: readSizing(reader, spec),
     workspaces: readVolumes(reader, spec, 'workspaces'),
     params: readParams(spec, 'value'),
+    told: readTold(get(spec, 'params'), 'value'),
     task: readTaskSource(reader, spec),
   };
 }

@@ -1,12 +1,14 @@
 /** Tekton's tasks and pipelines as work. */
-import { inSeries, type Limit, type Retry, type Work } from '../../budget';
+import { inSeries, type Limit, type Part, type Retry, type Work } from '../../budget';
 import { code, finding, historyKey, isPlaceholder, knownValue, LONGEST_VALUE, removeField, spansOf } from '../../model';
-import type { Field, Planner, Reference, Resolution, Volumes } from '../../model';
-import { NO_SCRIPT, parametersOf, scriptParts, type Parameters } from '../../script';
+import { environmentOf } from '../../model';
+import type { Field, Variables, Planner, Reference, Resolution, Volumes } from '../../model';
+import { NO_SCRIPT, parametersOf, scriptParts, toldLimits, type Parameters } from '../../script';
 import type { Span } from '../../yaml';
 import { defaultLimit, durationSlot, inheritedLimit, writtenLimit, type Budgets } from './budgets';
-import { containersOf, type PodSettings, type TaskUse } from './containers';
+import { containersOf, variablesOfRun, type PodSettings, type TaskUse } from './containers';
 import { finallyParts, taskParts } from './graph';
+import { longestCombination } from './matrix';
 import type {
   Override,
   Params,
@@ -110,15 +112,18 @@ export function taskBody(
   source: Source<TaskSpec> | undefined,
   passed: Params,
   settings: PodSettings = {},
-): Pick<Work, 'parts' | 'rest' | 'note' | 'isPod' | 'containers' | 'definition'> {
+): Pick<Work, 'parts' | 'rest' | 'note' | 'isPod' | 'containers' | 'definition' | 'told'> {
   const opened = open(outer, source, passed, (found: Task) => found.task);
   const containers = containersOf(opened.spec && useOf(opened.scope, opened.spec), settings, outer.planner.limitRanges);
-  if (!opened.spec) return { parts: [], rest: 'unlimited', note: opened.note, isPod: true, containers };
-  const parts = inSeries(
-    opened.spec.steps.map((step) => ({ work: stepWork(opened.scope, step), guarded: step.guarded })),
+  const given = toldLimits('parameter', settings.told ?? [], (text) => substitute(outer.params, text));
+  if (!opened.spec) return { parts: [], rest: 'unlimited', note: opened.note, isPod: true, containers, told: given };
+  const parts = stepParts(opened.scope, opened.spec, settings);
+  const defaults = opened.spec.told.filter(
+    ({ name, text }) => !passed.has(name) && opened.scope.params.get(name) === text,
   );
+  const told = [...given, ...toldLimits('parameter', defaults)];
   const [definition] = source?.reference ? historyKey('Task', opened.scope.from.name) : [];
-  return { parts, rest: 'unlimited', isPod: true, containers, definition };
+  return { parts, rest: 'unlimited', isPod: true, containers, definition, told };
 }
 
 const filling = (params: Params): Parameters =>
@@ -143,11 +148,24 @@ function useOf(scope: Scope, spec: TaskSpec): TaskUse {
   return { spec, parameters, open };
 }
 
-function stepWork(scope: Scope, step: Step): Work {
+const stepParts = (scope: Scope, spec: TaskSpec, settings: PodSettings): Part[] =>
+  inSeries(spec.steps.map((step) => ({ work: stepWork(scope, spec, step, settings), guarded: step.guarded })));
+
+function stepWork(scope: Scope, spec: TaskSpec, step: Step, settings: PodSettings): Work {
   const { name, nameSpan, timeout, action } = step;
   const definition = action && follow<StepAction>(scope, action).target;
   const script = action ? (definition?.script ?? NO_SCRIPT) : step.script;
   const params = definition ? bind(scope, step.params, definition.defaults, false) : scope.params;
+  const fill = (text: string): string => substitute(scope.params, text);
+  const own = (definition ?? step).workload.env;
+  // The variables of `stepTemplate` mean the Task's parameters, even in a StepAction.
+  const inherited = (): Variables => {
+    const { env } = spec.template.workload;
+    if (!action) return env;
+    const filled = (text: string | undefined): string | undefined =>
+      text && fill(text).includes('$(') ? undefined : text && fill(text);
+    return { ...env, texts: new Map([...env.texts].map(([key, text]) => [key, filled(text)])) };
+  };
   const isTimed = timeout && supports(scope.planner, 'stepTimeout', "A step's `timeout`", timeout.whole);
   return {
     role: 'step',
@@ -157,7 +175,13 @@ function stepWork(scope: Scope, step: Step): Work {
     limit: isTimed
       ? writtenLimit(timeout, `the timeout of step ${code(name)}`, durationSlot(step.span, 'timeout'))
       : undefined,
-    parts: scriptParts(script, (text) => substitute(params, text), step.ignoresFailure),
+    told: [...toldLimits('parameter', step.told, fill), ...toldLimits('variable', own.told)],
+    parts: scriptParts(script, {
+      substitute: (text) => substitute(params, text),
+      env: () => environmentOf([inherited(), own, ...variablesOfRun(settings)]),
+      tools: scope.planner.settings.tools,
+      failureIsIgnored: step.ignoresFailure,
+    }),
     rest: 'unlimited',
   };
 }
@@ -230,20 +254,29 @@ function pipelineTaskWork(scope: Scope, task: PipelineTask, run: RunSettings, ph
       limit,
       parts: [],
       rest: 'unknown',
+      told: toldLimits('parameter', task.told, (text) => substitute(scope.params, text)),
       note: 'It is a custom task: its own controller applies `timeout` and `retries`.',
     };
   }
-  return {
+  const settings: PodSettings = {
+    sizing: run.overridesAreOpen ? 'unknown' : overrides.at(-1)?.sizing,
+    shared: run.pod,
+    workspaces: task.workspaces.map(([own, bound]) => [own, bound, run.workspaces?.get(bound)]),
+    told: task.told,
+  };
+  const work: Work = {
     ...common,
     role: 'task',
     limit,
     retry: retryOf(retries, task.span),
-    ...taskBody(scope, task.task, task.params, {
-      sizing: run.overridesAreOpen ? 'unknown' : overrides.at(-1)?.sizing,
-      shared: run.pod,
-      workspaces: task.workspaces.map(([own, bound]) => [own, bound, run.workspaces?.get(bound)]),
-    }),
+    ...taskBody(scope, task.task, task.params, settings),
   };
+  const partsWith = (values: Params): Part[] => {
+    const passed = new Map([...task.params, ...values]);
+    const opened = open(scope, task.task, passed, (found: Task) => found.task);
+    return opened.spec ? stepParts(opened.scope, opened.spec, settings) : [];
+  };
+  return task.combinations.length ? longestCombination(work, task.combinations, partsWith) : work;
 }
 
 /** A pipeline in a pipeline becomes a run of its own, which is given no timeouts and is not retried. */

@@ -1,0 +1,70 @@
+/** A matrix is one TaskRun for each combination, all at once and each with the whole timeout. The longest stands for all. */
+import { compare, derive, isKnown, max, type Derived, type Work } from '../../budget';
+import { code, formatList } from '../../model';
+import { asScalar, get, mappingsAt, textAt, type Node } from '../../yaml';
+import type { Params } from './model';
+import { readParams } from './references';
+
+/** Tekton's default for `default-max-matrix-combinations-count`. */
+const MOST_COMBINATIONS = 256;
+
+/** As Tekton's `FanOut`. None where a template or an array parameter decides which there are. */
+export function readCombinations(matrix: Node | undefined): Params[] {
+  if (!matrix) return [];
+  const included = mappingsAt(matrix, 'include').flatMap((one) => (one.conditional ? [] : readParams(one, 'value')));
+  const params = mappingsAt(matrix, 'params');
+  if (!params.length) return included.slice(0, MOST_COMBINATIONS);
+
+  let all = [new Map<string, string | undefined>()];
+  for (const param of params) {
+    const list = get(param, 'value');
+    const values =
+      list?.kind === 'sequence'
+        ? list.items.map((item) => (item.conditional ? undefined : asScalar(item)?.text))
+        : [undefined];
+    if (all.length * values.length > MOST_COMBINATIONS) return [];
+    all = values.flatMap((value) => all.map((one) => new Map(one).set(textAt(param, 'name') ?? '', value)));
+  }
+  const isOpen = (name: string): boolean => all.some((one) => one.has(name) && (one.get(name) ?? '$(').includes('$('));
+  if (included.length > MOST_COMBINATIONS || included.some((extra) => [...extra.keys()].some(isOpen))) return [];
+
+  for (const one of all)
+    for (const extra of included)
+      if ([...extra].every(([name, value]) => !one.has(name) || one.get(name) === value))
+        for (const [name, value] of extra) one.set(name, value);
+  for (const extra of included)
+    if (extra.size && !all.some((one) => [...extra].some(([name, value]) => one.has(name) && one.get(name) === value)))
+      all.push(new Map(extra));
+  return all;
+}
+
+const total = ({ work, parts }: Derived): bigint =>
+  parts.reduce(
+    (sum, { node }) => sum + total(node),
+    (work.wait ?? 0n) + (isKnown(work.limit?.amount) ? work.limit.amount : 0n),
+  );
+
+/** One that cannot finish comes before one that only may not. */
+export function longestCombination(
+  task: Work,
+  combinations: Params[],
+  partsOf: (values: Params) => Work['parts'],
+): Work {
+  const limit = task.limit?.amount;
+  const measure = (work: Work): { overrun: bigint; length: bigint } => {
+    const node = derive(work);
+    return { overrun: isKnown(limit) ? max(0n, node.floor - limit) : 0n, length: total(node) };
+  };
+  const [longest] = combinations
+    .map((values) => {
+      const work = { ...task, parts: partsOf(values) };
+      return { values, work, ...measure(work) };
+    })
+    .sort((a, b) => compare(b.overrun, a.overrun) || compare(b.length, a.length));
+  if (!longest || longest.length <= measure(task).length) return task;
+  const values = [...longest.values].map(([name, value]) => code(`${name}=${value ?? '…'}`));
+  return {
+    ...longest.work,
+    note: `These are the waits of the longest combination of its matrix: ${formatList(values)}.`,
+  };
+}

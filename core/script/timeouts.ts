@@ -1,0 +1,123 @@
+/** The time after which one command gives up: by the table of tools, or else by the look of its flags. */
+import { parseGoDuration, scale, time, type Nanos } from '../base';
+import { programOf, UNKNOWN, type Word } from './commands';
+import { toolOf, type Tool } from './tools';
+
+const NAMES_TIMEOUT = /time[-_]?out|deadline|max[-_]?wait|wait[-_]?(time|duration)/i;
+/** These outlive the command, or bound something other than its wait. */
+const NAMES_OTHER =
+  /idle|inactiv|session|keep|connect|token|cache|ttl|expir|(?<!re)lease|shutdown|server|(?<!th)read[-_t]|write/i;
+
+export const namesTimeout = (name: string): boolean => NAMES_TIMEOUT.test(name) && !NAMES_OTHER.test(name);
+
+/** Zero and negative values mean "no limit" or "do not wait", depending on the program. */
+export function parseTimeout(text: string, unit?: Nanos): Nanos | undefined {
+  const amount = unit && /^\d+(\.\d+)?$/.test(text) ? scale(text, unit) : parseGoDuration(text);
+  return typeof amount === 'bigint' && amount > 0n ? amount : undefined;
+}
+
+interface Flag {
+  flag: string;
+  value: string;
+  first: Word;
+  last: Word;
+}
+
+export interface Timeout extends Omit<Flag, 'value'> {
+  /** The program, with its subcommand. */
+  name: string;
+  amount: Nanos;
+  /** `guess` is what a flag's name suggests. */
+  basis: 'written' | 'retries' | 'guess' | 'default';
+  sum?: string;
+}
+
+/** The flags that `isMeant`, each with the value that it is given last. `NAME=value` counts as a flag. */
+function flagsIn(words: Word[], isMeant: (flag: string) => boolean): Flag[] {
+  const found = words.flatMap((first, index) => {
+    const [, flag = '', attached] = /^([\w.-]+)(?:=([^]*))?$/.exec(first.text) ?? [];
+    const last = attached === undefined ? words[index + 1] : first;
+    return last && isMeant(flag) && (attached !== undefined || flag.startsWith('-'))
+      ? [{ flag, value: attached ?? last.text, first, last }]
+      : [];
+  });
+  return [...new Map(found.map((one) => [one.flag, one])).values()];
+}
+
+/** Makes `-m` of `-fsSm`, and `-m=5` of `-m5`. Only curl's switches that are commonly run together count. */
+const unbundle = (word: Word): Word => ({
+  ...word,
+  text: word.text.replace(/^-[fsSLkivI]*m([\d.]*)$/, (_, value: string) => (value ? `-m=${value}` : '-m')),
+});
+
+const longestOf = (found: (Timeout | undefined)[]): Timeout | undefined =>
+  found.reduce((most, one) => (one && one.amount > (most?.amount ?? 0n) ? one : most), undefined);
+
+function retriesOf({ retries, unit }: Tool, name: string, words: Word[]): Timeout | undefined {
+  const [count, pause, most] = (retries ?? []).map((wanted) => flagsIn(words, (flag) => flag === wanted)[0]);
+  if (!count) return undefined;
+  const length = pause && parseTimeout(pause.value, unit);
+  const amount = length && /^\d{1,9}$/.test(count.value) ? BigInt(count.value) * length : undefined;
+  const cap = most && parseTimeout(most.value, unit);
+  if (most && !cap && most.value !== '0') return undefined;
+  if (cap && (!amount || cap < amount)) return { ...most, name, amount: cap, basis: 'written' };
+  return amount ? { ...count, name, amount, basis: 'retries', sum: `${count.value} × ${time(length!)}` } : undefined;
+}
+
+/** These only print, store or search for their arguments. */
+const ONLY_HANDLES = /^(echo|printf|log\w*|info|warn\w*|die|grep|sed|awk|yq|jq|cat)$/;
+/** These set a timeout for something that they leave behind. */
+const LEAVES_BEHIND =
+  /^(gcloud .*\bdeploy|(kubectl|oc) (create|run)|\S+ (\S+ )?(config|configure|set|patch|annotate|label))( |$)| (-d|--detach|--async|--no-wait)( |$)/;
+
+function guess(name: string, words: Word[], settings: Word[]): Timeout | undefined {
+  const program = programOf(words[0]!.text);
+  const line = [program, ...words.slice(1).map(({ text }) => text)].join(' ');
+  if (ONLY_HANDLES.test(program) || LEAVES_BEHIND.test(line)) return undefined;
+  const takesVariables = program === 'make' || (program === 'argo' && / (-w|--wait|--watch|--log)\b/.test(line));
+  const flags = flagsIn(words, (flag) => namesTimeout(flag) && (flag.startsWith('-') || takesVariables));
+  return longestOf(
+    [...flagsIn(settings, namesTimeout), ...flags].map((one) => ({
+      ...one,
+      name,
+      basis: 'guess',
+      amount: parseTimeout(one.value) ?? 0n,
+    })),
+  );
+}
+
+/** `settings` are the `NAME=value` words before the program. `isSet` says whether a variable may be set. */
+export function timeoutOf(
+  words: Word[],
+  settings: Word[],
+  added: Tool[],
+  isSet: (variable: string) => boolean,
+): Timeout | undefined {
+  const texts = words.map(({ text }) => text);
+  const tool = toolOf(texts, added);
+  const program = programOf(texts[0]).replaceAll(UNKNOWN, '…');
+  if (!tool) return guess(program, words, settings);
+  const { flags, needs, unit, variable } = tool;
+  if (!flags.length || (needs && !texts.some((text) => needs.includes(text.replace(/=true$/, ''))))) return undefined;
+  const hasVerb = /^(kubectl|oc|helm|tkn|argo|flux)$/.test(program) && /^[a-z]+$/.test(texts[1] ?? '');
+  const name = tool.command.includes(' ') ? tool.command : hasVerb ? `${program} ${texts[1]}` : program;
+
+  const end = texts.findIndex((text) => text === '--' || text === '-args');
+  const own = (end < 0 ? words : words.slice(0, end)).map((word) => (program === 'curl' ? unbundle(word) : word));
+  const given = flagsIn(own, (flag) => flags.includes(flag));
+  const retries = retriesOf(tool, name, own);
+  const basis = tool.isRemote ? 'guess' : 'written';
+  if (given.length || retries)
+    return longestOf([
+      retries,
+      ...given.map((one): Timeout => ({ ...one, name, basis, amount: parseTimeout(one.value, unit) ?? 0n })),
+    ]);
+
+  // A word that is not known may be the flag.
+  const mayBeSet = (): boolean =>
+    texts.some((text, index) => text.startsWith(UNKNOWN) && !/^-[^=]+$/.test(texts[index - 1] ?? '')) ||
+    (variable !== undefined && (isSet(variable) || settings.some(({ text }) => text.startsWith(`${variable}=`))));
+  if (tool.default && !tool.unless?.test(texts.join(' ')) && !mayBeSet())
+    return { name, amount: tool.default, first: words[0]!, last: words[0]!, basis: 'default', flag: flags[0]! };
+  return guess(name, words, settings);
+}

@@ -1,0 +1,109 @@
+/** Programs that give up after a time. Each entry follows the program's own help or source: see docs/scripts.md. */
+import { HOUR, MINUTE, SECOND, type Nanos } from '../base';
+import { programOf } from './commands';
+
+export interface Tool {
+  /** The program and its subcommands. */
+  command: string;
+  /** With none, the program is left alone. */
+  flags: string[];
+  /** What a bare number counts. With none, a value needs a unit. */
+  unit?: Nanos;
+  /** When it gives up without a flag. */
+  default?: Nanos;
+  /** It waits only with one of these flags. */
+  needs?: string[];
+  /** With a command line like this, or this variable, the default may not apply. */
+  unless?: RegExp;
+  variable?: string;
+  /** The flags for how often it tries again, for the pause before each try, and for the time after which it does not. */
+  retries?: [count: string, pause: string, most: string];
+  /** The limit is on work elsewhere, which the program only follows. */
+  isRemote?: boolean;
+}
+
+const timeout = ['--timeout'];
+
+const each = (program: string, verbs: string[], rest: Omit<Tool, 'command'>): Tool[] =>
+  verbs.map((verb) => ({ command: `${program} ${verb}`, ...rest }));
+
+/** The first that matches counts. */
+export const TOOLS: Tool[] = [
+  ...['kubectl', 'oc'].flatMap((program) => [
+    { command: `${program} wait`, flags: timeout, default: 30n * SECOND },
+    { command: program, flags: timeout },
+  ]),
+  ...each('helm', ['install', 'upgrade'], {
+    flags: timeout,
+    default: 5n * MINUTE,
+    unless: /^(?!.* --(wait|atomic)(=true)?( |$))| --dry-run/,
+  }),
+  { command: 'helm template', flags: [] },
+  { command: 'helm', flags: timeout },
+  {
+    command: 'go test',
+    flags: ['-timeout', '--timeout', '-test.timeout', '--test.timeout'],
+    default: 10n * MINUTE,
+    unless: / --?(c|n|list|fuzz|bench|short)\b/,
+    variable: 'GOFLAGS',
+  },
+  {
+    command: 'ginkgo',
+    flags: ['--timeout', '-timeout'],
+    default: HOUR,
+    unless: /^\S+ (bootstrap|build|generate|help|labels|outline|unfocus|version|watch)\b|-dry-run|\.timeout\b/,
+  },
+  {
+    command: 'curl',
+    flags: ['--max-time', '-m'],
+    unit: SECOND,
+    retries: ['--retry', '--retry-delay', '--retry-max-time'],
+  },
+  {
+    command: 'tkn',
+    flags: ['--pipeline-timeout', '--tasks-timeout', '--finally-timeout', '--timeout'],
+    needs: ['--showlog'],
+    isRemote: true,
+  },
+  { command: 'argo', flags: ['--request-timeout'] },
+  { command: 'argocd app', flags: timeout, unit: SECOND },
+  { command: 'flux', flags: timeout },
+  { command: 'golangci-lint', flags: timeout },
+  { command: 'trivy', flags: timeout },
+  { command: 'cosign', flags: ['--timeout', '-t'] },
+  { command: 'skopeo', flags: ['--command-timeout'] },
+  { command: 'kind create', flags: ['--wait'] },
+  { command: 'kn', flags: ['--wait-timeout'], unit: SECOND },
+  ...['docker compose up', 'docker-compose up'].map((command) => ({
+    command,
+    flags: ['--wait-timeout'],
+    unit: SECOND,
+    needs: ['--wait'],
+  })),
+  { command: 'pytest', flags: timeout, unit: SECOND },
+  { command: 'wait-for-it', flags: ['--timeout', '-t'], unit: SECOND },
+];
+
+const nameOf = (program: string | undefined): string => programOf(program).replace(/\.sh$/, '');
+
+function isRunOf({ command }: Tool, texts: string[]): boolean {
+  const [program, ...verbs] = command.split(' ');
+  if (nameOf(program) !== nameOf(texts[0])) return false;
+  // Flags and their values may stand before a subcommand.
+  for (let index = 1; verbs.length && index < texts.length; index++) {
+    if (texts[index] === verbs[0]) verbs.shift();
+    else if (!texts[index]!.startsWith('-') && !/^-[^=]+$/.test(texts[index - 1]!)) return false;
+  }
+  return !verbs.length;
+}
+
+export const toolOf = (texts: string[], added: Tool[]): Tool | undefined =>
+  added.find((tool) => isRunOf(tool, texts)) ?? TOOLS.find((tool) => isRunOf(tool, texts));
+
+/** Each entry of the table has to pass this with each of its flags, and without one if it has a default. */
+const MAY_WAIT =
+  /\b(sleep|go +test|ginkgo|helm|wait|SECONDS)\b|time[-_]?out|deadline|max[-_]?(time|wait)|retry-delay|\+%s|\b(curl|cosign)\b[^]{0,300}?\s-(\w*m\d*|t)\b/i;
+
+/** A quick test that most scripts fail. */
+export const mayWait = (text: string, added: Tool[] = []): boolean =>
+  MAY_WAIT.test(text) || added.some(({ command }) => text.includes(nameOf(command.split(' ')[0])));

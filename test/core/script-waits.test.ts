@@ -1,0 +1,343 @@
+// Loops, variables and tools in scripts, as findings, hovers, hints and the timeline show them.
+import { describe, expect, it } from 'vitest';
+import * as core from '../../core';
+import {
+  argo,
+  call,
+  FILE,
+  lint,
+  offsetOf,
+  pod,
+  projectOf,
+  run,
+  task,
+  tekton,
+  verdicts,
+  workflow,
+} from '../support/project';
+
+const BASH = '#!/bin/bash\n';
+const taskRun = (step: object, timeout = '10m', spec: object = {}, taskSpec: object = {}) =>
+  tekton('TaskRun', { timeout, ...spec, taskSpec: { ...taskSpec, steps: [{ image: 'busybox', ...step }] } });
+const inArgo = (source: string, seconds: number, more: object = {}) =>
+  workflow(
+    {},
+    { name: 'main', activeDeadlineSeconds: seconds, script: { image: 'bash', command: ['bash'], source, ...more } },
+  );
+
+/** What both engines say of a bash script, which has to be the same. */
+function judge(script: string, minutes = 10, more: object = {}, settings?: core.Settings): string[] {
+  const found = verdicts(lint(taskRun({ script: BASH + script, ...more }, `${minutes}m`), settings));
+  expect(verdicts(lint(inArgo(script, minutes * 60, more), settings))).toEqual(found);
+  return found;
+}
+
+const [WARNING, INFO, ERROR] = [['warning unreachable-timeout'], ['info unreachable-timeout'], ['error cannot-finish']];
+const POLL = 'for n in $(seq 1 90); do\n  ready && exit 0\n  sleep 20\ndone\nexit 1';
+
+describe('a loop', () => {
+  it.each([
+    POLL,
+    'for n in {1..90}; do ready && break; sleep 20; done',
+    'n=0; until ready; do n=$(expr $n + 1); [ $n -ge 90 ] && exit 1; sleep 20; done',
+    'end=$(date -d "+30 minutes" +%s); while [ "$(date +%s)" -lt $end ]; do ready && break; sleep $PAUSE; done',
+    'SECONDS=0; until ready; do if ((SECONDS > 1800)); then exit 1; fi; sleep 0.5; done',
+    'ok=false; n=0; while [ $ok = false ] && [ $n -lt 90 ]; do ready && ok=true; n=$((n+1)); sleep 20; done',
+    'retry() { local n=$1; shift; until "$@"; do ((--n)) || return 1; sleep 20; done; }\nretry 90 make',
+    'for n in $(seq 90); do case $(state) in Done) break;; Failed) exit 1;; esac; sleep 20; done',
+    'd=1; for n in $(seq 12); do push && break; sleep $d; d=$((d * 2)); done',
+    "timeout 20m sh -c 'until ready; do sleep 5; done'",
+    "export N=90; bash -c 'for n in $(seq $N); do ready && break; sleep 20; done'",
+    'for n in $(seq 999999999); do ready && break; sleep 1; done',
+  ])('is a ceiling in %j', (script) => expect(judge(script)).toEqual(WARNING));
+
+  it.each([
+    'for n in $(seq 20); do ready && break; sleep 20; done',
+    'until ready; do sleep 20; done',
+    'for n in $(seq $TRIES); do ready && break; sleep 20; done',
+    'for n in $(list); do ready && break; sleep 900; done',
+    'while read -r line; do sleep 900; done < list',
+    'for n in $(seq 90); do ready && break; sleep 20; done &',
+    'for n in $(seq 90); do sleep 20 & done',
+    'for n in $(seq 90); do sleep 20; [ $n -eq 3 ] && break; done',
+    'n=0; while [ $n -lt 90 ]; do n=$(count); sleep 20; done',
+    'n=0; while [ $n -lt 90 ]; do alive && n=0; n=$((n+1)); sleep 20; done',
+    'for n in $(seq 90); do sleep 20; break; done',
+    'sleep() { :; }; for n in $(seq 90); do ready && break; sleep 20; done',
+  ])('is not reported in %j', (script) => expect(judge(script)).toEqual([]));
+
+  it('that nothing leaves is a floor', () => {
+    expect(judge('for n in $(seq 90); do work; sleep 20; done')).toEqual(ERROR);
+    expect(judge('if x; then for n in $(seq 90); do sleep 20; done; fi')).toEqual([]);
+  });
+
+  it('is only an info where it rests on the timeouts of its commands, or on `sh` being bash', () => {
+    expect(judge('for n in 1 2 3; do timeout 5m push && break; sleep 5; done')).toEqual(INFO);
+    expect(verdicts(lint(taskRun({ script: 'for n in {1..90}; do sleep 20; done' })))).toEqual(INFO);
+  });
+
+  it('shows in the finding, the hint, the hover and the timeline', () => {
+    const content = run({ pipeline: '1h' }, [task('await', POLL, { timeout: '10m' })]);
+    const project = projectOf({ 'run.yaml': content });
+    const sum = 'longest wait of the `for` loop is 30m (90 × 20s)';
+    expect(lint(content)).toMatchObject([{ text: 'for n in $(seq 1 90)', message: expect.stringContaining(sum) }]);
+    expect(core.hintsOf(project, FILE).map(({ label }) => label)).toContain('30m');
+    expect(JSON.stringify(core.hoverAt(project, FILE, offsetOf(project, 'for n')))).toContain(sum);
+    expect(JSON.stringify(core.timelineOf(core.choicesOf(project, FILE)[0], 'Run', () => undefined))).toContain(sum);
+  });
+
+  it('that is huge or deeply nested is given up, and what came before still counts', () => {
+    const uneven = (v: string) => `for ${v} in $(seq 99999); do x && break; export T=$((${v} % 7)); sleep $T;`;
+    const nested = `${[...'abcdef'].map(uneven).join(' ')} sh -c '${uneven('g')} done'; ${'done; '.repeat(6)}`;
+    expect(judge(`timeout 20m make\n${nested}`)).toContain(WARNING[0]);
+  });
+});
+
+describe('a value', () => {
+  it.each([
+    'T=900; sleep $T',
+    'readonly M=15; S=$((M * 60)); sleep "${S}s"',
+    'T=5; T=900; sleep $T',
+    'T=900; (T=5); sleep $T',
+    'sh -c "sleep 900"',
+    `T=900 bash -c 'sh -c "sleep $T"'`,
+  ])('is followed in %j', (script) => expect(judge(script)).toEqual(ERROR));
+
+  it.each([
+    'T=900; if x; then T=5; fi; sleep $T',
+    'T=900; x && T=5; timeout $T make',
+    'T=900; read -r T < file; sleep $T',
+    'T=900; T=$(cat file); sleep $T',
+    'T=900; . ./settings; timeout $T make',
+    'T=900; eval "$X"; timeout $T make',
+    'T=900; f() { T=5; }; f; timeout $T make',
+    'T=900; for x in $LIST; do T=5; done; timeout $T make',
+    'T=900; unset T; timeout $T make',
+    'T=900; : $((T = 5)); timeout $T make',
+    'T=900; printf -v T %s 5; timeout $T make',
+    "T=900; sh -c 'sleep $T'",
+  ])('is not 900 in %j', (script) => expect(judge(script)).toEqual([]));
+
+  it('comes from `env`, before a default', () => {
+    const script = 'timeout "${T:-30m}" make';
+    expect(judge(script)).toEqual(WARNING);
+    expect(judge(script, 10, { env: [{ name: 'T', value: '5m' }] })).toEqual([]);
+    expect(judge(script, 10, { env: [{ name: 'T', valueFrom: { secretKeyRef: { name: 'a', key: 'b' } } }] })).toEqual(
+      [],
+    );
+    expect(judge(script, 10, { envFrom: [{ configMapRef: { name: 'a' } }] })).toEqual([]);
+    expect(judge('sleep $T', 10, { env: [{ name: 'T', value: '900' }] })).toEqual(ERROR);
+    expect(lint(taskRun({ command: ['sleep', '$(T)'], env: [{ name: 'T', value: '900' }] }))).toHaveLength(1);
+  });
+
+  it('from a default proves nothing, as the image may set the variable', () => {
+    for (const script of ['sleep ${T:-900}', ': ${T:=90}; for n in $(seq $T); do sleep 20; done'])
+      expect(lint(taskRun({ script }))).toMatchObject([
+        { severity: 'warning', message: expect.stringContaining('nor the cluster sets `T`') },
+      ]);
+  });
+
+  it('comes from the last layer that sets it', () => {
+    const env = (value: string) => ({ env: [{ name: 'T', value }] });
+    const step = { script: 'sleep $T' };
+    expect(lint(taskRun(step, '10m', {}, { stepTemplate: env('900') }))).toHaveLength(1);
+    expect(lint(taskRun({ ...step, ...env('5') }, '10m', {}, { stepTemplate: env('900') }))).toEqual([]);
+    expect(lint(taskRun({ ...step, ...env('900') }, '10m', { podTemplate: env('5') }))).toEqual([]);
+    const main = {
+      name: 'main',
+      activeDeadlineSeconds: 600,
+      container: { image: 'a', command: ['sh', '-c', 'sleep $T'], ...env('900') },
+    };
+    const podSpecPatch = JSON.stringify({ containers: [{ name: 'main', ...env('5') }] });
+    expect(lint(workflow({}, main))).toHaveLength(1);
+    expect(lint(workflow({ podSpecPatch }, main))).toEqual([]);
+  });
+
+  it('goes from a parameter through `env` or `args` into a loop', () => {
+    const script = 'for n in $(seq $N); do ready && break; sleep "$1"; done';
+    const step = { script, args: ['20'], env: [{ name: 'N', value: '$(params.n)' }] };
+    const given = (value: string) => lint(taskRun(step, '10m', { params: [{ name: 'n', value }] }));
+    expect([given('90'), given('9')].map(verdicts)).toEqual([WARNING, []]);
+  });
+
+  it('comes from the longest combination of a matrix, whose steps are not mixed', () => {
+    const steps = ['a', 'b'].map((name) => ({ name, image: 'a', script: `sleep $(params.${name})` }));
+    const taskSpec = {
+      params: [
+        { name: 'a', default: '1' },
+        { name: 'b', default: '1' },
+      ],
+      steps,
+    };
+    const under = (matrix: object) =>
+      verdicts(lint(run(undefined, [{ name: 'each', timeout: '10m', matrix, taskSpec }])));
+    const pair = (a: string, b: string) => ({
+      name: `p${a}`,
+      params: [
+        { name: 'a', value: a },
+        { name: 'b', value: b },
+      ],
+    });
+    expect(under({ params: [{ name: 'a', value: ['5', '900', '7'] }] })).toEqual(ERROR);
+    expect(under({ params: ['a', 'b'].map((name) => ({ name, value: ['5', '400'] })) })).toEqual(ERROR);
+    expect(under({ include: [pair('400', '5'), pair('5', '400')] })).toEqual([]);
+    expect(under({ params: [{ name: 'a', value: ['400', '5'] }], include: [pair('5', '400')] })).toEqual([]);
+    expect(under({ params: [{ name: 'a', value: ['400', '5'] }], include: [pair('400', '400')] })).toEqual(ERROR);
+  });
+
+  const looped = (loop: object, script: string, more: object = {}, spec: object = {}) => {
+    const step = call('each', 'work', { ...loop, arguments: { parameters: [{ name: 'n', value: '{{item}}' }] } });
+    const work = pod('work', script, { inputs: { parameters: [{ name: 'n' }] }, ...more });
+    return verdicts(lint(workflow(spec, { name: 'main', steps: [[step]] }, work)));
+  };
+
+  it.each([
+    [{ start: '9', end: '11' }, ERROR],
+    [{ start: '11', end: '9' }, ERROR],
+    [{ count: '500' }, ERROR],
+    [{ count: '3', format: '%d0' }, ERROR],
+    [{ count: '10' }, []],
+    [{ count: '12', format: '%x' }, []],
+  ])('comes from withSequence %j', (withSequence, expected) =>
+    expect(looped({ withSequence }, 'sleep {{inputs.parameters.n}}m', { activeDeadlineSeconds: 600 })).toEqual(
+      expected,
+    ),
+  );
+
+  it('that has no bearing on time leaves the items in waves', () => {
+    const spec = { activeDeadlineSeconds: 100, parallelism: 2 };
+    expect(looped({ withItems: ['a', 'b', 'c'] }, 'fetch {{inputs.parameters.n}}; sleep 60', {}, spec)).toEqual(ERROR);
+  });
+});
+
+describe('a tool', () => {
+  it.each([
+    'curl --max-time 1800 x',
+    'curl -fsS -m 1800 x',
+    'curl -fsSm1800 x',
+    'ginkgo run --timeout=30m ./e2e',
+    'argo wait x --request-timeout 30m',
+    'argocd app wait x --timeout 1800',
+    'flux reconcile kustomization x --timeout 30m',
+    'kubectl -n x rollout status deploy/x --timeout=30m',
+    'golangci-lint run --timeout 30m',
+    'trivy image --timeout 30m x',
+    'cosign sign -t 30m x',
+    'skopeo --command-timeout 30m copy a b',
+    'kind create cluster --wait 30m',
+    './wait-for-it.sh db:5432 -t 1800',
+    'ARGS=(--timeout 30m); helm upgrade x y "${ARGS[@]}"',
+  ])('is known in %j', (script) => expect(judge(script)).toEqual(WARNING));
+
+  it.each([
+    'tkn pipeline start x --pipeline-timeout 5h --showlog',
+    'acme --wait-timeout=30m',
+    'E2E_TIMEOUT=2h ./run',
+    'make e2e TIMEOUT=2h',
+  ])('only seems to wait in %j', (script) => expect(judge(script)).toEqual(INFO));
+
+  it.each([
+    'tkn pipeline start x --pipeline-timeout 5h',
+    'acme --timeout 1800',
+    'acme --idle-timeout 2h',
+    'acme --timeout 2h --detach',
+    'echo acme --timeout 2h',
+    'git config http.timeout 2h',
+    'kubectl create job x --image=y -- acme --timeout=2h',
+    'helm template x y --timeout 2h',
+    'kubectl wait x --timeout=2h --timeout=1m',
+  ])('does not wait in %j', (script) => expect(judge(script)).toEqual([]));
+
+  it.each([
+    'go test ./...',
+    'make\nginkgo -r',
+    'kubectl apply -f x; kubectl wait x --for=y',
+    'helm upgrade x y --wait',
+  ])('stops at its own default in %j', (script) =>
+    expect(judge(script, 180)).toEqual(['info default-timeout-applies']),
+  );
+
+  it.each([
+    'go test -timeout 0 ./...',
+    'go test $FLAGS ./...',
+    'export GOFLAGS=-timeout=2h; go test ./...',
+    'go test -c ./e2e',
+    'ginkgo version',
+    'ginkgo -r -- -ginkgo.timeout=2h',
+    'ginkgo a; ginkgo b',
+    'go test ./...; timeout 2h make',
+    'kubectl wait x --for=y; make',
+    'helm upgrade x y',
+  ])('has no default that matters in %j', (script) => expect(judge(script, 180)).toEqual([]));
+
+  it('has no default that matters under a timeout that is near it, or not written', () => {
+    expect(judge('go test ./...', 15)).toEqual([]);
+    expect(lint(run(undefined, [task('a', 'go test ./...')]))).toEqual([]);
+  });
+
+  it("of the team's own is read from the configuration", () => {
+    const { settings, errors } = core.readConfig(
+      '/repo/.headroom.yaml',
+      'tools:\n- {command: acme ship, flags: [-w], unit: m, default: 20m}\n- {command: trivy, flags: []}',
+    );
+    expect(errors).toEqual([]);
+    expect(judge('./bin/acme ship -w 30', 10, {}, settings)).toEqual(WARNING);
+    expect(judge('acme ship', 60, {}, settings)).toEqual(['info default-timeout-applies']);
+    expect(judge('acme list -w 30; trivy fs --timeout 2h .', 10, {}, settings)).toEqual([]);
+  });
+
+  it.each([
+    ['acme', '`tools` must be a list'],
+    ['[acme]', 'A tool is a mapping'],
+    ['[{flags: [-w]}]', '`command` must be'],
+    ['[{command: a, flag: [-w]}]', 'Did you mean `flags`?'],
+    ['[{command: a, flags: [wait]}]', '`flags` must be'],
+    ['[{command: a, flags: [], default: 5m}]', '`flags` must be'],
+    ['[{command: a, flags: [-w], unit: days}]', '`unit` must be'],
+    ['[{command: a, flags: [-w], default: 10}]', '`default` must be'],
+  ])('is refused as %s', (tools, message) =>
+    expect(core.readConfig('/repo/.headroom.yaml', `tools: ${tools}`).errors).toMatchObject([
+      { message: expect.stringContaining(message) },
+    ]),
+  );
+});
+
+describe('a parameter that is named like a timeout', () => {
+  it.each([
+    ['TIMEOUT', '2h', INFO],
+    ['max-wait', '7200s', INFO],
+    ['TIMEOUT', '7200', []],
+    ['TIMEOUT', '5m', []],
+    ['tokenTimeout', '2h', []],
+    ['expires-after', '2h', []],
+  ])('%s: %s', (name, value, expected) => {
+    const params = [{ name, value }];
+    const templateRef = { name: 'remote', template: 'a' };
+    const steps = [[{ name: 'a', templateRef, arguments: { parameters: params } }]];
+    for (const content of [
+      run(undefined, [{ name: 'a', timeout: '40m', params, taskRef: { name: 'remote' } }]),
+      tekton('TaskRun', { timeout: '40m', params, taskRef: { name: 'remote' } }),
+      tekton('PipelineRun', { timeouts: { pipeline: '40m' }, params, pipelineRef: { name: 'remote' } }),
+      taskRun({ command: ['check'] }, '40m', {}, { params: [{ name, default: value }] }),
+      taskRun({ command: ['check'], env: params.map((one) => ({ ...one, name: name.replace('-', '_') })) }, '40m'),
+      workflow({ activeDeadlineSeconds: 2400 }, { name: 'main', steps }),
+      workflow(
+        { arguments: { parameters: params } },
+        pod('main', 'check', { activeDeadlineSeconds: 2400, inputs: { parameters: [{ name }] } }),
+      ),
+      argo('Workflow', {
+        activeDeadlineSeconds: 2400,
+        arguments: { parameters: params },
+        workflowTemplateRef: { name: 'remote' },
+      }),
+    ])
+      expect(lint(content).map(({ severity, rule, text }) => `${severity} ${rule} ${text}`)).toEqual(
+        expected.map((verdict) => `${verdict} ${value}`),
+      );
+  });
+
+  it('is reported once, where a script shows what it does', () => {
+    const params = [{ name: 'timeout', value: '2h' }];
+    expect(verdicts(lint(taskRun({ script: 'timeout $(params.timeout) make' }, '10m', { params })))).toEqual(WARNING);
+  });
+});
