@@ -1,4 +1,4 @@
-// Reads the engines' versions and default timeout from the cluster, and offers to write them to .headroom.yaml.
+// Reads the engines' versions and defaults from the cluster, and offers to write them to .headroom.yaml.
 import * as vscode from 'vscode';
 import { withSettings } from '../../cluster/settings/config-file';
 import { readEngines, type EngineReport, type EngineSettings } from '../../cluster/settings/read';
@@ -15,7 +15,9 @@ export const registerSettings: Feature = (session) => {
       readEngines(connection, namespace, signal),
     );
     const { settings, notes } = report;
-    const found = Object.entries(settings).map(([key, value]) => `${key}: ${value}`);
+    const found = Object.entries(settings).map(
+      ([key, value]) => `${key}: ${typeof value === 'string' ? value : JSON.stringify(value)}`,
+    );
     if (!found.length) throw new Error(`Nothing could be read from context "${context}". ${notes.join(' ')}`);
 
     if (mayPrompt(args)) {

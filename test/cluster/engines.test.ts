@@ -1,8 +1,12 @@
+import { parse } from 'unbash';
 import { describe, expect, it } from 'vitest';
 import { core, create, patch } from '../../cluster/kube';
 import { withSettings } from '../../cluster/settings/config-file';
 import { readEngines } from '../../cluster/settings/read';
+import { workflowDefaultsIn } from '../../cluster/settings/workflow-defaults';
+import { readConfig } from '../../core';
 import { describeCluster } from '../support/cluster-vitest';
+import { toYaml } from '../support/project';
 
 describe('writing .headroom.yaml', () => {
   it.each([
@@ -17,6 +21,52 @@ describe('writing .headroom.yaml', () => {
     ['{"ignore": []}', '{"tektonVersion": "1.10", "ignore": []}'],
   ])('changes nothing else in %j', (before, after) => {
     expect(withSettings(before, { tektonVersion: '1.10' })).toBe(after);
+  });
+
+  const block = 'workflowDefaults:\n  spec:\n    parallelism: 2';
+  it.each([
+    ['', `${block}\n`],
+    ['workflowDefaults:\nignore: []\n', `${block}\nignore: []\n`],
+    ['workflowDefaults: {}\n', `${block}\n`],
+    ['workflowDefaults: |\n  spec: {}\nignore: []\n', `${block}\nignore: []\n`],
+    ['workflowDefaults:\n  spec:\n    priority: 1\n\n# ours\nignore: []\n', `${block}\n\n# ours\nignore: []\n`],
+    ['workflowDefaults: {spec: {parallelism: 2}} # same', 'workflowDefaults: {spec: {parallelism: 2}} # same'],
+    ['  ignore: []\r\n', '  ignore: []\r\n  workflowDefaults:\r\n    spec:\r\n      parallelism: 2\r\n'],
+    ['{"ignore": []}', '{"workflowDefaults": {"spec":{"parallelism":2}}, "ignore": []}'],
+  ])('writes a mapping into %j', (before, after) => {
+    expect(withSettings(before, { workflowDefaults: { spec: { parallelism: 2 } } })).toBe(after);
+  });
+
+  it('takes back defaults that are gone', () => {
+    expect(withSettings(`${block}\nignore: []\n`, { workflowDefaults: {} })).toBe('workflowDefaults: {}\nignore: []\n');
+  });
+
+  it('copies what linting needs of `workflowDefaults`, and no value that may be a secret', () => {
+    const env = [{ name: 'TOKEN', value: 'hush' }];
+    const spec = {
+      retryStrategy: { limit: 3 },
+      serviceAccountName: 'hush',
+      arguments: { parameters: env },
+      workflowMetadata: { annotations: { hook: 'hush' } },
+      templates: [{ name: 'notify', http: { url: 'hush' } }],
+      templateDefaults: { timeout: '1h', container: { env } },
+      podSpecPatch: toYaml({ containers: [{ name: 'main', env, args: ['hush'] }] }),
+    };
+    const workflowDefaults = workflowDefaultsIn({ workflowDefaults: toYaml({ spec }) });
+    expect(workflowDefaultsIn({ config: toYaml({ workflowDefaults: { spec } }) })).toEqual(workflowDefaults);
+    const text = withSettings('', { workflowDefaults, defaultWorkspace: false });
+    expect(text).not.toContain('hush');
+    expect(text).toMatch(/limit: 3[^]*timeout: 1h/);
+    expect(readConfig('/.headroom.yaml', text, parse)).toMatchObject({
+      errors: [],
+      settings: {
+        defaultWorkspace: false,
+        workflowDefaults: {
+          supplies: expect.arrayContaining(['parameter TOKEN', 'template notify', 'annotation hook']),
+        },
+      },
+    });
+    expect([workflowDefaultsIn(undefined), workflowDefaultsIn({ workflowDefaults: 'a: [' })]).toEqual([{}, undefined]);
   });
 
   it.each(['a: [', '- a'])('leaves %j alone', (text) => {
@@ -35,8 +85,19 @@ describeCluster("reading the engines' settings", {}, (cluster) => {
     });
     const image = '--image=registry.test:5000/argoproj/workflow-controller:v3.7.18';
     await cluster().kubectl(['create', 'deployment', 'controller', '-n', namespace, '--replicas=0', image]);
+    expect((await readEngines(connection, namespace)).notes).toEqual([expect.stringMatching(/^No workflowDefaults/)]);
+    await create(connection, maps, {
+      metadata: { name: 'workflow-controller-configmap' },
+      data: { workflowDefaults: 'spec: {parallelism: 2}' },
+    });
     expect(await readEngines(connection, namespace)).toEqual({
-      settings: { tektonVersion: '1.10', defaultTimeout: '60m', argoVersion: '3.7' },
+      settings: {
+        tektonVersion: '1.10',
+        defaultTimeout: '60m',
+        defaultWorkspace: false,
+        argoVersion: '3.7',
+        workflowDefaults: { spec: { parallelism: 2 } },
+      },
       notes: [],
     });
 
