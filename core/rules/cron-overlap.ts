@@ -7,8 +7,11 @@ export function cronOverlap({ root }: Subject): Finding[] {
   const { period } = work;
   if (!period?.span) return [];
   // Work with no timeout counts at its floor, as it does on a path. A deadline of the run's own counts in full.
-  const deadlines = root.parts.map(({ node }) => (isKnown(node.ceiling) ? node.ceiling : node.written));
-  const allowed = isKnown(ceiling) ? ceiling : max(written, deadlines.reduce(max, 0n));
+  // One that the controller gives to every run says nothing about this one.
+  const isOwn = (node: Derived): boolean => node.work.limit?.origin !== 'configured' || isKnown(node.demand);
+  const deadlines = root.parts.map(({ node }) => (isKnown(node.ceiling) && isOwn(node) ? node.ceiling : node.written));
+  const allowed =
+    isKnown(ceiling) && root.parts.every(({ node }) => isOwn(node)) ? ceiling : max(written, deadlines.reduce(max, 0n));
   const must = floor >= period.amount && floor <= allowed;
   if (!must && (allowed <= period.amount || period.isMeant)) return [];
 

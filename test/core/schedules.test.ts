@@ -74,6 +74,13 @@ describe('a run against its schedule', () => {
     expect(verdicts(lint(file))).toEqual(expected);
   });
 
+  it("does not take the controller's deadline for the length of a run", () => {
+    const data = { workflowDefaults: 'spec: {activeDeadlineSeconds: 86400}' };
+    const defaults = { apiVersion: 'v1', kind: 'ConfigMap', data };
+    expect(lint([defaults, cron('Forbid', quick)])).toEqual([]);
+    expect(lint([defaults, cron('Forbid', timed)])[0].message).toContain('may take 20m');
+  });
+
   it('follows `workflowTemplateRef`', () => {
     const template = argo('WorkflowTemplate', { entrypoint: 'main', templates: [slow] }, 'base');
     const spec = { workflowTemplateRef: { name: 'base' }, entrypoint: undefined, templates: undefined };

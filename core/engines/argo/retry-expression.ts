@@ -36,6 +36,29 @@ function alternativesOf(tokens: string[]): string[][] {
   return inner ? alternativesOf(inner) : pieces.length > 1 ? pieces.flatMap(alternativesOf) : pieces;
 }
 
+/** An expression with more ways than this is taken as it is written. */
+const MOST_WAYS = 64;
+
+/** The same, with the alternatives inside an `&&` multiplied out, and a way for each value in a list. */
+function waysOf(tokens: string[]): string[][] {
+  return alternativesOf(tokens).flatMap((way) => {
+    const factors = split(way, '&&', 'and');
+    if (split(way, '?', '|', ';').length > 1) return [way];
+    if (factors.length === 1) return eachListed(way);
+    const choices = factors.map(waysOf);
+    if (choices.reduce((count, { length }) => count * length, 1) > MOST_WAYS) return [way];
+    return choices
+      .map((ways) => ways.map((one) => ['(', ...one, ')']))
+      .reduce((so, next) => so.flatMap((left) => next.map((right) => [...left, '&&', ...right])));
+  });
+}
+
+function eachListed(tokens: string[]): string[][] {
+  const [subject = [], list = []] = split(tokens, 'in');
+  const isList = COMPARISON.exec(tokens.join(' '))?.[2] === 'in' && list[0] === '[' && list.at(-1) === ']';
+  return isList ? split(list.slice(1, -1), ',').map((value) => [...subject, '==', ...value]) : [tokens];
+}
+
 /** `decisive` is the value that one operand is enough for. */
 function combine(operands: string[][], decisive: boolean): Test {
   const tests = operands.map(testOf);
@@ -89,7 +112,7 @@ export interface Exclusion {
 export function exclusionOf(policy: string, expression: string, hasOneMain: boolean): Exclusion | undefined {
   if ((policy !== 'OnError' && policy !== 'OnFailure') || expression.length > LONGEST) return undefined;
   const [retried, status] = policy === 'OnError' ? ['Error', 'Failed'] : ['Failed', 'Error'];
-  const tests = alternativesOf(expression.match(TOKEN) ?? []).map(testOf);
+  const tests = waysOf(expression.match(TOKEN) ?? []).map(testOf);
   const canHold = (test: Test, wanted: string): boolean =>
     failuresOf(wanted, hasOneMain).some((failure) => test(failure) !== false);
   const lost = tests.filter((test) => !canHold(test, retried));
