@@ -1,11 +1,10 @@
 // `node scripts/run-ts.mjs test/bench/validity.ts FOLDER [SEED] [OBJECTS]`: plants mistakes in the objects below FOLDER,
 // and counts how many of those that an engine refuses get an error. docs/benchmarks.md has the method.
-import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { parse } from 'yaml';
-import { argoLint, dryRun } from '../engines/oracles';
-import { MISTAKE_KINDS, picker, plant } from '../support/mistakes';
+import { verdictOf } from '../engines/oracles';
+import { documentsOf, isArgo, MISTAKE_KINDS, picker, plant, readObject } from '../support/mistakes';
 import { findingsIn, projectOf } from '../support/project';
 import { peers } from './peers';
 
@@ -14,22 +13,13 @@ const out = resolve('out/validity');
 rmSync(out, { recursive: true, force: true });
 mkdirSync(join(out, 'peer'), { recursive: true });
 
-const read = (text: string) => parse(text, { version: '1.1', customTags: withoutDates, logLevel: 'error' });
-const withoutDates = (tags) => tags.filter(({ tag }) => !tag.endsWith('timestamp'));
-const isArgo = (text: string) => /^apiVersion: .?argoproj/m.test(text);
-
 function isObject(text: string): boolean {
   try {
-    const { apiVersion, kind } = read(text);
+    const { apiVersion, kind } = readObject(text);
     return /^tekton\.dev\//.test(apiVersion) || (isArgo(text) && /Workflow(Template)?$/.test(kind));
   } catch {
     return false;
   }
-}
-
-async function verdictOf(text: string) {
-  const [server, lint] = await Promise.all([dryRun(read(text)), isArgo(text) ? argoLint(text) : undefined]);
-  return { reason: lint ?? server, lint };
 }
 
 const errorsOf = (name: string, text: string) =>
@@ -54,15 +44,15 @@ const all = readdirSync(folder, { recursive: true, encoding: 'utf8' })
   .filter((name) => /\.ya?ml$/.test(name))
   .sort()
   .flatMap((name) =>
-    readFileSync(join(folder, name), 'utf8')
-      .split(/^---.*\n/m)
+    documentsOf(join(folder, name))
       .filter(isObject)
       .map((text) => ({ name, text })),
   );
 
 const taken: typeof all = [];
 for (const object of all) {
-  if ((await verdictOf(object.text)).reason) continue;
+  const { refused, refusedByCrd } = await verdictOf(object.text);
+  if (refused || refusedByCrd) continue;
   const [error] = errorsOf(object.name, object.text);
   if (error) console.log(`Taken by its engine, yet an error: ${object.name}: ${error.message}`);
   else taken.push(object);
@@ -81,10 +71,10 @@ for (const engine of ['Tekton', 'Argo']) {
     for (const kind of MISTAKE_KINDS) {
       const planted = plant(text, kind, pick);
       if (!planted) continue;
-      const { reason, lint } = await verdictOf(planted.text);
+      const { refused: reason, refusedByCrd } = await verdictOf(planted.text);
       const [error] = errorsOf(name, planted.text);
       // A miss, or an error that only a run could confirm.
-      if (!reason !== !error) {
+      if (!refusedByCrd && !reason !== !error) {
         const file = join(
           out,
           `${reason ? 'missed' : 'admitted'}-${engine}-${count}-${kind.replaceAll(' ', '-')}.yaml`,
@@ -93,7 +83,7 @@ for (const engine of ['Tekton', 'Argo']) {
         writeFileSync(file, `# ${name}: ${planted.path}\n# ${why.replace(/\s+/g, ' ')}\n${planted.text}`);
       }
       if (!reason) continue;
-      const byPeer = engine === 'Argo' ? lint : (await tektonLint(planted.text)).some((one) => !before.includes(one));
+      const byPeer = engine === 'Argo' || (await tektonLint(planted.text)).some((one) => !before.includes(one));
       for (const row of [rows[kind], rows.all]) {
         row.refused++;
         if (error) row.headroom++;

@@ -1,10 +1,11 @@
-// What the engines themselves say about one object. Each gives its reason to refuse it, or undefined.
+// What the engines themselves say about one object.
 import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Agent, fetch } from 'undici';
+import { isArgo, readObject, type Verdict } from '../support/mistakes';
 import { enginesKubeconfig, program } from './cluster';
 
 const scratch = mkdtempSync(join(tmpdir(), 'headroom-oracles-'));
@@ -19,7 +20,7 @@ proxy.unref();
 const dispatcher = new Agent({ connect: { socketPath: socket } });
 
 /** A server-side dry run, with kubectl's strict check of fields. */
-export async function dryRun(object): Promise<string | undefined> {
+async function dryRun(object): Promise<string | undefined> {
   const scope = object.kind.startsWith('Cluster') ? '' : 'namespaces/default/';
   const path = `/apis/${object.apiVersion}/${scope}${object.kind.toLowerCase()}s`;
   const sent = structuredClone(object);
@@ -37,7 +38,7 @@ export async function dryRun(object): Promise<string | undefined> {
 let count = 0;
 
 /** `argo lint --offline`, from PATH. */
-export function argoLint(text: string): Promise<string | undefined> {
+function argoLint(text: string): Promise<string | undefined> {
   const file = join(scratch, `${count++}.yaml`);
   writeFileSync(file, text);
   return new Promise((resolve, reject) =>
@@ -47,4 +48,9 @@ export function argoLint(text: string): Promise<string | undefined> {
         : resolve(error ? (stdout + stderr).replaceAll(file, 'FILE').trim() : undefined),
     ),
   );
+}
+
+export async function verdictOf(text: string): Promise<Verdict> {
+  const [server, lint] = await Promise.all([dryRun(readObject(text)), isArgo(text) ? argoLint(text) : undefined]);
+  return isArgo(text) ? { refused: lint, refusedByCrd: lint ? undefined : server } : { refused: server };
 }

@@ -1,5 +1,19 @@
 // Everyday mistakes, planted with no knowledge of either engine's rules.
-import { isMap, isScalar, isSeq, Pair, parseDocument, Scalar, visit, YAMLMap, YAMLSeq, type Document } from 'yaml';
+import { createHash } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import {
+  isMap,
+  isScalar,
+  isSeq,
+  Pair,
+  parse,
+  parseDocument,
+  Scalar,
+  visit,
+  YAMLMap,
+  YAMLSeq,
+  type Document,
+} from 'yaml';
 
 type Pick = <T>(among: readonly T[]) => T | undefined;
 
@@ -114,4 +128,36 @@ export function plant(text: string, kind: string, pick: Pick): { text: string; p
     // It took an anchor away.
     return undefined;
   }
+}
+
+/** Each is the reason that was given. */
+export interface Verdict {
+  /** By Tekton's dry run, or by `argo lint`. */
+  refused?: string;
+  /** Only by Argo's full CRDs, which not every cluster has. */
+  refusedByCrd?: string;
+}
+
+export const documentsOf = (path: string): string[] => readFileSync(path, 'utf8').split(/^---.*\n/m);
+export const isArgo = (text: string): boolean => /^apiVersion: .?argoproj/m.test(text);
+const withoutDates = (tags) => tags.filter(({ tag }) => !tag.endsWith('timestamp'));
+export const readObject = (text: string) =>
+  parse(text, { version: '1.1', customTags: withoutDates, logLevel: 'error' });
+
+export const VERDICTS = 'test/fixtures/mistakes/verdicts.json';
+const ROUNDS = 6;
+
+/** Our own objects, as they are and with mistakes. A case's `id` changes with its text, so no verdict goes stale. */
+export function ownMistakes(engine: 'tekton' | 'argo'): { id: string; text: string }[] {
+  return documentsOf(`test/fixtures/mistakes/${engine}.yaml`).flatMap((whole) => {
+    const pick = picker(1);
+    const kinds = MISTAKE_KINDS.flatMap((kind) => Array<string>(ROUNDS).fill(kind));
+    const cases = new Map([[whole, 'as it is']]);
+    for (const kind of kinds) {
+      const planted = plant(whole, kind, pick);
+      if (planted) cases.set(planted.text, `${kind} at ${planted.path}`);
+    }
+    const hash = (text: string): string => createHash('sha256').update(text).digest('hex').slice(0, 6);
+    return [...cases].map(([text, what]) => ({ id: `${readObject(whole).kind}: ${what} ${hash(text)}`, text }));
+  });
 }
