@@ -71,7 +71,10 @@ export function checkArgumentValues(reader: Reader, owner: Mapping, needsValues:
 
 function checkEnum(reader: Reader, parameter: Mapping): void {
   const [list, value] = [get(parameter, 'enum'), get(parameter, 'value')];
-  if (list?.kind !== 'sequence' || list.open || !list.items.length || value?.kind !== 'scalar') return;
+  if (list?.kind !== 'sequence' || list.open || !list.items.length || !value) return;
+  if (value.kind === 'mapping' || value.kind === 'sequence')
+    return refuse(reader, value.span, "A list or a mapping is never in a parameter's `enum`");
+  if (value.kind !== 'scalar') return;
   const [choices, given] = [scalarsAt(list), literalOrEmpty(reader, value)];
   const isKnown = choices.length === list.items.length && choices.every((one) => literalOrEmpty(reader, one));
   // Go spells a number or a boolean afresh.

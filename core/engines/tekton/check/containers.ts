@@ -80,6 +80,18 @@ export function checkContainer(checker: Checker, container: Mapping): void {
     for (const field of ['name', 'mountPath']) needs(checker, mount, 'This mount', field, NO_POD);
 }
 
+/** The CRD's own rule, so it does not reach an inline spec. */
+export function checkPorts(checker: Checker, container: Mapping): void {
+  const seen = new Set<string>();
+  for (const port of checker.isInline ? [] : mappingsAt(container, 'ports')) {
+    const number = literalAt(checker, port, 'containerPort');
+    if (!number || port.conditional) continue;
+    const identity = `${number.text}/${textAt(port, 'protocol') ?? 'TCP'}`;
+    if (seen.has(identity)) refuse(checker, number.span, `Port ${code(identity)} is listed twice, ${REFUSED}.`);
+    seen.add(identity);
+  }
+}
+
 export function checkReservedMounts(checker: Checker, container: Mapping): void {
   for (const mount of mappingsAt(container, 'volumeMounts')) {
     const [name, path] = [literalAt(checker, mount, 'name'), literalAt(checker, mount, 'mountPath')];

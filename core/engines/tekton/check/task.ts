@@ -3,7 +3,13 @@ import { code, joined, lookUp, mentionOf, namesOf, removeField, type Names } fro
 import { allWritten, asMapping, entryOf, get, headOf, lacks, mappingsAt, textAt } from '../../../yaml';
 import type { Mapping, Span } from '../../../yaml';
 import { DNS_LABEL } from '../../check-metadata';
-import { checkContainer, checkContainerVariables, checkMountedVolumes, checkReservedMounts } from './containers';
+import {
+  checkContainer,
+  checkContainerVariables,
+  checkMountedVolumes,
+  checkPorts,
+  checkReservedMounts,
+} from './containers';
 import { cleanPath } from './containers';
 import type { Call, Definition, Member, Param, Workspace } from './contract';
 import { readArguments, readParams, readResults, workspacesOf } from './declarations';
@@ -76,6 +82,7 @@ export function checkTask(checker: Checker, spec: Mapping, key: Span, around: Su
   for (const sidecar of sidecars) checkSidecar(checker, scope, sidecar);
   for (const container of containers) {
     checkContainer(checker, container);
+    checkPorts(checker, container);
     for (const use of mappingsAt(container, 'workspaces')) {
       needs(checker, use, 'This workspace', 'name');
       const name = literalAt(checker, use, 'name');
