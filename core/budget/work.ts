@@ -115,8 +115,11 @@ export interface Work {
   verdict?: Limit;
   /** Parameters and variables that look like timeouts for something inside it. They are part of no sum. */
   told?: KnownLimit[];
-  /** The least time until its schedule starts it again, where that does not end it. `isMeant`: runs are to overlap. */
-  period?: KnownLimit & { dropsStarts: boolean; isMeant: boolean };
+  /**
+   * The least time until its schedule starts it again, where that does not end it. `isMeant`: runs are to overlap.
+   * `startsLate`: the last start that was dropped may be made up for.
+   */
+  period?: KnownLimit & { dropsStarts: boolean; startsLate: boolean; isMeant: boolean };
   /** A setting that was written for it, but has no effect where it runs. */
   ignored?: { label: string; span: Span; amount?: Nanos };
   retry?: Retry;

@@ -64,7 +64,7 @@ export function describe(placement: Placement, now?: number): string[] {
     ...(work.told ?? []).map((told) => `${capitalise(stateLimit(told))}, and is named like a timeout.`),
     isGroup(node) ? undefined : describeScript(node),
     period &&
-      `${capitalise(stateLimit(period))}: ${period.dropsStarts ? 'a start is dropped while a run is going' : 'a run that takes longer overlaps the next'}.`,
+      `${capitalise(stateLimit(period))}: ${period.dropsStarts ? `a start is dropped${period.startsLate ? ' or delayed' : ''} while a run is going` : 'a run that takes longer overlaps the next'}.`,
     retry && `Attempts: ${attemptsSum(node)}${retry.inheritedFrom ? `, from ${retry.inheritedFrom}` : ''}.`,
     waitsSum(node) && `Waits: ${waitsSum(node)}.`,
     retry?.window &&

@@ -18,7 +18,7 @@ export function cronOverlap({ root }: Subject): Finding[] {
   const length = must ? floor : allowed;
   const passed = Number((must ? length : length - 1n) / period.amount);
   const outcome = period.dropsStarts
-    ? `\`Forbid\` drops ${must ? 'the starts' : `up to ${plural(passed, 'start')}`} in that time`
+    ? `\`Forbid\` drops${period.startsLate ? ' or delays' : ''} ${must ? 'the starts' : `up to ${plural(passed, 'start')}`} in that time`
     : `runs ${must ? 'overlap' : 'can overlap'}${period.isMeant ? '' : ', since no `concurrencyPolicy` is set'}`;
   const need = must ? `needs at least ${time(floor)}` : `may take ${time(allowed)}${causeOf(root, allowed)}`;
   return [

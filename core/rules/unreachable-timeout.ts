@@ -34,9 +34,10 @@ function ofLimits({ plan, placements, explained }: Subject): Finding[] {
     const isFirm = limit.firm === undefined || comesFirst(clock, { ...limit, amount: limit.firm });
     if (limit.firm !== 0n) for (const { node } of inside) explained.add(node.work);
 
+    const isReachedAtTimes = !placement.clocks.some((outer) => comesFirst(atLongest(outer), limit));
     const most = timeLeft(tightest(placement.clocks) ?? clock);
     return finding('unreachable-timeout', limit.span, message(inside, limit, clock, isFirm), {
-      severity: isFirm ? 'warning' : 'info',
+      severity: isFirm && !isReachedAtTimes ? 'warning' : 'info',
       work,
       limit: clock.limit,
       excess: limit.amount - timeLeft(clock),
@@ -73,6 +74,12 @@ const holds = ({ parts }: Derived, amount: Nanos): boolean =>
     const { limit, wait, told = [] } = node.work;
     return [limit?.amount, wait, ...told.map((one) => one.amount)].includes(amount) || holds(node, amount);
   });
+
+/** A limit that differs from run to run, as in the runs that get the most. */
+const atLongest = (clock: Clock): Clock => ({
+  ...clock,
+  limit: { ...clock.limit, amount: clock.limit.atMost ?? clock.limit.amount },
+});
 
 function comesFirst(clock: Clock, { amount }: KnownLimit): boolean {
   if (amount > clock.limit.amount) return true;

@@ -1,6 +1,8 @@
 // Settings that are written and cannot act.
 import { describe, expect, it } from 'vitest';
-import { argo, lint, pod, run, settingsOf, task, toYaml, verdicts, workflow } from '../support/project';
+import type { Project } from '../../core';
+import { argo, FILE, findingsIn, lint, pod, projectOf, run, settingsOf, task } from '../support/project';
+import { toYaml, verdicts, workflow } from '../support/project';
 
 describe('a file that a template wraps', () => {
   const tasks = [task('build', 'make\nsleep 7200\n')];
@@ -59,6 +61,51 @@ describe('`templateRef`', () => {
     ['`workflowTemplateRef`', lender(long), argo('Workflow', { ...short, workflowTemplateRef: { name: 'lib' } }), []],
   ])('with %s', (_, one, other, expected) => {
     expect(verdicts(lint([one, other]))).toEqual(expected);
+  });
+});
+
+describe("a template's parameter default", () => {
+  const pause = (value: string) => ({ parameters: [{ name: 'pause', value }] });
+  const lib = (spec: object, main: object) =>
+    argo('WorkflowTemplate', { entrypoint: 'main', activeDeadlineSeconds: 60, ...spec, templates: [main] }, 'lib');
+  const global = lib({ arguments: pause('90') }, pod('main', 'sleep {{workflow.parameters.pause}}'));
+  const input = lib({}, pod('main', 'sleep {{inputs.parameters.pause}}', { inputs: pause('90') }));
+  const made = (spec: object = {}) => argo('Workflow', { workflowTemplateRef: { name: 'lib' }, ...spec });
+  const borrows = (more: object, spec: object = {}) =>
+    workflow(spec, {
+      name: 'main',
+      steps: [[{ name: 'go', templateRef: { name: 'lib', template: 'main' }, ...more }]],
+    });
+  const given = { arguments: pause('5') };
+  const isJudged = (project: Project) =>
+    project.analysesOf(FILE)[0].findings.some(({ rule }) => rule === 'cannot-finish');
+
+  it.each([
+    ['no caller', global, [], true],
+    ['a workflow that passes it', global, [made(given)], false],
+    ['one that does not, too', global, [made(given), made()], true],
+    [
+      'a CronWorkflow',
+      global,
+      [argo('CronWorkflow', { schedules: ['@daily'], workflowSpec: made(given).spec })],
+      false,
+    ],
+    ['a borrower, whose parameters it gets', global, [borrows({}, given)], false],
+    ['a workflow that passes its input', input, [made(given)], false],
+    ['a step that passes its input', input, [borrows(given)], false],
+    ['a step that does not', input, [borrows({}, given)], true],
+    ['only a run that has been', global, [{ ...made(given), status: { startedAt: '2026-01-01T00:00:00Z' } }], true],
+  ])('with %s', (_, template, callers, expected) => {
+    expect(isJudged(projectOf({ 'run.yaml': template, 'callers.yaml': callers }))).toBe(expected);
+  });
+
+  it('is judged again when its callers change', () => {
+    const project = projectOf({ 'run.yaml': global });
+    expect(isJudged(project)).toBe(true);
+    project.setFile('/repo/caller.yaml', toYaml(made(given)));
+    expect(findingsIn(project)).toEqual([]);
+    project.setFile('/repo/caller.yaml', undefined);
+    expect(isJudged(project)).toBe(true);
   });
 });
 

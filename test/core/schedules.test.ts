@@ -58,6 +58,17 @@ describe('a run against its schedule', () => {
       cron('Replace', slow, { schedules: ['0,5 * * * *'] }),
       ['warning cannot-finish'],
     ],
+    [
+      'Replace, a timeout that one gap has room for',
+      cron('Replace', timed, { schedules: ['0,5 * * * *'] }),
+      ['info unreachable-timeout'],
+    ],
+    ['Replace, an exit handler', cron('Replace', quick, {}, { onExit: 'main' }), ['info finally-at-risk']],
+    [
+      'Replace, an exit handler after an earlier deadline',
+      cron('Replace', quick, {}, { onExit: 'main', activeDeadlineSeconds: 120 }),
+      [],
+    ],
     ['Replace, no gap is', cron('Replace', slow, { schedules: ['*/7 * * * *'] }), ['error cannot-finish']],
     ['Replace, with `when`', cron('Replace', slow, { when: '{{= true }}' }), []],
     ['Replace, suspended', cron('Replace', slow, { suspend: true }), []],
@@ -79,6 +90,11 @@ describe('a run against its schedule', () => {
     const defaults = { apiVersion: 'v1', kind: 'ConfigMap', data };
     expect(lint([defaults, cron('Forbid', quick)])).toEqual([]);
     expect(lint([defaults, cron('Forbid', timed)])[0].message).toContain('may take 20m');
+  });
+
+  it('says that Forbid may only delay a start, with `startingDeadlineSeconds`', () => {
+    expect(lint(cron('Forbid', slow, { startingDeadlineSeconds: 240 }))[0].message).toContain('drops or delays');
+    expect(lint(cron('Forbid', slow, { startingDeadlineSeconds: 0 }))[0].message).toContain('drops the starts');
   });
 
   it('follows `workflowTemplateRef`', () => {

@@ -1,7 +1,7 @@
 /** What a CronWorkflow's schedules mean for each of its runs. */
-import type { Work } from '../../budget';
+import { isKnown, type Derived, type Work } from '../../budget';
 import { code, finding, isUndecided, rewrite, time, wholeEntry, type Finding, type Reader } from '../../model';
-import { asScalar, entryOf, get, isTrue, itemsAt, type Mapping } from '../../yaml';
+import { asScalar, entryOf, get, isTrue, itemsAt, textAt, type Mapping } from '../../yaml';
 import { FIELDS } from './fields';
 import type { Cron, Spec } from './model';
 import { gapsOf } from './schedule';
@@ -28,13 +28,17 @@ export function readCron(reader: Reader, spec: Mapping): Cron {
     items.some((item) => item.conditional || isUndecided(reader, item));
   const gaps = isUnknown ? undefined : gapsOf(items.map((item) => asScalar(item)?.text ?? ''));
   const mayStop = get(spec, 'stopStrategy') !== undefined;
-  return { concurrency, schedule: gaps && { ...gaps, span: items[0]!.span, whole: wholeEntry(entry), mayStop } };
+  const startsLate = (textAt(spec, 'startingDeadlineSeconds') ?? '0') !== '0';
+  return {
+    concurrency,
+    schedule: gaps && { ...gaps, span: items[0]!.span, whole: wholeEntry(entry), mayStop, startsLate },
+  };
 }
 
 /** With `Replace`, the next start is a limit on the whole run, its exit handler included. */
 export function scheduled({ concurrency, schedule }: Cron): Partial<Work> {
   if (!schedule || concurrency?.value === 'unknown') return {};
-  const { shortest, longest, span, whole, mayStop } = schedule;
+  const { shortest, longest, span, whole, mayStop, startsLate } = schedule;
   const isEven = shortest === longest;
   const fields = [whole, concurrency?.whole ?? []].flat();
   const gap = {
@@ -46,7 +50,12 @@ export function scheduled({ concurrency, schedule }: Cron): Partial<Work> {
   if (concurrency?.value !== 'Replace')
     return {
       fields,
-      period: { ...gap, dropsStarts: concurrency?.value === 'Forbid', isMeant: concurrency?.value === 'Allow' },
+      period: {
+        ...gap,
+        dropsStarts: concurrency?.value === 'Forbid',
+        startsLate,
+        isMeant: concurrency?.value === 'Allow',
+      },
     };
 
   const assumption = mayStop
@@ -58,8 +67,10 @@ export function scheduled({ concurrency, schedule }: Cron): Partial<Work> {
   return { fields, limit: { ...gap, detail, assumption, atMost: mayStop ? undefined : longest } };
 }
 
-export function checkReplace({ concurrency }: Cron, { exit }: Spec): Finding[] {
+export function checkReplace({ concurrency }: Cron, { exit }: Spec, { work, parts: [main] }: Derived): Finding[] {
   if (concurrency?.value !== 'Replace' || !exit?.template) return [];
+  const [length, gap] = [main?.node.ceiling, work.limit?.amount];
+  if (isKnown(length) && isKnown(gap) && length < gap) return [];
   const message = `\`Replace\` terminates a run that is still going when the next is due, and its exit handler ${code(exit.template.name)} then never runs.`;
   return [
     finding('finally-at-risk', concurrency.span, message, {

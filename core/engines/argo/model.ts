@@ -169,7 +169,7 @@ export interface Spec {
 export interface Cron {
   concurrency?: Setting<string>;
   /** Absent unless all its starts are known. */
-  schedule?: { shortest: Nanos; longest: Nanos; span: Span; whole: Span; mayStop: boolean };
+  schedule?: { shortest: Nanos; longest: Nanos; span: Span; whole: Span; mayStop: boolean; startsLate: boolean };
 }
 
 export interface ArgoResource extends Resource {

@@ -12,6 +12,7 @@ import {
 } from '../../model';
 import { toldLimits } from '../../script';
 import type { Span } from '../../yaml';
+import { overriddenByCallers } from './callers';
 import { checkReplace, scheduled } from './cron';
 import { adopt } from './defaults';
 import { checkGraph } from './graph';
@@ -36,7 +37,8 @@ export function planArgo(outer: Planner, subject: ArgoResource): Plan[] {
   // An unknown template may override any default, and a run that has already been holds those of its time.
   const { workflowDefaults } = planner.settings;
   const defaults = workflowDefaults && !why && !subject.isRecord ? adopt(workflowDefaults, subject, at) : undefined;
-  const merged = defaults ? mergeSpecs(written, defaults) : written;
+  const inherited = defaults ? mergeSpecs(written, defaults) : written;
+  const merged = { ...inherited, params: new Map([...inherited.params, ...overriddenByCallers(planner, subject)]) };
   const spec = supports(planner, 'templateDefaults', merged.defaultsKey)
     ? merged
     : { ...merged, defaults: {}, defaultPods: [] };
@@ -52,7 +54,6 @@ export function planArgo(outer: Planner, subject: ArgoResource): Plan[] {
 
   for (const { body } of subject.spec.templates)
     if (body.type === 'dag' && !body.open) checkGraph(body.tasks).forEach(planner.report);
-  if (subject.cron) checkReplace(subject.cron, spec).forEach(planner.report);
   for (const reference of subject.spec.references) planner.resolve(reference, subject);
   const plans =
     spec.entrypoint || spec.base
@@ -134,7 +135,7 @@ function planRun(scope: Scope, subject: ArgoResource, spec: Spec, whyUnknown: st
     isRun: !isTemplate(subject) || deadline?.whole !== undefined,
     anchor: anchorOf(subject),
     historyKeys: [...historyKey(subject.kind, title), ...keyOfReference(subject.spec.base)],
-    review: reviewSums,
+    review: (root) => [...reviewSums(root), ...(subject.cron ? checkReplace(subject.cron, spec, root) : [])],
     fit: ([workflow = 0n]) => (limit.slot ? [setSlot(limit.slot, workflow)] : []),
     resize: resizeEach,
   };

@@ -10,6 +10,7 @@ import {
   type Reference,
 } from '../../model';
 import { asMapping, asScalar, entryOf, get, mappingsAt, textAt, type Mapping, type Node } from '../../yaml';
+import { tagsOfCalls } from './callers';
 import { readCron } from './cron';
 import { FIELDS, PLACES } from './fields';
 import type { ArgoResource, Spec } from './model';
@@ -32,15 +33,18 @@ export function readArgo(common: Reader, root: Mapping): ArgoResource | undefine
   if (textAt(root, 'apiVersion') !== 'argoproj.io/v1alpha1' || !KINDS.includes(kind) || !outer) return undefined;
   const reader = { ...common, whyNoVariable };
   const base = readResource(kind, root);
-  if (kind !== 'CronWorkflow') return { ...base, spec: readSpec(reader, outer) };
+  const withSpec = (written: Mapping): ArgoResource => {
+    const spec = readSpec(reader, written);
+    return { ...base, spec, tags: tagsOfCalls(spec) };
+  };
+  if (kind !== 'CronWorkflow') return withSpec(outer);
 
   reportMisplaced(reader, outer, PLACES.cron);
   readSetting(reader, outer, 'startingDeadlineSeconds', FIELDS.startingDeadline);
   const spec = asMapping(get(outer, 'workflowSpec'));
   return (
     spec && {
-      ...base,
-      spec: readSpec(reader, spec),
+      ...withSpec(spec),
       cron: readCron(reader, outer),
     }
   );
