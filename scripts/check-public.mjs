@@ -3,7 +3,9 @@ import { spawnSync } from 'node:child_process';
 import { readdirSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 
-const MOST_NOISE = 0.05;
+/** Old catalogs hold many files that today's engines refuse, so those are counted apart. */
+const MOST = { invalid: 0.08, flagged: 0.05 };
+const INVALID = ['unknown-field', 'invalid-value', 'unknown-reference', 'missing-input'];
 const KNOWN_FAULTS = [
   ['.tekton/odh-base-image-cuda-13-0-py312-c9s-pull-request.yaml', 'unreachable-timeout'],
   ['.tekton/odh-base-image-cuda-13-0-py312-c9s-push.yaml', 'unreachable-timeout'],
@@ -24,13 +26,16 @@ const reports = repositories.map(({ name }) => {
   if (status !== 0 && status !== 1) throw new Error(`${name} ended with ${status}: ${stderr}`);
   const { files, findings } = JSON.parse(stdout);
   const loud = findings.filter(({ severity }) => severity !== 'info');
+  const isInvalid = ({ rule, severity }) => severity === 'error' && INVALID.includes(rule);
+  const filesOf = (some) => new Set(some.map(({ file }) => file)).size;
   const count = (severity) => findings.filter((found) => found.severity === severity).length;
   return {
     name,
     loud,
     row: {
       files,
-      flagged: new Set(loud.map(({ file }) => file)).size,
+      invalid: filesOf(loud.filter(isInvalid)),
+      flagged: filesOf(loud.filter((found) => !isInvalid(found))),
       errors: count('error'),
       warnings: count('warning'),
       infos: count('info'),
@@ -45,7 +50,10 @@ const problems = [
   ...KNOWN_FAULTS.filter(([file, rule]) => !loud.some((found) => found.file === file && found.rule === rule)).map(
     ([file, rule]) => `${rule} was not found in ${file}.`,
   ),
-  ...(total('flagged') > MOST_NOISE * total('files') ? ['More than 5% of the files have an error or a warning.'] : []),
+  ...Object.entries(MOST)
+    .filter(([key, share]) => total(key) > share * total('files'))
+    .map(([key, share]) => `More than ${share * 100}% of the files are ${key}.`),
 ];
-console.log([`${total('flagged')} of ${total('files')} files have an error or a warning.`, ...problems].join('\n'));
+const summary = `Of ${total('files')} files, ${total('invalid')} are invalid, and ${total('flagged')} are flagged with another error or a warning.`;
+console.log([summary, ...problems].join('\n'));
 process.exitCode = problems.length ? 1 : 0;

@@ -25,12 +25,16 @@ function isObject(text: string): boolean {
 const errorsOf = (name: string, text: string) =>
   findingsIn(projectOf({ [name]: text }), `/repo/${name}`).filter(({ severity }) => severity === 'error');
 
-process.env.TL_CACHE_DIR = join(out, 'peer');
+// It reports nothing on a file below its cache.
+process.env.TL_CACHE_DIR = join(out, 'peer', 'cache');
 const { Config, Linter } = await import(pathToFileURL(join(peers, 'node_modules/@ibm/tekton-lint/dist/index.js')).href);
+
+let files = 0;
 
 /** Its errors and warnings. A crash counts as one. */
 async function tektonLint(text: string): Promise<string[]> {
-  const file = join(out, 'peer', 'object.yaml');
+  // It remembers a file's lines by its name.
+  const file = join(out, 'peer', `${files++}.yaml`);
   writeFileSync(file, text);
   try {
     const problems = await Linter.run(Object.assign(Config.getDefaultConfig(), { globs: [file] }));
