@@ -137,6 +137,8 @@ function report(
           : `needs at least ${sum[0]}`;
 
   const isVerdict = limit !== holder.node.work.limit;
+  // The limit of a loop's work is for each item, not for all the waves.
+  const coversAll = (clock: Clock): boolean => !inWaves || clock.holder !== way.node;
   return finding(
     'cannot-finish',
     work.span,
@@ -147,7 +149,7 @@ function report(
       limit: limit.atMost !== undefined && need > limit.atMost ? { ...limit, assumption: undefined } : limit,
       about: name,
       excess: need - limit.amount,
-      fixes: () => raiseClocks(plan, clocksOver(holder, ways), withMargin(need - way.spent)),
+      fixes: () => raiseClocks(plan, clocksOver(holder, ways).filter(coversAll), withMargin(need - way.spent)),
     },
   );
 }

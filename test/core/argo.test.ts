@@ -293,3 +293,11 @@ it.each([
   ).replace('ARGS', args);
   expect(verdicts(lint(chart))).toEqual(['error invalid-duration']);
 });
+
+it("raises the deadline for a loop's waves, and leaves each item's timeout alone", () => {
+  const steps = [[call('work', 'work', { withItems: [1, 2, 3] })]];
+  const spec = { activeDeadlineSeconds: 100, parallelism: 1 };
+  const found = lint(workflow(spec, { name: 'main', steps }, pod('work', 'sleep 40', { timeout: '1m' })));
+  const [fix] = found.find(({ rule }) => rule === 'cannot-finish')!.fixes!();
+  expect(fix.edits).toMatchObject([{ path: ['activeDeadlineSeconds'] }]);
+});

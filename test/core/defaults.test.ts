@@ -40,6 +40,12 @@ describe('`workflowDefaults`', () => {
     ['a timeout', { templateDefaults: { timeout: '1m' } }, slow, ['error cannot-finish']],
     ['a timeout above the deadline', { templateDefaults: { timeout: '2h' } }, workflow(long, pod('main')), []],
     [
+      "a timeout that replaces a template's deadline",
+      { templateDefaults: { timeout: '5m' } },
+      workflow({}, pod('main', 'make', long)),
+      ['warning ineffective-setting'],
+    ],
+    [
       'a parameter',
       { ...short, arguments: { parameters: [{ name: 'pause', value: '90' }] } },
       workflow({}, pod('main', 'sleep {{workflow.parameters.pause}}')),
@@ -130,6 +136,18 @@ describe('defaults in the repository', () => {
   it('have their own mistakes reported where they are', () => {
     const [found] = lint(controller({ templateDefaults: { timeout: '1d' } }));
     expect(found).toMatchObject({ rule: 'invalid-duration', text: '1d' });
+  });
+
+  it.each([
+    {
+      retryStrategy: { limit: 1, backoff: { duration: '1s', maxDuration: '5m' } },
+      templateDefaults: { timeout: '1h' },
+    },
+    { retryStrategy: { limit: 1, retryPolicy: 'OnError', expression: 'lastRetry.exitCode == "2"' } },
+  ])('that defeat each other are reported once, and not for each workflow: %j', (spec) => {
+    const project = projectOf({ 'cm.yaml': controller(spec), 'run.yaml': workflow({}, pod('main')) });
+    expect(verdicts(findingsIn(project, '/repo/cm.yaml'))).toEqual(['warning ineffective-setting']);
+    expect(findingsIn(project)).toEqual([]);
   });
 
   const minutes = (value: string) => configMap({ 'default-timeout-minutes': value });

@@ -1,4 +1,5 @@
 /** The controller's `workflowDefaults`: where a repository writes them, and what they add to one workflow. */
+import { runOf } from '../../budget';
 import { finding, isWritten, NO_VOLUMES, type Reader, type StatedDefault, type WorkflowDefaults } from '../../model';
 import { asMapping, get, itemsAt, lacks, nodeOfJson, readEmbedded, textAt } from '../../yaml';
 import type { Mapping, Node, Span } from '../../yaml';
@@ -6,6 +7,8 @@ import type { Configured } from '../engine';
 import type { ArgoResource, Patch, PodLayer, Setting, Spec, Strategy } from './model';
 import { readSpec } from './read';
 import { UNKNOWN_POD } from './read-pod';
+import { readTemplate } from './read-template';
+import { checkTiming, limitOf, retryOf, type Use } from './timing';
 
 const KEY = 'workflowDefaults';
 
@@ -29,13 +32,30 @@ export function readConfigured(reader: Reader, key: string, value: Node): Config
 }
 
 function readWorkflowDefaults(reader: Reader, defaults: Mapping): WorkflowDefaults {
-  const spec = asMapping(get(defaults, 'spec'));
+  const written = asMapping(get(defaults, 'spec'));
+  // Those that a template writes in part would make every workflow unknown.
+  const spec = written && !written.open ? readSpec({ ...reader, offer: () => undefined }, written) : undefined;
+  if (spec) checkAmongThemselves(reader, spec);
   return {
     content: contentOf(defaults),
     supplies: suppliedBy(defaults),
-    // Those that a template writes in part would make every workflow unknown.
-    spec: spec && !spec.open ? readSpec({ ...reader, offer: () => undefined }, spec) : undefined,
+    spec,
   };
+}
+
+/** What they do to a pod that has no settings of its own. */
+function checkAmongThemselves(reader: Reader, spec: Spec): void {
+  const template = readTemplate(reader, nodeOfJson({ name: 'any template', container: {} }) as Mapping);
+  const use: Use = {
+    planner: { ...reader, settings: {}, resolve: () => ({ why: 'no workflow is in sight' }) },
+    template,
+    timing: spec.defaults,
+    fallback: spec.strategy,
+    patches: [],
+    value: (setting) => setting?.value,
+  };
+  const work = { ...runOf(template.name, spec.span, []), limit: limitOf(use), retry: retryOf(use) };
+  for (const found of checkTiming(use, work)) reader.report({ ...found, work: undefined });
 }
 
 function contentOf(node: Node): string {

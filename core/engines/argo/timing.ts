@@ -172,9 +172,13 @@ function checkClocks({ planner, template, timing, fallback, value }: Use): Findi
   // A template's own `timeout` over an inherited deadline is an override, and means what it says.
   if (deadline && timeout && isKnown(seconds) && isKnown(allowed) && (template.deadline || !template.timeout)) {
     const message = `\`timeout\` replaces \`activeDeadlineSeconds\`${allowed > seconds ? ' even when it is longer' : ''}: an attempt of ${code(template.name)} gets ${time(allowed)}, not ${time(seconds)}.`;
-    const slot = slotOf(timeout, 'duration');
+    // Where the file shows no `timeout`, even a shorter one is a surprise.
+    const isSurprise = allowed > seconds || (allowed < seconds && timeout.under !== undefined);
+    const slot: Slot | undefined = timeout.under
+      ? { owner: template.span, path: ['timeout'], form: 'duration' }
+      : slotOf(timeout, 'duration');
     const keep =
-      slot && allowed > seconds
+      slot && isSurprise
         ? [
             {
               title: `Keep ${time(seconds)}, as the timeout`,
@@ -182,7 +186,7 @@ function checkClocks({ planner, template, timing, fallback, value }: Use): Findi
             },
           ]
         : [];
-    found.push(...ineffective(deadline, message, allowed > seconds ? undefined : 'info', keep));
+    found.push(...ineffective(deadline, message, isSurprise ? undefined : 'info', keep));
   }
   // A default that only this template's own settings defeat still works for the others.
   const isOwn = template.pendingTimeout !== undefined;
@@ -200,7 +204,7 @@ function checkClocks({ planner, template, timing, fallback, value }: Use): Findi
 
 function checkPolicy(use: Use): Finding[] {
   const strategy = use.timing.strategy ?? use.fallback;
-  if (!strategy?.expression || use.value(strategy.limit) === 0) return [];
+  if (!strategy?.expression || use.value(strategy.limit) === 0 || strategy.isDefault) return [];
   const { policy, exclusion } = conditionsOf(use, strategy);
   if (!exclusion) return [];
   const ending =
@@ -238,6 +242,8 @@ function checkBackoff(use: Use, { retry, limit: attempt, name }: Work): Finding[
   const { window } = retry;
   if (!backoff.maxDuration || !isKnownLimit(window) || !isKnownLimit(attempt) || window.amount >= attempt.amount)
     return [];
+  // Between two of the controller's defaults, this is reported once, where they are written.
+  if (backoff.maxDuration.under && !attempt.span) return [];
   const message = `\`maxDuration\` is ${time(window.amount)}, but one attempt of ${code(name)} may take ${time(attempt.amount)}: it counts from the start of the first attempt, so a later failure is not retried and no retry gets its whole time.`;
   const fixes = [asCap(use.planner, backoff) ?? [], remove(backoff.maxDuration)].flat();
   return [finding('ineffective-setting', backoff.maxDuration.span, message, { limit: attempt, fixes: () => fixes })];
