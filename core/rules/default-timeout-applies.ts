@@ -2,10 +2,11 @@
 import { MINUTE, type Nanos } from '../base';
 import { isKnownLimit, lineage, tightest, timeLeft, type Derived } from '../budget';
 import { capitalise, code, finding, stateLimit, time, type Finding } from '../model';
+import { LONG_DEFAULT } from '../script';
 import type { Subject } from './subject';
 
-/** With a shorter default, the other steps of a task are the likelier reason for its timeout. */
-const LONG_DEFAULT = 10n * MINUTE;
+/** What a timeout may be meant to leave for pulling an image. */
+const POD_START = 2n * MINUTE;
 
 export function defaultTimeoutApplies({ placements }: Subject): Finding[] {
   return placements.flatMap((placement) => {
@@ -16,10 +17,11 @@ export function defaultTimeoutApplies({ placements }: Subject): Finding[] {
     const holder = around.find((node) => node.work.limit || node.work.role === 'task');
     const given = holder?.work.limit;
     if (!holder || !isKnownLimit(given) || given.origin !== 'written') return [];
-    if (limit.amount < LONG_DEFAULT && holder.parts.filter((part) => part.work.role === 'step').length > 1) return [];
-    if (timeLeft(tightest(placement.clocks)!) < 2n * waitsIn(holder)) return [];
+    const isShort = limit.amount < LONG_DEFAULT;
+    if (isShort && holder.parts.filter((part) => part.work.role === 'step').length > 1) return [];
+    if (timeLeft(tightest(placement.clocks)!) < 2n * waitsIn(holder) + (isShort ? POD_START : 0n)) return [];
 
-    const message = `${capitalise(stateLimit(given))}, but ${code(work.name)} has no ${code(limit.flag)} and gives up at its own default of ${time(limit.amount)}.`;
+    const message = `${capitalise(stateLimit(given))}, but ${code(work.name)} has no ${code(limit.flag)} and gives up at its own default of ${time(limit.amount)}. Pass it ${code(limit.flag)} if it needs longer.`;
     return finding('default-timeout-applies', work.span, message, { work, limit: given });
   });
 }

@@ -90,11 +90,10 @@ export function runBuiltin(shell: Shell, state: State, command: sh.Command, word
     case 'unset':
       lose(rest);
       return true;
+    case 'trap':
+      return true;
     case 'printf':
       lose(rest[0] === '-v' ? rest.slice(1, 2) : []);
-      return true;
-    case 'trap':
-      for (const [, variable] of rest[0]?.matchAll(/(?<!\w)(\w+)=/g) ?? []) shell.volatile.add(variable!);
       return true;
     case 'source':
     case '.':

@@ -21,34 +21,48 @@ export function compare(shell: Shell, left: number, order: string, right: number
 
 /** Call it before the words of a test are expanded, and give its outcome to what it returns. */
 export function beginTest(shell: Shell): (truth: Truth) => Truth {
-  const [{ clockReads }, mark] = [shell.count, shell.unset.length];
+  const [{ clockReads, junctions }, mark] = [shell.count, shell.unset.length];
   return (truth) => {
     if (truth === undefined) return undefined;
-    shell.isClockLast = shell.count.clockReads > clockReads;
-    if (shell.isClockLast) shell.count.clockTests++;
+    const readsClock = shell.count.clockReads > clockReads;
+    if (readsClock) shell.count.clockTests++;
+    shell.isClockLast = readsClock && shell.count.junctions === junctions;
     // A loop says that it rests on the clock or on an unset variable. What follows a mere branch could not.
-    return shell.depth || !(shell.isClockLast || shell.unset.length > mark) ? truth : undefined;
+    return shell.depth || !(readsClock || shell.unset.length > mark) ? truth : undefined;
   };
 }
 
 export const not = (truth: Truth): Truth => (truth === undefined ? undefined : !truth);
 
-export const all = (truths: Truth[]): Truth =>
+const all = (truths: Truth[]): Truth =>
   truths.includes(false) ? false : truths.includes(undefined) ? undefined : true;
 
 export const any = (truths: Truth[]): Truth => not(all(truths.map(not)));
 
+export function join(shell: Shell, operator: string, truths: Truth[]): Truth {
+  if (truths.filter((truth) => truth !== undefined).length > 1) shell.count.junctions++;
+  return (operator === '&&' || operator === '-a' ? all : any)(truths);
+}
+
 export function isEqual(shell: Shell, left: string, right: string): Truth {
   // In `case` and `[[`, the right side is a pattern.
   if ((left + right).includes(UNKNOWN) || /[*?[]/.test(right)) return undefined;
-  return compare(shell, integerOf(left), 'eq', integerOf(right)) ?? left === right;
+  const asNumbers = compare(shell, integerOf(left), 'eq', integerOf(right));
+  // A counter inside a text has no margin that says when it will match.
+  if (asNumbers === undefined && /\d/.test(left) && /\d/.test(right)) shell.count.unevenSteps++;
+  return asNumbers ?? left === right;
 }
 
 /** `numberOf` reads an operand of `-lt` and the like. */
 export function test(shell: Shell, words: string[], numberOf: (text: string) => number = integerOf): Truth {
-  for (const [joint, join] of [['-o', any] as const, ['-a', all] as const]) {
+  for (const joint of ['-o', '-a']) {
     const at = words.indexOf(joint, 1);
-    if (at > 0) return join([words.slice(0, at), words.slice(at + 1)].map((side) => test(shell, side)));
+    if (at > 0)
+      return join(
+        shell,
+        joint,
+        [words.slice(0, at), words.slice(at + 1)].map((side) => test(shell, side)),
+      );
   }
   const [left = '', operator = '', right = ''] = words;
   if (left === '!') return not(test(shell, words.slice(1)));

@@ -1,7 +1,7 @@
 /** The values of words and of arithmetic. What is not known is `UNKNOWN` in a text, and NaN as a number. */
 import type * as sh from 'unbash';
 import { programOf, UNKNOWN, type Word } from './commands';
-import { all, any, compare, not, type Truth } from './conditions';
+import { compare, join, not, type Truth } from './conditions';
 import { assign, integerOf, readClock, textOf, valueOf, type Shell, type State } from './state';
 
 /** Stands between the elements of an array, and where the shell splits a word. */
@@ -79,7 +79,7 @@ export function onlyCommand(script: sh.ParsedScript | undefined, programs: strin
 export const textsOf = (shell: Shell, state: State, { args }: sh.Command): string[] =>
   args.flatMap((word) => (word.type === 'Word' ? fieldsOf(shell, state, word).map(({ text }) => text) : UNKNOWN));
 
-const DATE = /^(?:(?:-d |--date[= ])(?:now )?\+? ?(\d+) ?(sec|min|hour)(?:ond|ute)?s? )?$/;
+const DATE = /^(?:(?:-u?d |--date[= ])(?:now )?\+? ?(\d+) ?(sec|min|hour)(?:ond|ute)?s? )?$/;
 const SECONDS_IN: Record<string, number> = { sec: 1, min: 60, hour: 3600 };
 
 function outputOf(shell: Shell, state: State, script: sh.ParsedScript | undefined): string {
@@ -87,7 +87,8 @@ function outputOf(shell: Shell, state: State, script: sh.ParsedScript | undefine
   if (!command) {
     // Escaped backticks have positions of their own.
     if (script && !script.errors && script.source === undefined) runApart(shell, state, script.commands);
-    return UNKNOWN;
+    // These are packages, and so no flags.
+    return script && /^\s*go list /.test(shell.text.slice(script.pos, script.end)) ? `./${UNKNOWN}` : UNKNOWN;
   }
   const words = textsOf(shell, state, command);
   if (programOf(command.name?.value) === 'expr') {
@@ -118,9 +119,9 @@ export const truthOf = (shell: Shell, value: number): Truth => compare(shell, va
 function operate(shell: Shell, left: number, operator: string, right: number): number {
   if (ORDERS[operator]) return numberOf(compare(shell, left, ORDERS[operator], right));
   if (operator === '&&' || operator === '||')
-    return numberOf((operator === '&&' ? all : any)([truthOf(shell, left), truthOf(shell, right)]));
+    return numberOf(join(shell, operator, [truthOf(shell, left), truthOf(shell, right)]));
   if (operator === ',') return right;
-  if ((operator === '/' || operator === '%') && !Number.isNaN(left + right)) shell.count.divisions++;
+  if ((operator === '/' || operator === '%') && !Number.isNaN(left + right)) shell.count.unevenSteps++;
   const value = {
     '+': left + right,
     '-': left - right,

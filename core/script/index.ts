@@ -9,4 +9,4 @@ export * from './syntax';
 export * from './taints';
 export * from './told';
 export { namesTimeout } from './timeouts';
-export type { Tool } from './tools';
+export { LONG_DEFAULT, type Tool } from './tools';

@@ -29,8 +29,10 @@ export interface Rounds {
   each?: number;
   /** It ends at a time on the clock. */
   hasDeadline: boolean;
-  /** It can be left early, or sleep less. */
-  isPolling: boolean;
+  /** Its sleeps depend on what its programs do. */
+  varies: boolean;
+  /** A round can end it before its bound does. */
+  hasWayOut: boolean;
   /** Short of `exit`, it always sleeps that long. */
   isFixed: boolean;
   /** It counts with `{1..n}`, under an `sh` that may take that for one word. */
@@ -177,7 +179,7 @@ function play(shell: Shell, loop: Loop, entry: State, items: Items | undefined, 
     played++
   ) {
     const { states } = course;
-    const [mark, { divisions, clockTests }] = [shell.margins.length, shell.count];
+    const [mark, { unevenSteps, clockTests }] = [shell.margins.length, shell.count];
     shell.repeats = repeats + Number(played > 0 && !items);
     const ends = states.flatMap((state) => playRound(shell, loop, state, items?.at(course.count) ?? UNKNOWN));
     const staying = ends.filter(({ jump }) => !jump);
@@ -198,7 +200,7 @@ function play(shell: Shell, loop: Loop, entry: State, items: Items | undefined, 
     if (totalOf(course.states) > totalOf(states)) course.lengths.add(totalOf(course.states) - totalOf(states));
 
     const margins = shell.margins.slice(mark);
-    const isUneven = shell.count.divisions > divisions || (readsClock && (slept + padding) % 1000 > 0);
+    const isUneven = shell.count.unevenSteps > unevenSteps || (readsClock && (slept + padding) % 1000 > 0);
     samples = isUneven ? [] : [...samples.slice(-2), { states: course.states, margins }];
     const left = (items?.count ?? Infinity) - course.count;
     const skipped = !items || items.isRange ? Math.min(roundsAlike(samples), left) : 0;
@@ -241,7 +243,8 @@ export function runLoop(shell: Shell, loop: Loop, entry: State, mayWait: boolean
           allowed: hasDeadline ? 0 : end.allowed - entry.allowed,
           each: lengths.size === 1 ? [...lengths][0] : undefined,
           hasDeadline,
-          isPolling: early.length > 0 || varies,
+          varies,
+          hasWayOut: early.length > 0 || hasDeadline,
           isFixed: early.every(({ jump }) => jump?.kind === 'exit') && !varies,
           needsBash: has('bashisms'),
         }

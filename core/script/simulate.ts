@@ -2,7 +2,7 @@
 import type * as sh from 'unbash';
 import { DECLARES, runAssignment, runBuiltin, runDeclaration } from './builtins';
 import { UNKNOWN, type Word } from './commands';
-import { all, any, beginTest, isEqual, not, test, type Truth } from './conditions';
+import { any, beginTest, isEqual, join, not, test, type Truth } from './conditions';
 import { calculate, expand, fieldsOf, operandOf, runApart, truthOf } from './expand';
 import { runLoop, type Loop, type Rounds } from './loops';
 import { forget, jumped, merge, settle, where, type Environment, type Shell, type State } from './state';
@@ -53,7 +53,7 @@ export function simulate(
     volatile: new Set(),
     timed: new Set(),
     margins: [],
-    count: { clockReads: 0, clockTests: 0, divisions: 0, unknownSleeps: 0, choices: 0, bashisms: 0 },
+    count: { clockReads: 0, clockTests: 0, junctions: 0, unevenSteps: 0, unknownSleeps: 0, choices: 0, bashisms: 0 },
     functions: new Map(),
     called: new Set(),
     frames: new Map(),
@@ -70,9 +70,21 @@ export function simulate(
       call(shell, definition, { ...start, isLost: true }, undefined);
 }
 
+const AWAITS = /^wait( "?\$\{?!\}?"?)?[\s;]*$/;
+
 function runList(shell: Simulation, nodes: readonly Node[], start: State): State[] {
   let states = [start];
-  for (const node of nodes) {
+  for (const [index, written] of nodes.entries()) {
+    // `sleep 5 & wait $!` is a pause that a signal can end.
+    const next = nodes[index + 1];
+    const isAwaited =
+      written.type === 'Statement' &&
+      written.background &&
+      written.command.type === 'Command' &&
+      written.command.name?.text === 'sleep' &&
+      next &&
+      AWAITS.test(shell.text.slice(next.pos, next.end));
+    const node = isAwaited ? written.command : written;
     for (const state of states) if (!state.jump) state.status = undefined;
     states = settle(shell, states).flatMap((state) => (state.jump ? state : runNode(shell, node, state)));
   }
@@ -206,7 +218,11 @@ function testOf(shell: Shell, state: State, node: sh.TestExpression): Truth {
       return test(shell, words, (text) => operandOf(shell, state, text));
     }
     case 'TestLogical':
-      return (node.operator === '&&' ? all : any)(node.operands.map((operand) => testOf(shell, state, operand)));
+      return join(
+        shell,
+        node.operator,
+        node.operands.map((operand) => testOf(shell, state, operand)),
+      );
     case 'TestNot':
       return node.negations.reduce<Truth>(not, testOf(shell, state, node.operand));
     default:
@@ -233,8 +249,11 @@ function runCommand(shell: Simulation, command: sh.Command, state: State): State
   const decide = beginTest(shell);
   const words = [command.name, ...command.args].flatMap((word): Word[] => {
     const before = shell.count.clockReads;
+    const hasJitter = command.name!.text === 'sleep' && /^[^-/]*RANDOM[^-/]*$/.test(word.text);
     const fields =
-      word.type === 'Word' ? fieldsOf(shell, state, word) : [{ text: word.text, pos: word.pos, end: word.end }];
+      word.type === 'Word'
+        ? fieldsOf(shell, hasJitter ? { ...state, isLucky: true } : state, word)
+        : [{ text: word.text, pos: word.pos, end: word.end }];
     // Our clock leaves out the time that programs take, so it is good only for telling when a loop ends.
     return isTest || shell.count.clockReads === before ? fields : fields.map((field) => ({ ...field, text: UNKNOWN }));
   });
@@ -243,6 +262,11 @@ function runCommand(shell: Simulation, command: sh.Command, state: State): State
   const name = words[0]?.text ?? ':';
   const definition = shell.functions.get(name);
   if (definition) return call(shell, definition, state, words.slice(1), assignments);
+  if (name === 'trap')
+    noteTrap(
+      shell,
+      words.slice(1).map(({ text }) => text),
+    );
   if (runBuiltin(shell, state, command, /^(command|builtin)$/.test(name) ? words.slice(1) : words))
     return [isTest ? { ...state, status: decide(state.status) } : state];
   // It may be any of the script's functions, and a parameter or a template's tag may stand for any text.
@@ -264,6 +288,14 @@ function runCommand(shell: Simulation, command: sh.Command, state: State): State
   const jump = name === 'exec' && words.length > 1 ? ({ kind: 'exit', levels: 0, by: command } as const) : undefined;
   const status = sleeps ? true : undefined;
   return [{ ...state, clock: state.clock + (sleeps || 0), allowed: state.allowed + allowed, status, jump }];
+}
+
+/** What a trap sets, by itself or in a function, can change at any moment. One on EXIT comes too late for that. */
+function noteTrap({ text, functions, volatile }: Simulation, [action = '', ...signals]: string[]): void {
+  if (signals.every((signal) => signal === 'EXIT' || signal === '0')) return;
+  const bodies = action.split(/[^\w-]+/).flatMap((word) => functions.get(word) ?? []);
+  const code = [action, ...bodies.map(({ pos, end }) => text.slice(pos, end))].join(' ');
+  for (const [, variable] of code.matchAll(/(?<!\w)(\w+)\+?=/g)) volatile.add(variable!);
 }
 
 /** A shell that it starts reads the exported variables for itself. */

@@ -16,6 +16,8 @@ export interface State {
   variables: ReadonlyMap<string, string>;
   /** `source` or `eval` may have set any variable. */
   isLost?: boolean;
+  /** RANDOM gives zero, for the least length of a pause with jitter. */
+  isLucky?: boolean;
   /** `$1` and on. */
   args?: Word[];
   /** The time slept, and the time that commands were allowed by their own timeouts. */
@@ -49,8 +51,11 @@ export interface Shell {
   /** Each comparison of two numbers that was made in a loop, as their difference. */
   margins: number[];
   /** How often each has happened. A loop compares them before and after. */
-  count: Record<'clockReads' | 'clockTests' | 'divisions' | 'unknownSleeps' | 'choices' | 'bashisms', number>;
-  /** The last test whose outcome was known looked at the clock. */
+  count: Record<
+    'clockReads' | 'clockTests' | 'junctions' | 'unevenSteps' | 'unknownSleeps' | 'choices' | 'bashisms',
+    number
+  >;
+  /** The last test whose outcome was known looked at the clock, and at nothing else that is known. */
   isClockLast?: boolean;
 }
 
@@ -68,7 +73,8 @@ export function valueOf(shell: Shell, state: State, name: string): string | unde
   if (name === '#' && state.args?.every(({ text }) => !text.includes(UNKNOWN))) return String(state.args.length);
   if (name === 'EPOCHSECONDS') return readClock(shell, state);
   if (name === 'SECONDS') return readClock(shell, state, Number(state.variables.get(name) ?? 0));
-  if (!/^[a-z_]/i.test(name) || name === 'RANDOM' || shell.volatile.has(name)) return UNKNOWN;
+  if (name === 'RANDOM') return state.isLucky ? '0' : UNKNOWN;
+  if (!/^[a-z_]/i.test(name) || shell.volatile.has(name)) return UNKNOWN;
   if (shell.timed.has(name)) shell.count.clockReads++;
   if (shell.assumed.has(name)) shell.unset.push(shell.assumed.get(name)!);
   const { values, open } = shell.env;

@@ -68,7 +68,11 @@ function retriesOf({ retries, unit }: Tool, name: string, words: Word[]): Timeou
 const ONLY_HANDLES = /^(echo|printf|log\w*|info|warn\w*|die|grep|sed|awk|yq|jq|cat)$/;
 /** These set a timeout for something that they leave behind. */
 const LEAVES_BEHIND =
-  /^(gcloud .*\bdeploy|(kubectl|oc) (create|run)|\S+ (\S+ )?(config|configure|set|patch|annotate|label))( |$)| (-d|--detach|--async|--no-wait)( |$)/;
+  /^(gcloud .*\bdeploy|(kubectl|oc) (create|run)|\S+ (\S+ )?(config|configure|set|patch|annotate|label))( |$)| (-d|--detach)( |$)/;
+const DOES_NOT_WAIT = /^--(async|no-wait|export|help)(=true)?$/;
+
+/** Such as `go run …/ginkgo` and `python -m pytest`. */
+const LAUNCHER = /^(go (run|tool)|python[\d.]* -m)$/;
 
 function guess(name: string, words: Word[], settings: Word[]): Timeout | undefined {
   const program = programOf(words[0]!.text);
@@ -88,12 +92,16 @@ function guess(name: string, words: Word[], settings: Word[]): Timeout | undefin
 
 /** `settings` are the `NAME=value` words before the program. `isSet` says whether a variable may be set. */
 export function timeoutOf(
-  words: Word[],
+  all: Word[],
   settings: Word[],
   added: Tool[],
   isSet: (variable: string) => boolean,
 ): Timeout | undefined {
+  const isLaunched =
+    all.length > 2 && LAUNCHER.test(`${programOf(all[0]!.text)} ${all[1]!.text}`) && !all[2]!.text.startsWith('-');
+  const words = isLaunched ? all.slice(2) : all;
   const texts = words.map(({ text }) => text);
+  if (texts.some((text) => DOES_NOT_WAIT.test(text))) return undefined;
   const tool = toolOf(texts, added);
   const program = programOf(texts[0]).replaceAll(UNKNOWN, '…');
   if (!tool) return guess(program, words, settings);

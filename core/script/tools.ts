@@ -22,6 +22,9 @@ export interface Tool {
   isRemote?: boolean;
 }
 
+/** A shorter default counts only where nothing slow is done besides: else the time is likelier meant for that. */
+export const LONG_DEFAULT = 10n * MINUTE;
+
 const timeout = ['--timeout'];
 
 const each = (program: string, verbs: string[], rest: Omit<Tool, 'command'>): Tool[] =>
@@ -44,7 +47,7 @@ export const TOOLS: Tool[] = [
     command: 'go test',
     flags: ['-timeout', '--timeout', '-test.timeout', '--test.timeout'],
     default: 10n * MINUTE,
-    unless: / --?(c|n|list|fuzz|bench|short)\b/,
+    unless: / --?(c|n|h|list|fuzz|bench|short)\b/,
     variable: 'GOFLAGS',
   },
   {
@@ -84,7 +87,7 @@ export const TOOLS: Tool[] = [
   { command: 'wait-for-it', flags: ['--timeout', '-t'], unit: SECOND },
 ];
 
-const nameOf = (program: string | undefined): string => programOf(program).replace(/\.sh$/, '');
+const nameOf = (program: string | undefined): string => programOf(program).replace(/\.sh$|@.*/, '');
 
 function isRunOf({ command }: Tool, texts: string[]): boolean {
   const [program, ...verbs] = command.split(' ');

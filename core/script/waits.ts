@@ -1,6 +1,6 @@
 /** The sleeps, loops and timeouts of a script whose parameters are filled in. Places are offsets into that text. */
 import type * as sh from 'unbash';
-import { code, MAX_DURATION, MINUTE, plural, time, type Nanos } from '../base';
+import { code, MAX_DURATION, plural, time, type Nanos } from '../base';
 import { min } from '../budget';
 import { parseCommandDuration, programOf, unwrap, type Word } from './commands';
 import { reachCommands, type Certainty } from './flow';
@@ -9,7 +9,7 @@ import { exitsOnError, inlineScript, shellOptions, type ParseShell } from './she
 import { simulate, type Start } from './simulate';
 import type { Environment } from './state';
 import { timeoutOf } from './timeouts';
-import { mayWait, type Tool } from './tools';
+import { LONG_DEFAULT, mayWait, type Tool } from './tools';
 import type { Node } from './tree';
 
 export interface Wait {
@@ -131,8 +131,7 @@ export function waitsOfCommand(setting: Setting, all: Word[], environment: () =>
   return [{ ...common, kind: 'ceiling', label, firm: 0n, certainty: 'maybe' }];
 }
 
-/** A shorter default counts only in a script that does nothing slow besides: else its time is for the other work. */
-const LONG_DEFAULT = 10n * MINUTE;
+/** Programs that take no time to speak of, unless they wait. */
 const QUICK = /^(kubectl|oc|helm|cat|tee|rm|cp|mv|ls|cd|mkdir|date|grep|sed|jq|yq|envsubst)$/;
 
 export function waitsOfScript(
@@ -199,12 +198,12 @@ export function waitsOfScript(
 function waitOfLoop(
   text: string,
   loop: Loop,
-  { count, slept, allowed, each, hasDeadline, isPolling, isFixed, needsBash }: Rounds,
+  { count, slept, allowed, each, hasDeadline, hasWayOut, varies, isFixed, needsBash }: Rounds,
   reach: { start: Certainty; end: Certainty },
 ): Wait | undefined {
   const isFloor = isFixed && !needsBash && reach.end !== 'maybe' && slept > 0;
   const length = isFloor ? slept : slept + allowed;
-  if (!length || !Number.isSafeInteger(length) || (!isFloor && !isPolling && !needsBash)) return undefined;
+  if (!length || !Number.isSafeInteger(length) || (!isFloor && !hasWayOut && !varies && !needsBash)) return undefined;
   const nanos = (milliseconds: number): Nanos => min(BigInt(milliseconds) * MILLISECOND, MAX_DURATION);
   const [head = '', keyword = ''] =
     /^([a-z]+).*?(?=\s*;\s*do\b|\s*$)/m.exec(text.slice(loop.pos, loop.pos + 200)) ?? [];
@@ -217,7 +216,8 @@ function waitOfLoop(
     name: `${keyword} loop`,
     label: `the longest wait of the ${code(keyword)} loop`,
     detail: hasDeadline ? 'by its deadline' : needsBash ? `${sum}, if \`sh\` is bash` : sum,
-    firm: needsBash ? 0n : allowed ? nanos(slept) : undefined,
-    certainty: allowed ? 'maybe' : reach.start,
+    // With no way out it waits for no one thing, and its pauses are ceilings that add up.
+    firm: needsBash || !hasWayOut ? 0n : allowed ? nanos(slept) : undefined,
+    certainty: allowed || !hasWayOut ? 'maybe' : reach.start,
   };
 }

@@ -1,6 +1,8 @@
 // Loops, variables and tools in scripts, as findings, hovers, hints and the timeline show them.
+import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import * as core from '../../core';
+import { TOOLS } from '../../core/script/tools';
 import {
   argo,
   call,
@@ -48,6 +50,11 @@ describe('a loop', () => {
     'd=1; for n in $(seq 12); do push && break; sleep $d; d=$((d * 2)); done',
     "timeout 20m sh -c 'until ready; do sleep 5; done'",
     "export N=90; bash -c 'for n in $(seq $N); do ready && break; sleep 20; done'",
+    'for n in $(seq 90); do ready && break; sleep $((20 + RANDOM % 5)); done',
+    'for n in $(seq 90); do ready && break; sleep 20 & wait $!; done',
+    'end=$(date -ud "30 minute" +%s); until ready; do [ $(date +%s) -gt $end ] && exit 1; done',
+    'for n in $(seq 1800); do s=$(state); [[ $s == Run* ]] && break; ((n % 60)) || echo "$((n / 60))m"; sleep 1; done',
+    'curl --retry 90 --retry-delay 20 x',
     'for n in $(seq 999999999); do ready && break; sleep 1; done',
   ])('is a ceiling in %j', (script) => expect(judge(script)).toEqual(WARNING));
 
@@ -63,6 +70,11 @@ describe('a loop', () => {
     'n=0; while [ $n -lt 90 ]; do n=$(count); sleep 20; done',
     'n=0; while [ $n -lt 90 ]; do alive && n=0; n=$((n+1)); sleep 20; done',
     'for n in $(seq 90); do sleep 20; break; done',
+    'for n in $(seq 90); do sleep 20; [ $SECONDS -gt 100 ] && break; done',
+    'for n in $(seq 90); do sleep 20; [ try$n = try9 ] && break; done',
+    'n=0; while ((n++ < 3000 && SECONDS < 9000)); do ready && break; sleep 0.1; done',
+    'd=60; for x in $LIST; do timeout $d make; d=$((d * 4)); done',
+    'curl --retry 90 --retry-delay 20 --retry-max-time 60 x',
     'sleep() { :; }; for n in $(seq 90); do ready && break; sleep 20; done',
   ])('is not reported in %j', (script) => expect(judge(script)).toEqual([]));
 
@@ -71,8 +83,10 @@ describe('a loop', () => {
     expect(judge('if x; then for n in $(seq 90); do sleep 20; done; fi')).toEqual([]);
   });
 
-  it('is only an info where it rests on the timeouts of its commands, or on `sh` being bash', () => {
+  it('is only an info where ceilings inside it add up, or it rests on `sh` being bash', () => {
     expect(judge('for n in 1 2 3; do timeout 5m push && break; sleep 5; done')).toEqual(INFO);
+    expect(judge('for n in $(seq 90); do push $n || sleep 20; done')).toEqual(INFO);
+    expect(judge('for s in a b c; do for n in $(seq 15); do up $s && break; sleep 20; done; done')).toEqual(INFO);
     expect(verdicts(lint(taskRun({ script: 'for n in {1..90}; do sleep 20; done' })))).toEqual(INFO);
   });
 
@@ -99,6 +113,8 @@ describe('a value', () => {
     'readonly M=15; S=$((M * 60)); sleep "${S}s"',
     'T=5; T=900; sleep $T',
     'T=900; (T=5); sleep $T',
+    'T=""; if [ -z "$T" ]; then T=900; fi; sleep $T',
+    'M=slow; case $M in fast) T=5;; slow) T=900;; esac; sleep $T',
     'sh -c "sleep 900"',
     `T=900 bash -c 'sh -c "sleep $T"'`,
   ])('is followed in %j', (script) => expect(judge(script)).toEqual(ERROR));
@@ -113,6 +129,10 @@ describe('a value', () => {
     'T=900; f() { T=5; }; f; timeout $T make',
     'T=900; for x in $LIST; do T=5; done; timeout $T make',
     'T=900; unset T; timeout $T make',
+    'f() { T=5; }; trap f USR1; T=900; make; sleep $T',
+    'T=5; [ "${MODE:-slow}" = slow ] && T=900; sleep $T',
+    'T=5; [ $SECONDS -lt 60 ] && T=900; sleep $T',
+    'T=900; if [ $T -le 600 ]; then timeout $T make; fi',
     'T=900; : $((T = 5)); timeout $T make',
     'T=900; printf -v T %s 5; timeout $T make',
     "T=900; sh -c 'sleep $T'",
@@ -225,6 +245,11 @@ describe('a tool', () => {
     'cosign sign -t 30m x',
     'skopeo --command-timeout 30m copy a b',
     'kind create cluster --wait 30m',
+    'kn service create x --wait-timeout 1800',
+    'docker compose -f x up -d --wait --wait-timeout 1800',
+    'python3 -m pytest --timeout=1800',
+    'curl --retry 9 --retry-max-time 1800 x',
+    'go run github.com/onsi/ginkgo/v2/ginkgo@latest --timeout 30m',
     './wait-for-it.sh db:5432 -t 1800',
     'ARGS=(--timeout 30m); helm upgrade x y "${ARGS[@]}"',
   ])('is known in %j', (script) => expect(judge(script)).toEqual(WARNING));
@@ -245,11 +270,13 @@ describe('a tool', () => {
     'git config http.timeout 2h',
     'kubectl create job x --image=y -- acme --timeout=2h',
     'helm template x y --timeout 2h',
+    'flux create helmrelease x --timeout 2h --export',
     'kubectl wait x --timeout=2h --timeout=1m',
   ])('does not wait in %j', (script) => expect(judge(script)).toEqual([]));
 
   it.each([
     'go test ./...',
+    'go test $(go list ./... | grep -v x)',
     'make\nginkgo -r',
     'kubectl apply -f x; kubectl wait x --for=y',
     'helm upgrade x y --wait',
@@ -272,7 +299,19 @@ describe('a tool', () => {
 
   it('has no default that matters under a timeout that is near it, or not written', () => {
     expect(judge('go test ./...', 15)).toEqual([]);
+    expect(judge('helm upgrade x y --wait', 10)).toEqual([]);
     expect(lint(run(undefined, [task('a', 'go test ./...')]))).toEqual([]);
+  });
+
+  it('from the table is seen with each of its flags, and stands in the manual', () => {
+    const manual = readFileSync('docs/scripts.md', 'utf8');
+    for (const { command, flags, needs = [] } of TOOLS.filter((tool) => tool.flags.length)) {
+      expect(manual).toContain(`\`${command.split(/ |-compose/)[0]}`);
+      for (const flag of flags) {
+        const script = [command, flag, '30m', ...needs].join(' ');
+        expect(lint(taskRun({ script })), script).toMatchObject([{ rule: 'unreachable-timeout' }]);
+      }
+    }
   });
 
   it("of the team's own is read from the configuration", () => {
