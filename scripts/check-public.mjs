@@ -7,11 +7,12 @@ import { join, resolve } from 'node:path';
 const MOST = { invalid: 0.08, flagged: 0.05 };
 const INVALID = ['unknown-field', 'invalid-value', 'unknown-reference', 'missing-input'];
 const KNOWN_FAULTS = [
-  ['.tekton/odh-base-image-cuda-13-0-py312-c9s-pull-request.yaml', 'unreachable-timeout'],
-  ['.tekton/odh-base-image-cuda-13-0-py312-c9s-push.yaml', 'unreachable-timeout'],
-  ['automation/e2e-pipelines/test-files/windows11-installer-pipelinerun.yaml', 'unreachable-timeout'],
-  ['release/pipelines/windows-efi-installer/pipelineruns/pipelineruns.yaml', 'misplaced-field'],
-  ['.tekton/pull-request.yaml', 'unreachable-timeout'],
+  // Other runs leave room for the task, so this one's budget counts as a choice.
+  ['.tekton/odh-base-image-cuda-13-0-py312-c9s-pull-request.yaml', 'unreachable-timeout', 'info'],
+  ['.tekton/odh-base-image-cuda-13-0-py312-c9s-push.yaml', 'unreachable-timeout', 'warning'],
+  ['automation/e2e-pipelines/test-files/windows11-installer-pipelinerun.yaml', 'unreachable-timeout', 'warning'],
+  ['release/pipelines/windows-efi-installer/pipelineruns/pipelineruns.yaml', 'misplaced-field', 'error'],
+  ['.tekton/pull-request.yaml', 'unreachable-timeout', 'warning'],
 ];
 
 const folder = process.argv[2];
@@ -31,7 +32,7 @@ const reports = repositories.map(({ name }) => {
   const count = (severity) => findings.filter((found) => found.severity === severity).length;
   return {
     name,
-    loud,
+    findings,
     row: {
       files,
       invalid: filesOf(loud.filter(isInvalid)),
@@ -45,10 +46,12 @@ const reports = repositories.map(({ name }) => {
 console.table(Object.fromEntries(reports.map(({ name, row }) => [name, row])));
 
 const total = (key) => reports.reduce((sum, { row }) => sum + row[key], 0);
-const loud = reports.flatMap((report) => report.loud);
+const all = reports.flatMap(({ findings }) => findings);
+const isFound = ([file, rule, severity]) =>
+  all.some((one) => one.file === file && one.rule === rule && one.severity === severity);
 const problems = [
-  ...KNOWN_FAULTS.filter(([file, rule]) => !loud.some((found) => found.file === file && found.rule === rule)).map(
-    ([file, rule]) => `${rule} was not found in ${file}.`,
+  ...KNOWN_FAULTS.filter((fault) => !isFound(fault)).map(
+    ([file, rule, severity]) => `${file} has no ${severity} of ${rule}.`,
   ),
   ...Object.entries(MOST)
     .filter(([key, share]) => total(key) > share * total('files'))

@@ -155,6 +155,7 @@ describe('for CI', () => {
     validate(sarif);
     expect(validate.errors).toBeNull();
     expect(sarif.runs[0].results).toMatchObject([
+      { ruleId: 'invalid-value', message: { text: expect.stringContaining('\\[y\\]') } },
       {
         ruleId: 'retries-overrun',
         message: { text: expect.stringContaining('\\[y\\]') },
@@ -163,10 +164,10 @@ describe('for CI', () => {
     ]);
   });
 
-  it('writes one GitHub annotation for one finding, whatever the names', () => {
+  it('writes one GitHub annotation for each finding, whatever the names', () => {
     const { stdout } = headroom(temporaryFolder(hostile), ['lint', '--format', 'github']);
     expect(stdout).toMatch(
-      /^::warning file=a%2Cb%3A 100%25.yaml,line=14,endLine=14,col=18,endColumn=19,title=retries-overrun::[^\n]*\n$/,
+      /^::error [^\n]*\n::warning file=a%2Cb%3A 100%25.yaml,line=14,endLine=14,col=18,endColumn=19,title=retries-overrun::[^\n]*\n$/,
     );
     for (const command of ['lint', 'explain'])
       expect(headroom(temporaryFolder(hostile), [command, '.']).stdout).not.toMatch(/^\s*::|[^\P{Cc}\n]/mu);

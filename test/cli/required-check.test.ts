@@ -70,7 +70,7 @@ describe('a baseline', () => {
 
   it('keeps the entries of files that were not checked', () => {
     const { folder } = accepted();
-    writeFileSync(join(folder, 'b.yaml'), toYaml(tekton('Task', {})));
+    writeFileSync(join(folder, 'b.yaml'), toYaml(tekton('Task', task('a').taskSpec)));
     headroom(folder, ['lint', 'b.yaml', '--write-baseline', 'known.json']);
     const { findings } = JSON.parse(readFileSync(join(folder, 'known.json'), 'utf8'));
     expect(findings.map(({ file }) => file)).toEqual(['ci/ci.yaml', 'run.yaml']);

@@ -38,7 +38,7 @@ const repository = (files: object) => {
 it('counts what it could not judge, and lists it on request', () => {
   const folder = repository({
     'ci.yaml': [pipeline({ name: 'wait' }, { name: 'absent' }, REFS.hub), slow('true')],
-    'chart.yaml': `${toYaml(tekton('Task', { steps: [] }))}{{- if .Values.more }}\n  description: more\n{{- end }}\n`,
+    'chart.yaml': `${toYaml(tekton('Task', { steps: [{ image: 'busybox' }] }))}{{- if .Values.more }}\n  description: more\n{{- end }}\n`,
   });
   expect(headroom(folder, ['lint']).stdout).toBe(
     'No findings in 2 files. Not checked: 2 of 3 references to definitions, and all or part of 1 file (see --list-unchecked).\n',
