@@ -1,7 +1,7 @@
 // Settings that are written and cannot act.
 import { describe, expect, it } from 'vitest';
 import type { Project } from '../../core';
-import { argo, FILE, findingsIn, lint, pod, projectOf, run, settingsOf, task } from '../support/project';
+import { argo, call, FILE, findingsIn, lint, pod, projectOf, run, settingsOf, task } from '../support/project';
 import { toYaml, verdicts, workflow } from '../support/project';
 
 describe('a file that a template wraps', () => {
@@ -43,6 +43,17 @@ describe('`templateRef`', () => {
     ['a shorter deadline', lender(long), caller(short), ['warning unreachable-timeout']],
     ['no deadline', lender(long), caller({}), ['info ineffective-setting']],
     ['as long a deadline', lender(long), caller(long), []],
+    [
+      'the one template that calls the rest',
+      argo(
+        'WorkflowTemplate',
+        { ...long, templates: [pod('make'), { name: 'build', steps: [[call('make')]] }] },
+        'lib',
+      ),
+      caller(short),
+      ['warning unreachable-timeout'],
+    ],
+    ['one of two that call nothing', lender({ ...long, entrypoint: undefined }), caller(short), []],
     ['a helper', lender(long), caller(short, 'notify'), []],
     ['a timeout that fits', lender(long, { timeout: '1m' }), caller(short), []],
     ['retries left behind', lender({ retryStrategy: { limit: 2 } }), caller({}), ['info ineffective-setting']],

@@ -1,6 +1,7 @@
 /** `templateRef` borrows a template, and leaves behind all that the `spec` around it says. */
 import { clocksInside, isKnown, lineage, tightest, timeLeft, type Placement, type Work } from '../../budget';
 import { code, finding, knownValue, stateLimit, time, type Finding } from '../../model';
+import { outermost } from './callers';
 import type { ArgoResource, Template } from './model';
 
 /** What the lender's `spec` says about `work`, and the borrower does not make up for. */
@@ -12,7 +13,8 @@ export function leftBehind({ title, spec }: ArgoResource, template: Template, wo
     amount,
   });
   // A deadline for a whole workflow says nothing about one of its helpers.
-  const isWhole = entrypoint ? entrypoint.name === template.name : templates.length === 1;
+  const tops = entrypoint ? [entrypoint] : deadline ? outermost(templates) : [];
+  const isWhole = tops.length === 1 && tops[0]!.name === template.name;
   if (isWhole && deadline && knownValue(deadline)) return ignored(deadline.name, deadline.span, knownValue(deadline));
   if (!work.isPod) return undefined;
   const timeout = defaults.timeout ?? defaults.deadline;

@@ -18,6 +18,18 @@ function invocationsIn({ body }: Template): Invocation[] {
   ]);
 }
 
+/** Those of the templates that none of the others calls. */
+export function outermost(templates: Template[]): Template[] {
+  const called = new Set(
+    templates.flatMap((caller) =>
+      invocationsIn(caller).flatMap(({ template, reference }) =>
+        reference || template?.name === caller.name ? [] : template?.name,
+      ),
+    ),
+  );
+  return templates.filter(({ name }) => !called.has(name));
+}
+
 /** For each call of the entrypoint among the files: whether it has its own value for a parameter. */
 function callsOf(others: Others, subject: ArgoResource, entry: Template): ((name: string) => boolean)[] {
   return others.tagged<ArgoResource>(tagOf(subject.kind, subject.name)).flatMap((caller) => {

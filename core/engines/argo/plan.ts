@@ -12,7 +12,7 @@ import {
 } from '../../model';
 import { toldLimits } from '../../script';
 import type { Span } from '../../yaml';
-import { overriddenByCallers } from './callers';
+import { outermost, overriddenByCallers } from './callers';
 import { checkReplace, scheduled } from './cron';
 import { adopt } from './defaults';
 import { checkGraph } from './graph';
@@ -165,12 +165,7 @@ function planLibrary(
     built: new Map(),
     calling: new Set(),
   };
-  const called = new Set(
-    templates
-      .flatMap(({ body }) => (body.type === 'steps' ? body.groups.flat() : body.type === 'dag' ? body.tasks : []))
-      .map(({ template, reference }) => !reference && template?.name),
-  );
-  const callersFirst = templates.toSorted((a, b) => Number(called.has(a.name)) - Number(called.has(b.name)));
+  const callersFirst = [...outermost(templates), ...templates];
   const parts = callersFirst.flatMap((template): Part[] => {
     if (run.built.has(template)) return [];
     const { work } = build(run, home, template, new Map([...template.inputs.keys()].map((name) => [name, undefined])));
