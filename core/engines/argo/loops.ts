@@ -9,10 +9,7 @@ export interface Items {
   variables?: Params[];
 }
 
-export function itemsOf(
-  loop: Loop & { format?: string },
-  fill: (text: string | undefined) => string | undefined,
-): Items {
+export function itemsOf(loop: Loop, fill: (text: string | undefined) => string | undefined): Items {
   switch (loop.over) {
     case 'items':
       return listed(loop.items);

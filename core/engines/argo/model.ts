@@ -127,7 +127,7 @@ export interface Invocation {
 export type Loop =
   /** Each item as its `item` and `item.KEY` variables. */
   | { over: 'items'; items: Params[] }
-  | { over: 'sequence'; count?: string; start?: string; end?: string }
+  | { over: 'sequence'; count?: string; start?: string; end?: string; format?: string }
   | { over: 'json'; text: string }
   | { over: 'unknown' };
 

@@ -95,7 +95,7 @@ function readLoop(call: Mapping): Loop | undefined {
       count: textAt(sequence, 'count'),
       start: textAt(sequence, 'start'),
       end: textAt(sequence, 'end'),
-      ...{ format: textAt(sequence, 'format') },
+      format: textAt(sequence, 'format'),
     };
   if (json?.kind === 'scalar') return { over: 'json', text: json.text };
   return (items ?? sequence ?? json) && { over: 'unknown' };

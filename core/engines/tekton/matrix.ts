@@ -1,4 +1,5 @@
 /** A matrix is one TaskRun for each combination, all at once and each with the whole timeout. The longest stands for all. */
+import { isAlike } from '../../base';
 import { compare, derive, isKnown, max, type Derived, type Work } from '../../budget';
 import { code, formatList } from '../../model';
 import { asScalar, get, mappingsAt, textAt, type Node } from '../../yaml';
@@ -44,12 +45,30 @@ const total = ({ work, parts }: Derived): bigint =>
     (work.wait ?? 0n) + (isKnown(work.limit?.amount) ? work.limit.amount : 0n),
   );
 
+/** Few enough to try first, with each value in at least one of them. */
+function covering(combinations: Params[]): Params[] {
+  const seen = new Set<string>();
+  const unseen = (values: Params): string[] =>
+    [...values].map((pair) => pair.join('=')).filter((key) => !seen.has(key));
+  // Those whose values are all new come first, as they cover the most.
+  return [(values: Params) => values.size, () => 1].flatMap((least) =>
+    combinations.filter((values) => {
+      const keys = unseen(values);
+      if (keys.length < least(values)) return false;
+      for (const key of keys) seen.add(key);
+      return true;
+    }),
+  );
+}
+
 /** One that cannot finish comes before one that only may not. */
 export function longestCombination(
   task: Work,
   combinations: Params[],
   partsOf: (values: Params) => Work['parts'],
 ): Work {
+  // Most matrices have no bearing on time.
+  if (covering(combinations).every((values) => isAlike(partsOf(values), task.parts))) return task;
   const limit = task.limit?.amount;
   const measure = (work: Work): { overrun: bigint; length: bigint } => {
     const node = derive(work);
