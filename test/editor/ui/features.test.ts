@@ -1,7 +1,7 @@
 import { cpSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { run, task, toYaml } from '../../support/project';
+import { run, task, tekton, toYaml } from '../../support/project';
 import { describeEditor } from './support';
 
 const HOSTILE = ['<img src=x>', '[a](command:x)'];
@@ -119,6 +119,37 @@ describeEditor('seeing and mending a budget', { viewport: { width: 1500, height:
     await page.keyboard.press('End');
     await page.keyboard.press('F12');
     await page.locator('.editor-group-container.active .tab.active', { hasText: 'ship-pipeline.yaml' }).waitFor();
+  });
+
+  it('completes and renames a parameter, and opens the page of a finding', async () => {
+    const { page } = editor();
+    const steps = [{ name: 'build', image: 'busybox', script: 'make $(params.target) $(params.tagret)' }];
+    write('names.yaml', tekton('Task', { params: [{ name: 'target' }, { name: 'jobs' }], steps }));
+    await editor().open('names.yaml', 12);
+    await page.keyboard.press('End');
+    await page.keyboard.type(' $(params.j');
+    await page.keyboard.press('Control+Space');
+    await page.locator('.suggest-widget .monaco-list-row.focused', { hasText: 'jobs' }).waitFor();
+    await editor().screenshot('complete-name');
+    await page.keyboard.press('Escape');
+    await editor().command('File: Revert File');
+
+    await editor().open('names.yaml', 7);
+    await page.keyboard.press('End');
+    await page.keyboard.press('F2');
+    await page.locator('.rename-input').fill('goal');
+    await page.keyboard.press('Enter');
+    await editor()
+      .line(/make\s\$\(params\.goal\)/)
+      .waitFor();
+
+    const hover = await editor().hoverSquiggle('error');
+    await hover.locator('.code-link').click();
+    await expect
+      .poll(() => editor().webview.getByRole('heading', { name: 'unknown-reference' }).boundingBox())
+      .toMatchObject({ y: expect.toSatisfy((y) => y < 300) });
+    await editor().screenshot('rule-page');
+    await editor().command('View: Close All Editors');
   });
 
   it('colours a duration apart from other text', async () => {
