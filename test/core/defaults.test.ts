@@ -170,9 +170,8 @@ describe('a workspace that is not bound', () => {
   const file = tekton('TaskRun', { taskSpec: spec });
   const binding = configMap({ 'default-task-run-workspace-binding': 'emptyDir: {}' });
 
-  it('is an error only if the cluster is known to have no default', () => {
-    expect(verdicts(lint(file))).toEqual(['warning missing-input']);
-    expect(verdicts(lint(file, config({ defaultWorkspace: false }).settings))).toEqual(['error missing-input']);
+  it('is an error unless the cluster is known to have a default', () => {
+    expect(verdicts(lint(file))).toEqual(['error missing-input']);
     expect(lint(file, config({ defaultWorkspace: true }).settings)).toEqual([]);
     expect(inRepository({ 'cm.yaml': binding, 'run.yaml': file })).toEqual([]);
   });

@@ -4,7 +4,7 @@ import { checks, objectsOf } from '../support/tekton-checks';
 
 test.each(checks())('$name', (check) => {
   // The cluster that gave the verdicts had no default workspace.
-  const found = lint(objectsOf(check), { defaultWorkspace: false }).filter(({ severity }) => severity !== 'info');
+  const found = lint(objectsOf(check)).filter(({ severity }) => severity !== 'info');
   const marked = found.map(({ severity, text }) => [severity, text.replace(/^"|"$/g, '')]);
   expect(marked.slice(0, 1)).toEqual(check.at ? [['error', check.at]] : check.warns ? [['warning', check.warns]] : []);
   expect(check.at !== undefined).toBe(/^(refused|failed)/.test(check.verdict));

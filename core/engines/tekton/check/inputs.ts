@@ -15,8 +15,6 @@ export interface Callee {
 }
 
 const FAILS = 'so the run fails';
-const UNLESS_BOUND = ' unless the cluster has a `default-task-run-workspace-binding`';
-const CONFIRM_BOUND = ', or set `defaultWorkspace` to say whether it has';
 const declaredAt = ({ span }: Mention): Pick<Finding, 'related'> => ({
   related: [{ span, message: 'It is declared here.' }],
 });
@@ -30,7 +28,6 @@ function reportMissing(
   passed: Passed<Mention>,
   required: Mention[],
   isStrict: boolean,
-  mayBeBound = false,
 ): Set<Mention> {
   const given = new Set(passed.items.map(({ name }) => name));
   const missing = new Map(
@@ -51,11 +48,9 @@ function reportMissing(
   if (missing.size) {
     const list = `${among.what}${missing.size > 1 ? 's' : ''} ${quoted([...missing.keys()])}`;
     const advice = among.what === 'parameter' ? '`params`' : '`workspaces`';
-    const message = `${code(call.name)} does not give the ${list} that ${title} requires, ${FAILS}${mayBeBound ? UNLESS_BOUND : ''}. Add ${missing.size > 1 ? 'them' : 'it'} to ${advice}${mayBeBound ? CONFIRM_BOUND : ''}.`;
+    const message = `${code(call.name)} does not give the ${list} that ${title} requires, ${FAILS}. Add ${missing.size > 1 ? 'them' : 'it'} to ${advice}.`;
     const related = [...missing.values()].slice(0, 10).flatMap((one) => declaredAt(one).related);
-    listener.report(
-      finding('missing-input', call.span, message, { related, severity: mayBeBound ? 'warning' : 'error' }),
-    );
+    listener.report(finding('missing-input', call.span, message, { related }));
   }
   return misspelt;
 }
@@ -121,16 +116,7 @@ export function checkWorkspaces(
   const hasDefault = callee.kind === 'Task' && listener.settings.defaultWorkspace;
   const required = hasDefault ? [] : [...workspaces.declared.values()].filter(isRequired);
   const isStrict = callee.kind === 'Task' && !callee.mayBeInline;
-  const misspelt = reportMissing(
-    listener,
-    call,
-    callee,
-    workspaces,
-    call.workspaces,
-    required,
-    isStrict,
-    hasDefault === undefined,
-  );
+  const misspelt = reportMissing(listener, call, callee, workspaces, call.workspaces, required, isStrict);
   for (const binding of call.workspaces.items) {
     const message = (): string => `${code(binding.name)} is not a workspace of ${callee.title}, ${FAILS}.`;
     const workspace = lookUp(listener, workspaces, binding, isStrict && !misspelt.has(binding) ? message : undefined);
