@@ -141,13 +141,19 @@ function runNode(shell: Simulation, node: Node, state: State): State[] {
       return [state];
     default: {
       const mark = shell.unset.length;
-      const text = shell.text.slice(node.pos, node.end);
-      const waits = shell.observer.mayWait(text) || [...shell.functions.keys()].some((name) => text.includes(name));
-      const { ends, rounds } = runLoop(shell, node, state, waits);
+      const { ends, rounds } = runLoop(shell, node, state, mayWaitIn(shell, node));
       if (rounds && shell.effort.left > 0) shell.observer.onLoop(node, rounds, shell.unset[mark]);
       return ends;
     }
   }
+}
+
+/** By its own text, or by that of the functions, if it calls one. */
+function mayWaitIn({ text, functions, observer }: Simulation, loop: Loop): boolean {
+  const own = text.slice(loop.pos, loop.end);
+  const callsOne = [...functions.keys()].some((name) => own.includes(name));
+  const others = callsOne ? [...functions.values()].map(({ pos, end }) => text.slice(pos, end)) : [];
+  return observer.mayWait([own, ...others].join('\n'));
 }
 
 /** Such as `((n % 10)) || echo …`, which would make the rounds of a loop look unlike each other. */

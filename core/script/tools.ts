@@ -104,9 +104,15 @@ export const toolOf = (texts: string[], added: Tool[]): Tool | undefined =>
   added.find((tool) => isRunOf(tool, texts)) ?? TOOLS.find((tool) => isRunOf(tool, texts));
 
 /** Each entry of the table has to pass this with each of its flags, and without one if it has a default. */
-const MAY_WAIT =
-  /\b(sleep|go +test|ginkgo|helm|wait|SECONDS)\b|time[-_]?out|deadline|max[-_]?(time|wait)|retry-delay|\+%s|\b(curl|cosign)\b[^]{0,300}?\s-(\w*m\d*|t)\b/i;
+const MAY_WAIT = [
+  /\b(sleep|go +test|ginkgo)\b|time[-_]?out|deadline|max[-_]?(time|wait)|wait[-_]?(time|duration|for-it)/i,
+  /--(wait|atomic|retry-delay)\b|\b(kubectl|oc)\b[^]{0,200}?\swait\b|\b(curl|cosign)\b[^]{0,300}?\s-(\w*m\d*|t)\b/,
+];
+/** A loop may go on until a deadline without sleeping. */
+const [LOOPS, READS_CLOCK] = [/\b(while|until)\s|\bfor ?\(\(/, /(\b|EPOCH)SECONDS\b|\+%s/];
 
 /** A quick test that most scripts fail. */
 export const mayWait = (text: string, added: Tool[] = []): boolean =>
-  MAY_WAIT.test(text) || added.some(({ command }) => text.includes(nameOf(command.split(' ')[0])));
+  MAY_WAIT.some((pattern) => pattern.test(text)) ||
+  (READS_CLOCK.test(text) && LOOPS.test(text)) ||
+  added.some(({ command }) => text.includes(nameOf(command.split(' ')[0])));

@@ -55,6 +55,7 @@ describe('a loop', () => {
     'end=$(date -ud "30 minute" +%s); until ready; do [ $(date +%s) -gt $end ] && exit 1; done',
     'for n in $(seq 1800); do s=$(state); [[ $s == Run* ]] && break; ((n % 60)) || echo "$((n / 60))m"; sleep 1; done',
     'curl --retry 90 --retry-delay 20 x',
+    'pause() { sleep 20; }; again() { pause; }; for n in $(seq 90); do ready && break; again; done',
     'for n in $(seq 999999999); do ready && break; sleep 1; done',
   ])('is a ceiling in %j', (script) => expect(judge(script)).toEqual(WARNING));
 
