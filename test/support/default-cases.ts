@@ -27,7 +27,7 @@ const mounts = work('main', 'true', {}, { volumeMounts: [{ name: 'cache', mountP
 const labelled = work('main', 'echo {{workflow.labels.owner}}');
 const cron = (workflowSpec: object) => [
   argo('CronWorkflow', {
-    schedules: ['@every 20s'],
+    schedules: ['@every 15s'],
     stopStrategy: { expression: 'cronworkflow.succeeded > 0' },
     workflowSpec,
   }),
