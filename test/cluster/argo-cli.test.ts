@@ -19,9 +19,9 @@ import { refOf } from '../../core/run';
 import { markStopped, startRun } from '../support/cluster-runs';
 import { describeCluster } from '../support/cluster-vitest';
 import { runnableOf } from '../support/project';
-import { condaTool, toolsFor } from '../support/tools';
+import { findArgo, toolsFor } from '../support/tools';
 
-const prefix = toolsFor('the comparison with the argo CLI', () => condaTool('argo-cli=4.0.4'));
+const prefix = toolsFor('the comparison with the argo CLI', findArgo);
 const apiVersion = 'argoproj.io/v1alpha1';
 const spec = {
   entrypoint: 'main',

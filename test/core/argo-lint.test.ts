@@ -4,9 +4,9 @@ import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { temporaryFolder } from '../support/folder';
 import { argo, call, lint, pod, toYaml, workflow } from '../support/project';
-import { condaTool, toolsFor } from '../support/tools';
+import { findArgo, toolsFor } from '../support/tools';
 
-const prefix = toolsFor('the comparison with argo lint', () => condaTool('argo-cli=4.0.4'));
+const prefix = toolsFor('the comparison with argo lint', findArgo);
 
 const VALUES = [
   '30',

@@ -11,7 +11,7 @@ export class Unavailable extends Error {}
  * Returns what `find` returns. If it throws `Unavailable`, prints the tier as skipped and returns undefined,
  * except under CI=true, where a skip would hide a broken set-up and so is a failure.
  *
- *     const argo = toolsFor('Argo comparison', () => condaTool('argo-cli=4.0.4'));
+ *     const argo = toolsFor('Argo comparison', findArgo);
  *     describe.skipIf(!argo)(…);
  */
 export function toolsFor<T>(tier: string, find: () => T): T | undefined {
@@ -42,6 +42,8 @@ export function condaTool(spec: `${string}=${string}`): string {
   if (!existsSync(link)) install(spec, cache, link);
   return realpathSync(link);
 }
+
+export const findArgo = (): string => condaTool('argo-cli=4.0.4');
 
 // A prefix cannot be moved, so each attempt gets its own and is published by a link. That way an interrupted
 // install is never mistaken for a finished one, and parallel test files do not write over each other.

@@ -1,0 +1,6 @@
+// Installs ahead of time the programs that the tests would install on first use.
+import { findCodeServer } from '../editor/harness/code-server';
+import { findArgo } from './tools';
+
+findCodeServer();
+findArgo();
