@@ -110,6 +110,18 @@ describe("a template's parameter default", () => {
     expect(isJudged(projectOf({ 'run.yaml': template, 'callers.yaml': callers }))).toBe(expected);
   });
 
+  it.each([
+    [
+      'a list that a chart extends',
+      'parameters:\n      - {name: other, value: a}\n      {{- toYaml .Values.more | nindent 6 }}',
+    ],
+    ['arguments that a chart writes', '{{- toYaml .Values.arguments | nindent 4 }}'],
+    ['a name that a chart decides', 'parameters: [{name: "{{ .Values.name }}", value: a}]'],
+  ])('is unknown to a workflow with %s', (_, text) => {
+    for (const template of [global, input])
+      expect(lint(`${toYaml([template, made()])}  arguments:\n    ${text}\n`)).toEqual([]);
+  });
+
   it('is judged again when its callers change', () => {
     const project = projectOf({ 'run.yaml': global });
     expect(isJudged(project)).toBe(true);

@@ -1,5 +1,6 @@
 /** A template's defaults are judged only where some caller leaves them in place. */
-import type { Others, Planner, Reference } from '../../model';
+import type { Others, Planner, Reference, Resource } from '../../model';
+import { spanKey } from '../../yaml';
 import type { ArgoResource, Invocation, Params, Spec, Template } from './model';
 
 const tagOf = (kind: string, name: string | undefined): string => `calls ${kind} ${name}`;
@@ -32,16 +33,20 @@ export function outermost(templates: Template[]): Template[] {
 
 /** For each call of the entrypoint among the files: whether it has its own value for a parameter. */
 function callsOf(others: Others, subject: ArgoResource, entry: Template): ((name: string) => boolean)[] {
+  // An overlay makes a copy of it.
+  const isSubject = ({ span }: Resource): boolean => spanKey(span) === spanKey(subject.span);
   return others.tagged<ArgoResource>(tagOf(subject.kind, subject.name)).flatMap((caller) => {
     const { spec } = caller;
     function meansSubject(reference: Reference | undefined): boolean {
       if (reference?.via !== 'name' || reference.name !== subject.name) return false;
       const { target, ...rest } = others.resolve(reference, caller);
-      return target ? target === subject : 'candidates' in rest && rest.candidates!.includes(subject);
+      return target ? isSubject(target) : 'candidates' in rest && rest.candidates!.some(isSubject);
     }
-    if (caller.isRecord || caller === subject) return [];
+    if (caller.isRecord || isSubject(caller)) return [];
     if (meansSubject(spec.base))
-      return (spec.entrypoint?.name ?? entry.name) === entry.name ? (name: string) => spec.params.has(name) : [];
+      return (spec.entrypoint?.name ?? entry.name) === entry.name
+        ? (name: string) => Boolean(spec.paramsAreOpen) || spec.params.has(name)
+        : [];
     // A borrowed template sees the caller's workflow parameters, never those of its own file.
     return [...(spec.exit ? [spec.exit] : []), ...spec.templates.flatMap(invocationsIn)]
       .filter(({ template, reference }) => template?.name === entry.name && meansSubject(reference))

@@ -1,5 +1,5 @@
 /** Argo merges these field by field: a template over `templateDefaults`, and a Workflow over its WorkflowTemplate. */
-import type { Spec, Strategy, Timing } from './model';
+import type { Params, Spec, Strategy, Timing } from './model';
 
 function overlay<T extends object>(own: T | undefined, base: T | undefined): T | undefined {
   if (!own || !base) return own ?? base;
@@ -19,9 +19,11 @@ export const mergeTiming = (own: Timing, base: Timing): Timing => ({
   strategy: mergeStrategies(own.strategy, base.strategy),
 });
 
+export const asUnknown = (params: Params): Params => new Map([...params.keys()].map((name) => [name, undefined]));
+
 export const mergeSpecs = (own: Spec, base: Spec): Spec => ({
   ...overlay(own, base)!,
-  params: new Map([...base.params, ...own.params]),
+  params: new Map([...(own.paramsAreOpen ? asUnknown(base.params) : base.params), ...own.params]),
   places: new Map([...[...base.places].filter(([name]) => !own.params.has(name)), ...own.places]),
   volumes: new Map([...base.volumes, ...own.volumes]),
   defaultPods: [...base.defaultPods, ...own.defaultPods],

@@ -148,6 +148,8 @@ export interface Spec {
   entrypoint?: Mention;
   exit?: Invocation;
   params: Params;
+  /** It may pass any other parameter too. */
+  paramsAreOpen?: boolean;
   places: Places;
   podResources?: Requirements;
   volumes: Volumes;

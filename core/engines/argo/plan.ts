@@ -16,7 +16,7 @@ import { outermost, overriddenByCallers } from './callers';
 import { checkReplace, scheduled } from './cron';
 import { adopt } from './defaults';
 import { checkGraph } from './graph';
-import { mergeSpecs } from './inherit';
+import { asUnknown, mergeSpecs } from './inherit';
 import type { ArgoResource, Invocation, Params, Spec, Template } from './model';
 import { originsOf, under, type Origins } from './origins';
 import { reviewSums } from './review';
@@ -97,7 +97,10 @@ function planRun(scope: Scope, subject: ArgoResource, spec: Spec, whyUnknown: st
 
   const phase = (name: string, invocation: Invocation, at: Span): Work => {
     // The workflow's arguments go to its entrypoint and its exit handler.
-    const args = new Map([...spec.params, ...invocation.args]);
+    const callee = spec.paramsAreOpen
+      ? spec.templates.findLast(({ name }) => name === invocation.template?.name)
+      : undefined;
+    const args = new Map([...(callee ? asUnknown(callee.inputs) : []), ...spec.params, ...invocation.args]);
     const own = originsOf(invocation.args, invocation.places, scope.origins);
     // Whoever submits a template may also pass an input that has only a default.
     const open = isTemplate(subject) ? { isOverridable: true } : undefined;
@@ -168,7 +171,7 @@ function planLibrary(
   const callersFirst = [...outermost(templates), ...templates];
   const parts = callersFirst.flatMap((template): Part[] => {
     if (run.built.has(template)) return [];
-    const { work } = build(run, home, template, new Map([...template.inputs.keys()].map((name) => [name, undefined])));
+    const { work } = build(run, home, template, asUnknown(template.inputs));
     // A Workflow succeeds without the templates that it never calls.
     return [{ work, after: [], guarded: !isTemplate(subject) }];
   });

@@ -17,6 +17,15 @@ export function readParams(owner: Node | undefined): Params {
   return new Map(mappingsAt(owner, 'parameters').map((param) => [textAt(param, 'name') ?? '', valueOf(param)]));
 }
 
+/** Whether a template or an event may add parameters that `readParams` does not see. */
+export function hasOpenParams(reader: Reader, owner: Mapping): boolean {
+  const [given, list] = [get(owner, 'arguments'), get(owner, 'arguments', 'parameters')];
+  if (!given || (!list && given.kind === 'mapping')) return (asMapping(given) ?? owner).open;
+  return (
+    list?.kind !== 'sequence' || list.open || list.items.some((item) => isUndecided(reader, get(item, 'name') ?? item))
+  );
+}
+
 const NO_PLACES: Places = new Map();
 
 export function readPlaces(owner: Node | undefined): Places {

@@ -14,7 +14,7 @@ import { tagsOfCalls } from './callers';
 import { readCron } from './cron';
 import { FIELDS, PLACES } from './fields';
 import type { ArgoResource, Spec } from './model';
-import { readExit, readParams, readPlaces, readReference } from './read-call';
+import { hasOpenParams, readExit, readParams, readPlaces, readReference } from './read-call';
 import { readPodLayer, UNKNOWN_POD } from './read-pod';
 import { readStrategy } from './read-strategy';
 import { readPatch, readTemplate, readTiming } from './read-template';
@@ -62,6 +62,7 @@ export function readSpec(reader: Reader, spec: Mapping): Spec {
     entrypoint: entrypoint && { name: entrypoint.text, span: entrypoint.span },
     exit: readExit(reader, spec),
     params: readParams(get(spec, 'arguments')),
+    paramsAreOpen: hasOpenParams(reader, spec),
     places: readPlaces(get(spec, 'arguments')),
     deadline: readSetting(reader, spec, 'activeDeadlineSeconds', FIELDS.workflowDeadline),
     strategy: readStrategy(reader, spec),
