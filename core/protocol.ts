@@ -3,6 +3,18 @@ import type { JsonObject } from './base';
 import type { Series } from './history/series';
 import type { WorkId } from './run';
 
+/** The `initializationOptions` of our own extension. */
+export interface ClientOptions {
+  /** It has the `headroom.…` commands. */
+  hasCommands?: boolean;
+  /** The workspace is not trusted, so the commands that reach a cluster are off. */
+  isRestricted?: boolean;
+  /** What has never been saved has no `file:` URI. */
+  opensOnlySaved?: boolean;
+  /** The settings. */
+  headroom?: unknown;
+}
+
 /** Lines and characters count from 0, as in LSP. */
 export interface Place {
   uri: string;
@@ -150,6 +162,8 @@ export interface Requests {
     params: { uri: string; series: Series[] };
     result: { path: string; added: number } | { refusal: string };
   };
+  /** The workspace has left Restricted Mode. */
+  'headroom/trust': { params: object; result: null };
   'headroom/clearHistory': { params: object; result: null };
   /** Either the edits, by URI, with the evidence for each value and what is left out; or why there are none. */
   'headroom/suggestTimeouts': {

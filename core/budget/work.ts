@@ -159,6 +159,8 @@ export interface Part {
   /** The name and place of the use, when the work has another. */
   name?: string;
   span?: Span;
+  /** Where the use names the work. */
+  reference?: Span;
   /** Indexes of earlier parts. */
   after: number[];
   /** May be skipped in a run that succeeds. */

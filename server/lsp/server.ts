@@ -10,6 +10,7 @@ import {
 import type { InitializeParams, InitializeResult } from 'vscode-languageserver/node';
 import { TextDocument } from 'vscode-languageserver-textdocument';
 import { readSetting, type Settings } from '../../core';
+import type { ClientOptions } from '../../core/protocol';
 import { serveFeatures } from './features';
 import { serveRequests } from './requests';
 import { createState } from './state';
@@ -18,14 +19,14 @@ export function serve(): void {
   const connection = createConnection(process.stdin, process.stdout);
   const documents = new TextDocuments(TextDocument);
   let client: InitializeParams;
-  // Only our own extension has the `headroom.…` commands.
-  const hasCommands = (): boolean =>
-    (client.initializationOptions as { hasCommands?: boolean } | undefined)?.hasCommands === true;
-  const state = createState(connection, documents, hasCommands, () => {
+  const options: ClientOptions = {};
+  const hasCommands = (): boolean => options.hasCommands === true;
+  const refresh = (): void => {
     const { inlayHint, codeLens } = client.capabilities.workspace ?? {};
     if (inlayHint?.refreshSupport) void connection.languages.inlayHint.refresh().catch(() => undefined);
     if (codeLens?.refreshSupport) void connection.sendRequest('workspace/codeLens/refresh').catch(() => undefined);
-  });
+  };
+  const state = createState(connection, documents, options, refresh);
 
   const configure = (given: unknown): void => {
     const settings: Settings = {};
@@ -50,8 +51,8 @@ export function serve(): void {
 
   connection.onInitialize((params): InitializeResult => {
     client = params;
-    const options = params.initializationOptions as { headroom?: unknown } | undefined;
-    configure(options?.headroom ?? options);
+    Object.assign(options, params.initializationOptions);
+    configure(options.headroom ?? options);
     return {
       serverInfo: { name: 'headroom' },
       capabilities: {
@@ -108,7 +109,10 @@ export function serve(): void {
   documents.onDidClose(({ document }) => state.bufferClosed(document.uri));
 
   serveFeatures(connection, state, () => client, hasCommands);
-  serveRequests(connection, state);
+  serveRequests(connection, state, () => {
+    options.isRestricted = false;
+    refresh();
+  });
   documents.listen(connection);
   connection.listen();
 }

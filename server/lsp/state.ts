@@ -5,13 +5,14 @@ import type { Connection, TextDocuments } from 'vscode-languageserver/node';
 import type { TextDocument } from 'vscode-languageserver-textdocument';
 import { CONFIG_FILE, type Project, type Settings } from '../../core';
 import { HISTORY_FILE, merge, type Series } from '../../core/history';
-import type { Requests } from '../../core/protocol';
+import type { ClientOptions, Requests } from '../../core/protocol';
 import { isCandidate } from '../workspace/discovery';
 import { isInside, parentOf, readIfPresent } from '../workspace/files';
 import { addToHistoryFile } from '../workspace/history';
 import { projectRootOf } from '../workspace/repository';
 import { createWorkspace } from '../workspace/workspace';
 import { createConverter, pathOf, type Converter } from './convert';
+import { createPresence } from './presence';
 import { createPublisher } from './publisher';
 import { createRoots } from './roots';
 
@@ -19,7 +20,7 @@ export interface State {
   /** The project, with every edit so far in it. */
   current(): Project;
   /** The same, once every file has been looked at afresh. For what must not act on a partial or late index. */
-  complete(subject: string): Project;
+  complete(): Project;
   convert: Converter;
   /** A path whose settings suit what has no file of its own. */
   home(): string;
@@ -45,7 +46,7 @@ const isHistory = (path: string): boolean => posix.basename(path) === HISTORY_FI
 export function createState(
   connection: Connection,
   documents: TextDocuments<TextDocument>,
-  hasCommands: () => boolean,
+  client: ClientOptions,
   onOthersChanged: () => void,
 ): State {
   let settings: Settings = {};
@@ -56,10 +57,16 @@ export function createState(
   const edited = new Set<string>();
   let isScheduled = false;
 
-  const bufferOf = (path: string): string | undefined => documents.get(open.get(path) ?? '')?.getText();
+  const presence = createPresence(() => client.opensOnlySaved === true);
+  const bufferOf = (path: string): string | undefined =>
+    presence.isGone(path) ? undefined : documents.get(open.get(path) ?? '')?.getText();
   const workspace = createWorkspace({ defaults: () => settings, bufferOf, home: () => folders[0] });
   const { project, isIgnored } = workspace;
-  const convert = createConverter(project, (path) => open.get(path), hasCommands);
+  const convert = createConverter(
+    project,
+    (path) => open.get(path),
+    () => client.hasCommands === true,
+  );
   const isShown = (path: string): boolean => open.has(path) || folders.some((folder) => isInside(folder, path));
   const publisher = createPublisher(connection, workspace, convert, isShown);
   const warn = (path: string, error: Error): void => connection.console.warn(`Cannot read ${path}: ${error.message}`);
@@ -74,6 +81,15 @@ export function createState(
       );
     } catch (error) {
       warn(path, error as Error);
+    }
+  }
+
+  /** A file that is gone defines nothing, whatever its tab still shows. */
+  function checkPresence(paths: Iterable<string>): void {
+    for (const path of paths) {
+      if (!open.get(path)?.startsWith('file:') || !presence.check(path)) continue;
+      if (isConfig(path)) edited.add(path);
+      else load(path);
     }
   }
 
@@ -161,14 +177,10 @@ export function createState(
 
   return {
     current,
-    complete(subject) {
+    complete() {
+      checkPresence(open.keys());
       current();
-      for (const { path } of project.documents()) {
-        // The editor holds on to a deleted file for minutes, but it no longer defines anything.
-        const isDeleted = path !== subject && open.get(path)?.startsWith('file:') && !existsSync(path);
-        if (isDeleted) project.setFile(path, undefined);
-        else load(path);
-      }
+      for (const { path } of project.documents()) load(path);
       roots.rescan();
       for (let path; (path = roots.next());) load(path);
       project.catchUp(() => true);
@@ -204,6 +216,7 @@ export function createState(
     },
     filesChanged(uris) {
       const paths = uris.map((uri) => pathOf(uri));
+      checkPresence(open.keys());
       if (paths.some((path) => isConfig(path) || path.endsWith('/.gitignore'))) reindex();
       for (const path of paths) {
         try {
@@ -218,7 +231,10 @@ export function createState(
     },
     bufferChanged(uri) {
       const path = pathOf(uri);
+      const isNew = !open.has(path);
       open.set(path, uri);
+      // Outside the workspace no watcher reports a move, but the file is then opened under its new name.
+      checkPresence(isNew ? open.keys() : [path]);
       edited.add(path);
       publisher.note(path, documents.get(uri)?.version);
       schedule();
@@ -226,6 +242,7 @@ export function createState(
     bufferClosed(uri) {
       const path = pathOf(uri);
       open.delete(path);
+      presence.forget(path);
       edited.delete(path);
       publisher.note(path);
       if (isConfig(path)) reindex();

@@ -86,6 +86,40 @@ it('follows files, folders, .gitignore and .headroom.yaml on disk', async () => 
   await server.shows(join(folder, '.headroom.yaml'), ['invalid-configuration']);
 });
 
+it('takes a file that leaves the disk for gone, although its tab stays open', async () => {
+  const folder = temporaryFolder({ 'run.yaml': run, 'lib/ci.yaml': pipeline('5m'), '.headroom.yaml': '' });
+  const [runFile, old, moved, config] = ['run.yaml', 'lib/ci.yaml', 'new/ci.yaml', '.headroom.yaml'].map((name) =>
+    join(folder, name),
+  );
+  const server = await serve([folder]);
+  await server.open(old, pipeline('5m'));
+
+  // As `git switch` does it. The old copy would make the name ambiguous, and so hide the warning.
+  rmSync(join(folder, 'lib'), { recursive: true });
+  writeFiles(folder, { 'new/ci.yaml': pipeline('2h') });
+  for (const name of ['lib', 'new']) await server.notice(join(folder, name));
+  await server.shows(runFile, UNREACHABLE);
+  await server.change(old, pipeline('3h'));
+  expect([server.rulesIn(old), server.rulesIn(runFile)]).toEqual([[], UNREACHABLE]);
+
+  await server.open(moved, pipeline('2h'));
+  rmSync(moved);
+  await server.notice(moved);
+  await server.shows(moved, []);
+  await server.shows(runFile, []);
+
+  // Once the file is back, its buffer counts again.
+  writeFiles(folder, { 'lib/ci.yaml': pipeline('5m') });
+  await server.notice(old);
+  await server.shows(old, UNREACHABLE);
+
+  await server.open(config, 'defaultTimeout: 4h');
+  await server.shows(runFile, []);
+  rmSync(config);
+  await server.notice(config);
+  await server.shows(runFile, UNREACHABLE);
+});
+
 it('resolves a file that is opened with no workspace, and takes settings from any editor', async () => {
   const folder = temporaryFolder({ '.git/config': '', 'lib/ci.yaml': pipeline('2h') });
   const file = join(folder, 'runs/run.yaml');

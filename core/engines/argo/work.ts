@@ -287,14 +287,18 @@ function podParts(scope: Scope, pod: PodUse, init: Container[], containers: Cont
 
 function expandCall(scope: Scope, call: Call, slots: number | undefined): ReturnType<Expand> {
   const { name, nameSpan, loop } = call;
-  const part = ({ work, guarded }: Built, label = name): Omit<Part, 'after'> => ({
+  const part = ({ work, guarded }: Built, label = name, { template }: Invocation = call): Omit<Part, 'after'> => ({
     work,
     guarded,
     name: label,
     span: nameSpan,
+    reference: template && !('body' in template) ? template.span : undefined,
   });
   const handler = call.exit && invoke(scope, call.exit, nameSpan);
-  const exit = handler && { ...part(handler, `${name}.onExit`), guarded: handler.guarded || call.exit?.guarded };
+  const exit = handler && {
+    ...part(handler, `${name}.onExit`, call.exit),
+    guarded: handler.guarded || call.exit?.guarded,
+  };
   const shared = invoke(scope, call, nameSpan);
   if (!loop) return { main: [part(shared)], exit };
 
