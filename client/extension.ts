@@ -1,5 +1,6 @@
 import { workspace, type ExtensionContext } from 'vscode';
 import { LanguageClient, TransportKind } from 'vscode-languageclient/node';
+import type { ClientOptions } from '../core/protocol';
 import { registerSuggestions } from './history/suggest';
 import type { Host } from './host';
 import { registerCluster } from './lazy';
@@ -7,6 +8,7 @@ import { LANGUAGES } from './shared';
 import { trackActiveFile } from './shared/active-file';
 import { registerExample } from './shared/example';
 import { registerRulePage } from './shared/rule-page';
+import { startWhenNeeded } from './start';
 import { openLiveTimeline, registerTimeline } from './timeline';
 
 let client: LanguageClient | undefined;
@@ -18,7 +20,12 @@ export async function activate(context: ExtensionContext): Promise<void> {
     { module: context.asAbsolutePath('dist/headroom.js'), args: ['lsp'], transport: TransportKind.stdio },
     {
       documentSelector: LANGUAGES.flatMap((language) => ['file', 'untitled'].map((scheme) => ({ language, scheme }))),
-      initializationOptions: () => ({ hasCommands: true, headroom: workspace.getConfiguration('headroom') }),
+      initializationOptions: (): ClientOptions => ({
+        hasCommands: true,
+        opensOnlySaved: true,
+        isRestricted: !workspace.isTrusted,
+        headroom: workspace.getConfiguration('headroom'),
+      }),
     },
   );
   client = server;
@@ -27,13 +34,14 @@ export async function activate(context: ExtensionContext): Promise<void> {
     request: (method, params) => server.sendRequest(method, params),
     openLiveTimeline: (title) => openLiveTimeline(host, title),
   };
+  context.subscriptions.push(workspace.onDidGrantWorkspaceTrust(() => host.request('headroom/trust', {})));
   trackActiveFile(context);
   registerTimeline(host);
   registerSuggestions(host);
   registerExample(host);
   registerRulePage(host);
   registerCluster(host);
-  await server.start();
+  await startWhenNeeded(context, () => server.start());
 }
 
 export async function deactivate(): Promise<void> {

@@ -6,7 +6,7 @@ import type { Cordons, DrainOptions, DrainResult, Node, NodeSnapshot, Subject } 
 import { find, isProblem, sleep, type Connection } from '../../cluster/kube';
 import type { ArgumentsOf } from '../../core/arguments';
 import { formatList, messageOf, secondsOf } from '../../core/base';
-import { briefly, mayPrompt, tell, warn, withCancel, type Arguments } from '../shared';
+import { briefly, completeStep, mayPrompt, tell, warn, withCancel, type Arguments } from '../shared';
 import type { Session } from '../shared/session';
 import { agreeOnDrain } from './drain-consent';
 import type { Buttons, DrainPanels } from './drain-panel';
@@ -41,6 +41,7 @@ export function registerDrain(session: Session, panels: DrainPanels): void {
         replan: again('headroom.planDrain', args, subject),
       });
     }
+    completeStep('drain');
     return planResultOf(plans);
   });
 

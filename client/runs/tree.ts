@@ -2,7 +2,7 @@
 import * as vscode from 'vscode';
 import type { RunStore } from '../../cluster/runs';
 import { messageOf } from '../../core/base';
-import { setMessage, treeItem } from '../shared';
+import { completeStep, setMessage, treeItem } from '../shared';
 import type { Session } from '../shared/session';
 import { PAGE_SIZE, pageOf, REMEDIES, type Page } from './list';
 import type { Icon, Row } from './rows';
@@ -141,6 +141,7 @@ export class RunsTree implements vscode.TreeDataProvider<Row> {
     const { store } = this.bound;
     const { expanded, limit } = this;
     const page = pageOf({ store, watched: this.session.watched, expanded, limit, now: Date.now() });
+    if (store.loaded) completeStep('run');
     const empty = store.loaded && !page.rows.length;
     if (empty !== this.empty)
       void vscode.commands.executeCommand('setContext', 'headroom.noRuns', (this.empty = empty));

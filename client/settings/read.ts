@@ -2,7 +2,7 @@
 import * as vscode from 'vscode';
 import { withSettings } from '../../cluster/settings/config-file';
 import { readEngines, type EngineReport, type EngineSettings } from '../../cluster/settings/read';
-import { answer, mayPrompt, present, withCancel } from '../shared';
+import { answer, completeStep, mayPrompt, present, withCancel } from '../shared';
 import type { Feature } from '../shared/session';
 
 const FILE = '.headroom.yaml';
@@ -44,12 +44,17 @@ async function write(folder: vscode.Uri, settings: EngineSettings): Promise<vsco
   await vscode.workspace.applyEdit(creation);
 
   const document = await vscode.workspace.openTextDocument(uri);
-  const [text, wasDirty] = [document.getText(), document.isDirty];
+  const text = document.getText();
   const updated = withSettings(text, settings);
-  if (updated === text) return document;
+  if (updated !== text) await replaceText(document, updated);
+  completeStep('configure');
+  return document;
+}
+
+async function replaceText(document: vscode.TextDocument, text: string): Promise<void> {
+  const { uri, isDirty: wasDirty, lineCount } = document;
   const edit = new vscode.WorkspaceEdit();
-  edit.replace(uri, new vscode.Range(document.positionAt(0), document.positionAt(text.length)), updated);
+  edit.replace(uri, document.validateRange(new vscode.Range(0, 0, lineCount, 0)), text);
   const done = (await vscode.workspace.applyEdit(edit)) && (wasDirty || (await document.save()));
   if (!done) throw new Error(`${FILE} could not be written.`);
-  return document;
 }

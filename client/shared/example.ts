@@ -1,5 +1,6 @@
 import * as vscode from 'vscode';
 import type { Host } from '../host';
+import { completeStep } from './walkthrough';
 
 /** For the walkthrough. The example opens as a new, unsaved file, so that it can be edited and run. */
 export function registerExample({ context }: Host): void {
@@ -10,6 +11,7 @@ export function registerExample({ context }: Host): void {
     await vscode.window.showTextDocument(
       await vscode.workspace.openTextDocument({ language: 'yaml', content: new TextDecoder().decode(bytes) }),
     );
+    completeStep('find');
   };
   context.subscriptions.push(vscode.commands.registerCommand('headroom.openExample', open));
 }

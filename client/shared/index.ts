@@ -4,3 +4,4 @@ export * from './notify';
 export * from './progress';
 export * from './text';
 export * from './webview';
+export * from './walkthrough';
