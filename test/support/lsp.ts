@@ -53,6 +53,8 @@ export async function startServer(args: string[], folders: string[], initializat
       edit(path, 'didOpen', (document) => ({ textDocument: { ...document, languageId: 'yaml', text } })),
     change: (path: string, text: string) =>
       edit(path, 'didChange', (textDocument) => ({ textDocument, contentChanges: [{ text }] })),
+    replace: (path: string, range: Diagnostic['range'], text: string) =>
+      edit(path, 'didChange', (textDocument) => ({ textDocument, contentChanges: [{ range, text }] })),
     close: (path: string) =>
       connection.sendNotification('textDocument/didClose', { textDocument: { uri: uriOf(path) } }),
     notice: (path: string) =>
