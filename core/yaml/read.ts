@@ -3,6 +3,7 @@ import { convertDocument, type Duplicate } from './convert';
 import { joinUnderIndented } from './lenient';
 import { isTooLarge, MAX_DEPTH, TOO_DEEP, TOO_LARGE, Unreadable } from './limits';
 import type { Node, Span } from './node';
+import { parseQuickly, type ParsedDocument } from './quick';
 import { isTemplate, maskTemplate, unmasked } from './template';
 
 export interface YamlError {
@@ -21,9 +22,9 @@ export interface YamlFile {
 
 /**
  * Reads text as Kubernetes would. Bad input is returned as errors, never thrown.
- * Template tags are masked first, unless the text `isLiteral`.
+ * Template tags are masked first, unless the text `isLiteral`. `isQuick` never changes the result.
  */
-export function readYaml(file: string, original: string, { isLiteral = false } = {}): YamlFile {
+export function readYaml(file: string, original: string, { isLiteral = false, isQuick = true } = {}): YamlFile {
   const result: YamlFile = { documents: [], duplicates: [], errors: [], isTemplate: false };
   const attempt = (read: () => void): void => {
     try {
@@ -38,7 +39,8 @@ export function readYaml(file: string, original: string, { isLiteral = false } =
     if (isTooLarge(original)) throw new Unreadable(TOO_LARGE, 0);
     const text = original.replace(/\r(?!\n)/g, '\n');
     const masked = isLiteral ? unmasked(text) : maskTemplate(text);
-    const { documents, joined } = parseLeniently(masked.text);
+    const quick = isQuick ? parseQuickly(masked.text) : undefined;
+    const { documents, joined } = quick ? { documents: quick, joined: false } : parseLeniently(masked.text);
     result.isTemplate = isTemplate(masked);
 
     documents.forEach(({ errors: [error], contents }, index) =>
@@ -55,9 +57,8 @@ export function readYaml(file: string, original: string, { isLiteral = false } =
   return result;
 }
 
-function parseLeniently(text: string): { documents: yaml.Document.Parsed[]; joined: boolean } {
-  const countBroken = (documents: yaml.Document.Parsed[]): number =>
-    documents.filter(({ errors }) => errors.length).length;
+function parseLeniently(text: string): { documents: ParsedDocument[]; joined: boolean } {
+  const countBroken = (documents: ParsedDocument[]): number => documents.filter(({ errors }) => errors.length).length;
   const strict = parse(text);
   const joinedText = countBroken(strict) ? joinUnderIndented(text) : text;
   const lenient = joinedText === text ? strict : parse(joinedText);
@@ -65,7 +66,7 @@ function parseLeniently(text: string): { documents: yaml.Document.Parsed[]; join
   return { documents: joined ? lenient : strict, joined };
 }
 
-function parse(text: string): yaml.Document.Parsed[] {
+function parse(text: string): ParsedDocument[] {
   // Scalars are typed by our own rules, so the library leaves them all as strings.
   const composer = new yaml.Composer({ schema: 'failsafe', uniqueKeys: false, merge: false, resolveKnownTags: false });
   return [...composer.compose(tokens(text))];
