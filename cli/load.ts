@@ -91,11 +91,7 @@ export async function load(paths: string[], options: LoadOptions): Promise<Loade
     if (sources.has(root) || !walked.some((folder) => isInside(folder, root)))
       for (const file of walk(root, { isIgnored, shallow, onError: () => undefined })) read(file);
   }
-  const isOurs = (path: string): boolean =>
-    Boolean(
-      project.failureOf(path) ??
-      (project.documentOf(path)?.resources.length || project.documentOf(path)?.findings.length),
-    );
+  const isOurs = (path: string): boolean => project.failureOf(path) !== undefined || project.isRead(path);
   loaded.files = asked.filter((path) => named.has(path) || isOurs(path)).sort();
   for (const path of loaded.files) checkSurroundings(workspace, path);
   if (options.history) {

@@ -76,8 +76,12 @@ const isFilledInFirst = (place: Place, node: Scalar, type: string): boolean =>
 const isOwnVariable = ({ engine }: Place, { text }: Scalar): boolean =>
   engine.files.variables?.test(text) === true && /^\{\{(\S| *\w+\.(parameters|artifacts)\.)/.test(text);
 
+/** A value inside a string does not keep its quotes. */
 const isUnquotedVariable = (place: Place, node: Scalar): boolean =>
-  node.style === 'plain' && node.source.startsWith('{{') && isOwnVariable(place, node);
+  node.style === 'plain' &&
+  node.span.within === undefined &&
+  node.source.startsWith('{{') &&
+  isOwnVariable(place, node);
 
 const replace = ({ span }: Node, title: string, text: string): Fix => ({
   title,

@@ -1,6 +1,6 @@
 /** All that the rest of Headroom may ask of Tekton or of Argo. Each method is given only its own engine's objects. */
 import type { JsonObject, Pod, Release, Version } from '../base';
-import type { Plan, Planner, Reader, Resource, Settings, Tagged } from '../model';
+import type { Holder, Plan, Planner, Reader, Resource, Settings, Tagged } from '../model';
 import { STOP_MODES } from '../run';
 import type { RunObject, RunRef, RunState, RunStatus, StopMode, Task } from '../run';
 import type { Mapping, Node } from '../yaml';
@@ -42,6 +42,11 @@ export interface Configured {
   object: Mapping;
 }
 
+export interface Held {
+  root: Node;
+  holder: Holder;
+}
+
 export interface Engine {
   /** `older` is the version to read and patch in where `version` is not served. */
   api: { product: string; group: string; version: string; older?: string };
@@ -58,8 +63,8 @@ export interface Engine {
     variables?: RegExp;
     fields: FieldRules;
     read(reader: Reader, root: Mapping): Resource | undefined;
-    /** The resources that another kind holds as templates, and how to read them. */
-    heldBy?(reader: Reader, root: Mapping): [Reader, Node][];
+    /** The objects, of either engine, that this one holds in order to create them. */
+    heldBy(root: Mapping): Held[];
     /** What bears on resources without being one. `Planner.others` finds it by its tags. */
     readOthers?(reader: Reader, root: Mapping): Tagged[];
     /** Matches the text of a file that holds such an object although it names no engine's API. */

@@ -5,7 +5,7 @@ import type { RunObject } from '../run';
 import type { ParseShell } from '../script';
 import { itemsAt, nodeOfJson, textAt, type Node, type Span } from '../yaml';
 import { checkFields } from './check-fields';
-import { stemOf } from './engine';
+import { stemOf, type Held } from './engine';
 import { engineOf, ENGINES } from './registry';
 
 /** `isChecked` is for files. What comes from a cluster has been admitted. */
@@ -15,13 +15,24 @@ export function readResources(reader: Reader, root: Node, isChecked = false): Re
     return itemsAt(root, 'items').flatMap((item) => readResources(reader, item, isChecked));
   return ENGINES.flatMap((engine) => {
     const { files } = engine;
-    const held = files.heldBy?.(reader, root) ?? [];
     const resource = files.read(reader, root);
     const understood = isChecked ? checkFields(reader, engine, root) : undefined;
     const contract = understood && files.check(reader, understood);
-    const inner = held.flatMap(([within, template]) => readResources(within, template, isChecked));
+    const inner = files.heldBy(root).flatMap(({ root: object, holder }) => {
+      const outermost = { kind: textAt(root, 'kind') ?? '', name: textAt(root, 'metadata', 'name') };
+      return readHeld(reader, { root: object, holder: { ...holder, outermost } }, isChecked);
+    });
     return resource ? [{ ...resource, contract }, ...inner] : inner;
   });
+}
+
+export function readHeld(reader: Reader, { root, holder }: Held, isChecked: boolean): Resource[] {
+  const inTrigger = reader.inTrigger ?? holder.inTrigger;
+  return readResources({ ...reader, inTrigger }, root, isChecked).map((resource) => ({
+    ...resource,
+    name: holder.isDetached ? undefined : resource.name,
+    holder: { ...(resource.holder ?? holder), inTrigger, outermost: holder.outermost },
+  }));
 }
 
 export function readOthers(reader: Reader, root: Node): Tagged[] {

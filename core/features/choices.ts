@@ -1,6 +1,7 @@
+import { unquoted } from '../base';
 import type { Project } from '../project';
 import { contains } from '../yaml';
-import { budgetsOf, type Owned } from './uses';
+import { budgetsOf, variantOf, type Owned } from './uses';
 
 export interface Choice extends Owned {
   /** Stays the same while the file is edited. */
@@ -12,17 +13,21 @@ export interface Choice extends Owned {
 export function choicesOf(project: Project, path: string): Choice[] {
   const taken = new Map<string, number>();
   return budgetsOf(project, path)
-    .filter(({ plan, analysis }) => plan.isRun || analysis.subject.span.file === path)
+    .filter(
+      ({ plan, analysis }) =>
+        plan.isRun || [analysis.subject.span, ...(analysis.variant?.places ?? [])].some(({ file }) => file === path),
+    )
     .map((budget) => {
       const { kind, title, span } = budget.analysis.subject;
-      const key = `${span.file} ${kind} ${title}`;
+      const variant = unquoted(variantOf(budget.analysis));
+      const key = `${span.file} ${kind} ${title}${variant}`;
       const nth = (taken.get(key) ?? 0) + 1;
       taken.set(key, nth);
       const where = span.file === path ? '' : ` in ${span.file.slice(span.file.lastIndexOf('/') + 1)}`;
       return {
         ...budget,
         id: `${key} ${nth}`,
-        label: `${kind} ${title}${nth > 1 ? ` (${nth})` : ''}${budget.plan.isRun ? where : ', with no run'}`,
+        label: `${kind} ${title}${nth > 1 ? ` (${nth})` : ''}${budget.plan.isRun ? where : ', with no run'}${variant}`,
       };
     });
 }

@@ -100,7 +100,11 @@ export function lensesOf(project: Project, path: string): Lens[] {
   const budgets = budgetsOf(project, path);
   const resources = project.documentOf(path)?.resources.filter(({ isFragment }) => !isFragment) ?? [];
   return resources.map((subject) => {
-    const budget = budgets.find(({ analysis }) => analysis.subject === subject);
-    return { subject, budget, summary: budget?.plan.isRun ? summarise(budget.root) : undefined };
+    const own = budgets.filter(({ analysis }) => (analysis.original ?? analysis.subject) === subject);
+    const [budget] = own;
+    if (!budget?.plan.isRun) return { subject, budget };
+    const variants = new Set(own.map(({ analysis }) => analysis)).size;
+    const which = variants > 1 ? ` · ${unquoted(budget.analysis.variant?.label ?? '')}, 1 of ${variants}` : '';
+    return { subject, budget, summary: summarise(budget.root) + which };
   });
 }

@@ -4,7 +4,7 @@ import type { Project } from '../project';
 import { contains, type Span } from '../yaml';
 import { describe, titleOf } from './describe';
 import { describePast } from './past';
-import { usesOf, type Use } from './uses';
+import { usesOf, variantOf, type Use } from './uses';
 
 /** Plain text in which names stand between backticks. */
 export interface Hover {
@@ -70,7 +70,7 @@ function describeUses(uses: Use[], linesOf: (use: Use) => string[], isNamed = tr
     const { subject } = use.analysis;
     const { role, name } = placement.node.work;
     const lines = linesOf(use);
-    const owner = `${titleOf(subject.kind, subject.title)}${plan.isRun ? '' : ', with no run'}`;
+    const owner = `${titleOf(subject.kind, subject.title)}${plan.isRun ? '' : ', with no run'}${variantOf(use.analysis)}`;
     const key = `${isNamed && name} ${lines.join()}`;
     if (lines.length && !distinct.has(key))
       distinct.set(key, { heading: placement.parent && role !== 'phase' ? `${code(name)} in ${owner}` : owner, lines });

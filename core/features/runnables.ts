@@ -26,7 +26,12 @@ export function runnablesOf(project: Project, path: string, locate: Locate<Place
     references: referencesIn(treeOf(resource), [], [...links, ...linksOf(project, resource)], all),
   });
 
-  const own = project.analysesOf(path).filter(({ subject }) => subject.span.file === path && !subject.isFragment);
+  const own = project
+    .analysesOf(path)
+    .filter(
+      ({ subject, original }) =>
+        subject.span.file === path && !original && !subject.isFragment && !subject.holder?.isDetached,
+    );
   return own.map(({ subject, links, budgets }) => {
     const targetsOf = (some: Link[]): Resource[] =>
       some.flatMap(({ reference, resolution: { target } }) =>
@@ -67,7 +72,8 @@ export function runnablesOf(project: Project, path: string, locate: Locate<Place
 
 /** A run's own links leave out the parts of a definition that it does not reach. */
 const linksOf = (project: Project, resource: Resource): Link[] =>
-  project.analysesOf(resource.span.file).find(({ subject }) => subject === resource)?.links ?? [];
+  project.analysesOf(resource.span.file).find(({ subject, original }) => subject === resource && !original)?.links ??
+  [];
 
 /** Whether the cluster resolver would find the workspace's definition depends on where the run goes. */
 function referencesIn(node: Node, path: string[], links: Link[], all: Resource[]): Source['references'] {

@@ -1,5 +1,5 @@
 /** The derivation as rows on a time axis. The webview and `explain` only draw these. */
-import { compact, toSeconds, type Nanos } from '../base';
+import { compact, toSeconds, unquoted, type Nanos } from '../base';
 import {
   hasBudget,
   isKnown,
@@ -15,16 +15,20 @@ import {
   type Placement,
 } from '../budget';
 import { number, seriesSum, time } from '../model';
-import type { Budget } from '../project';
+import type { Analysis, Budget } from '../project';
 import type { Chart, Place, Row, Timeline } from '../protocol';
 import { describe, describeLimit, remarksOn, summarise } from './describe';
 import { isGroup, layOut, type Basis, type Shape } from './layout';
-import type { Locate } from './uses';
+import { variantOf, type Locate } from './uses';
 
 const MOST_ROWS = 1000;
 const MOST_ATTEMPTS = 24;
 
-export function timelineOf({ root, plan }: Budget, kind: string, locate: Locate<Place | undefined>): Timeline {
+export function timelineOf(
+  { root, plan, analysis }: Budget & { analysis?: Analysis },
+  kind: string,
+  locate: Locate<Place | undefined>,
+): Timeline {
   // Written first, as in the findings: with every task at its default, most real runs would look lost.
   const bases: Basis[] = [
     'written',
@@ -34,7 +38,7 @@ export function timelineOf({ root, plan }: Budget, kind: string, locate: Locate<
   const charts = bases.map((basis) => chartOf({ node: root, clocks: [], optional: false }, basis, locate));
   const lengths = ({ rows }: Chart): string => rows.map(({ end }) => end).join();
   return {
-    title: `${kind} ${root.work.name}`,
+    title: `${kind} ${root.work.name}${analysis ? unquoted(variantOf(analysis)) : ''}`,
     summary: plan.isRun ? summarise(root) : 'It has no budget of its own: a run gives it one.',
     charts: charts.filter((chart, index) => !index || lengths(chart) !== lengths(charts[0]!)),
   };

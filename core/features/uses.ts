@@ -11,10 +11,14 @@ export interface Use extends Owned {
   placement: Placement;
 }
 
+/** What tells the variants of one resource apart, to follow its title. */
+export const variantOf = ({ variant }: Analysis): string => (variant?.label ? `, ${variant.label}` : '');
+
 /** Runs first: they know more than a definition alone does. */
 export function budgetsOf(project: Project, path: string): Owned[] {
   const all = project
     .analysesOf(path)
+    .filter(({ variant }) => !variant?.isHidden)
     .flatMap((analysis) => analysis.budgets.map((budget) => ({ ...budget, analysis })));
   return all.sort((a, b) => Number(b.plan.isRun) - Number(a.plan.isRun));
 }

@@ -1,9 +1,9 @@
 /** What the engines and the project know of each other. */
 import { formatDuration, SECOND, type Nanos } from '../base';
 import type { Bound, Derived, Limit, Quantity, Slot, Work } from '../budget';
-import { asScalar, get, textAt, type Edit, type Mapping, type Span } from '../yaml';
+import { asScalar, get, textAt, type Edit, type Mapping, type Node, type Scalar, type Span } from '../yaml';
 import { isPlaceholder } from './field';
-import type { Finding } from './finding';
+import type { Finding, Severity } from './finding';
 import type { Listener } from './names';
 import type { Settings } from './settings';
 
@@ -30,6 +30,35 @@ export interface Others {
   resolve(reference: Reference, from: Resource): Resolution;
 }
 
+/** A value that takes the place of a variable in the text at `at`. */
+export interface Given {
+  at: Span;
+  value: Scalar;
+  isWhole: boolean;
+}
+
+/** A held resource with the values that something starts it with. */
+export interface Filling {
+  root: Node;
+  given: Given[];
+  /** Such as "the Trigger `push`". */
+  by: string;
+  /** Why it may be started with others. */
+  doubt?: { atMost: Severity; why: string };
+}
+
+/** How a resource stands inside another object, or inside a patch. */
+export interface Holder {
+  /** See `Reader`. */
+  inTrigger?: boolean;
+  /** It exists only once its holder has made it: nothing can refer to it, and it cannot be run from its file. */
+  isDetached?: boolean;
+  /** The object that Kustomize would see. */
+  outermost?: Pick<Resource, 'kind' | 'name'>;
+  /** Empty if none of its variables has a known value. */
+  fillings?(others: Others): Filling[];
+}
+
 export interface Resource extends Tagged {
   kind: string;
   /** For display: the name, or else the `generateName`. */
@@ -45,6 +74,7 @@ export interface Resource extends Tagged {
   isFragment?: boolean;
   /** What it declares to others and asks of them, as its engine's `check` gave it. */
   contract?: object;
+  holder?: Holder;
 }
 
 export function readResource(kind: string, root: Mapping): Resource {

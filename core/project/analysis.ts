@@ -41,13 +41,36 @@ export interface Analysis {
   /** The names that it uses of the definitions that it refers to. They are worked out anew each time. */
   uses: () => Use[];
   findings: Claim[];
+  /** Present if overlays or triggers make the resource in more than the one way in which it is written. */
+  variant?: Variant;
+  /** The resource as it is written, if `subject` is a copy that was patched or filled in, or sees one that was. */
+  original?: Resource;
+  /** What is wrong as it is written, but is overwritten in every overlay. */
+  mended?: Finding[];
 }
+
+export interface Variant {
+  /** Such as "in the overlay `prod`". Empty for one that is hidden. */
+  label: string;
+  /** The folders of the overlays that it holds for. */
+  overlays: string[];
+  /** Where the patches and values that make it are written. */
+  places: Span[];
+  /** No overlay or trigger makes it so, and so its budgets are not shown. */
+  isHidden: boolean;
+}
+
+/** Whether both can be on one cluster. */
+export const coexist = ({ variant: a }: Analysis, { variant: b }: Analysis): boolean =>
+  !a?.overlays.length || !b?.overlays.length || a.overlays.some((folder) => b.overlays.includes(folder));
 
 /** A finding, with the plan that gave rise to it. */
 export type Claim = Finding & {
   plan?: Plan;
   /** Where it is written, for the copy that a run's file shows. */
   cause?: Span;
+  /** The binding or patch that brings it about, whose file shows it too. */
+  givenAt?: Span[];
   /** The message without the sentence that names its run. */
   bareMessage?: string;
 };
@@ -63,14 +86,12 @@ export function analyse(context: Context, subject: Resource): Analysis {
 }
 
 /** The same analysis without its derivations, which are most of its memory. They are redone if anything asks for them. */
-export function onDemand(context: Context, { subject, links, findings, uses }: Analysis): Analysis {
+export function onDemand(context: Context, analysis: Analysis): Analysis {
+  const { subject } = analysis;
   let whole: Analysis | undefined;
   const redo = (): Analysis => (whole ??= analyseWith(context, subject, new Map()));
   return {
-    subject,
-    links,
-    findings,
-    uses,
+    ...analysis,
     get budgets() {
       return redo().budgets;
     },
@@ -128,7 +149,7 @@ const PATCHED = 'A Kustomize patch may change this: check the rendered output wi
 const FETCHED = 'This reads the working tree, which may differ from the revision that the cluster fetches.';
 
 const MEMORY_RULES: RuleId[] = ['invalid-resources', 'memory-overrun', 'tight-memory'];
-const topicOf = (found: Finding): Topic =>
+export const topicOf = (found: Finding): Topic =>
   isAboutNames(found) ? 'names' : MEMORY_RULES.includes(found.rule) ? 'memory' : 'time';
 
 /** A finding that would be otherwise without a default names it, and is at most a warning if that is only assumed. */

@@ -1,13 +1,13 @@
 /** One file, reduced to what bears on time and memory. The YAML tree is not kept. */
-import { ENGINES, readOthers, readResources } from '../engines';
+import { ENGINES, readHeld, readOthers, readResources } from '../engines';
 import { code, finding, readLimitRanges } from '../model';
 import type { FieldNote, Finding, LimitRange, Reader, Resource, Site, Tagged, Use } from '../model';
 import type { ParseShell } from '../script';
-import { indexLines, readYaml, skimYaml } from '../yaml';
-import type { Lines, YamlError } from '../yaml';
+import { asMapping, get, indexLines, itemsAt, readYaml, skimYaml, textAt } from '../yaml';
+import type { Lines, Node, YamlError } from '../yaml';
 import { CONFIG_FILE } from './config';
 import { duplicateKeys } from './duplicate-keys';
-import { isKustomization, readKustomization, type Kustomization } from './kustomize';
+import { isKustomization, readKustomization, type Kustomization } from './kustomization';
 import { misspeltRules, readSuppressions, type Suppressions } from './suppression';
 
 export interface Document {
@@ -30,9 +30,9 @@ export interface Document {
 }
 
 const OUR_GROUPS = /tekton\.dev\\?\/|argoproj\.io\\?\//;
-/** A JSON patch names no API, so it is known by its paths. */
-const OUR_PATCH =
-  /\bpath["']?:\s*["']?\/spec\/\S*(timeout|retr|deadline|resources|limit|env|volume|Specs|Overrides|stepTemplate|podSpecPatch|script|args)/i;
+/** A JSON patch names no API, and a patch with a `target` need not name the right one. Only their text is kept. */
+const LIKE_PATCH =
+  /\bpath["']?:\s*["']?\/(spec|metadata|data)\b|^ {2}(timeouts?|retries|retryStrategy|activeDeadlineSeconds|workflowSpec|templates|tasks):/m;
 const LIKE_CONFIG = /^(tektonVersion|argoVersion|defaultTimeout|defaultWorkspace|rules|ignore|sources):/m;
 const LIMIT_RANGE = /\bkind["']?:\s*["']?LimitRange\b/;
 
@@ -68,7 +68,21 @@ export function readDocument(
     const message = `These settings do nothing, because Headroom reads only ${code(CONFIG_FILE)}: rename this file.`;
     return { ...document, findings: [finding('ineffective-setting', { file: path, start: 0, end: 1 }, message)] };
   }
-  if (isKustomization(path)) return { ...document, kustomization: readKustomization(path, text) };
+  const reader: Reader = {
+    parseShell,
+    report: (found) => document.findings.push(found),
+    use,
+    explain: (note) => document.notes.push(note),
+    // Completion works on a preview, and a preview is never skimmed.
+    offer: ({ span, entries }, kind) => maySkim || document.sites.push({ span, kind, keys: [...entries.keys()] }),
+  };
+  if (isKustomization(path)) {
+    document.kustomization = readKustomization(path, text);
+    const patches = document.kustomization.patches.flatMap(({ inline }) => inline ?? []);
+    document.resources = patches.flatMap((patch) => readInPatch(reader, patch));
+    document.suppressions = readSuppressions(text, document.lines);
+    return document;
+  }
   if (text.slice(0, 100).includes('\0') && isOurs(text.replaceAll(/[\0\ufffd]/g, ''))) {
     return {
       ...document,
@@ -82,21 +96,15 @@ export function readDocument(
   }
   const hasRange = LIMIT_RANGE.test(text);
   if (!hasRange && !OUR_GROUPS.test(text) && !ENGINES.some(({ files }) => files.othersLookLike?.test(text)))
-    return OUR_PATCH.test(text) ? document : undefined;
+    return LIKE_PATCH.test(text) ? document : undefined;
 
   const skimmed = maySkim && !hasRange && !NEEDS_CARE.test(text) ? skimYaml(path, text) : undefined;
   const { documents, duplicates, errors, isTemplate } = skimmed ?? readYaml(path, text);
   document.isSkimmed = skimmed !== undefined;
   document.isTemplate = isTemplate;
-  const reader: Reader = {
-    parseShell,
-    report: (found) => document.findings.push(found),
-    use,
-    explain: (note) => document.notes.push(note),
-    // Completion works on a preview, and a preview is never skimmed.
-    offer: ({ span, entries }, kind) => maySkim || document.sites.push({ span, kind, keys: [...entries.keys()] }),
-  };
-  document.resources = documents.flatMap((root) => readResources(reader, root, true));
+  document.resources = documents.flatMap((root) =>
+    isJsonPatch(root) ? readInPatch(reader, root) : readResources(reader, root, true),
+  );
   document.others = documents.flatMap((root) => readOthers(reader, root));
   if (hasRange) document.limitRanges = documents.flatMap((root) => readLimitRanges(reader, root));
   document.findings.push(...duplicateKeys(duplicates, document.resources));
@@ -113,6 +121,42 @@ export function readDocument(
   document.suppressions = readSuppressions(text, document.lines);
   if (document.resources.length) document.findings.push(...misspeltRules(path, text));
   return document;
+}
+
+const isJsonPatch = (root: Node): boolean => itemsAt(root).some((item) => get(item, 'op') && get(item, 'path'));
+
+/** The whole objects that a patch puts into another, such as the runs of a TriggerTemplate. */
+function readInPatch(reader: Reader, patch: Node): Resource[] {
+  const objectsIn = (node: Node | undefined): Node[] =>
+    textAt(node, 'apiVersion') && get(node, 'kind') && get(node, 'spec')
+      ? [node!]
+      : [...itemsAt(node), ...[...(asMapping(node)?.entries.values() ?? [])].map(({ value }) => value)].flatMap(
+          objectsIn,
+        );
+  const values = isJsonPatch(patch) ? itemsAt(patch).map((item) => get(item, 'value')) : [get(patch, 'spec')];
+  const holder = { inTrigger: true, isDetached: true };
+  return values.flatMap(objectsIn).flatMap((root) => readHeld(reader, { root, holder }, true));
+}
+
+/** With the spans that the document's resources have. Undefined if any of it is unreadable. */
+export function treesOf({ path, text, isSkimmed }: Document): Node[] | undefined {
+  const { documents, errors } = (isSkimmed ? skimYaml(path, text) : undefined) ?? readYaml(path, text);
+  return errors.length ? undefined : documents;
+}
+
+export interface Changed {
+  resources: Resource[];
+  others: Tagged[];
+  findings: Finding[];
+}
+
+/** Reads an object that was patched or filled in, for its timing. Names are checked only as they are written. */
+export function readChanged(root: Node, parseShell: ParseShell, inTrigger?: boolean): Changed {
+  const findings: Finding[] = [];
+  const ignore = (): void => undefined;
+  const report = (found: Finding): number => findings.push(found);
+  const reader: Reader = { parseShell, inTrigger, report, use: ignore, explain: ignore, offer: ignore };
+  return { resources: readResources(reader, root), others: readOthers(reader, root), findings };
 }
 
 /** Judged from the text, for a file that does not parse. */

@@ -1,96 +1,86 @@
-/** Kustomize is not run. We only need to know which files are patches, and whose time or memory a patch may change. */
+/** What the kustomizations say without being built: which files are patches, and what a patch may change. */
 import type { Resource } from '../model';
-import { asScalar, get, itemsAt, readYaml, scalarsAt, textAt, type Node } from '../yaml';
-import { folderOf, join } from './paths';
+import { readYaml, textAt } from '../yaml';
+import type { Kustomization, Patch, Target } from './kustomization';
+import { ABOUT_TIME } from './kustomize-build';
 
-interface Target {
-  kind?: string;
-  name?: string;
+/** A kustomization that can be applied, with all that it includes. */
+export interface Reach {
+  kustomization: Kustomization;
+  /** Files and folders, at any depth. */
+  paths: Set<string>;
+  /** Another one includes it, so it may never be applied by itself. */
+  isInner: boolean;
+  patchesTime: boolean;
 }
 
-/** A patch is a file or inline text. With no target, it names its own. */
-interface Patch {
-  file?: string;
-  text?: string;
-  target?: Target;
-}
-
-export interface Kustomization {
-  folder: string;
-  /** Files and folders. */
-  includes: string[];
-  /** Folders whose patches apply to what this one includes. */
-  components: string[];
-  patches: Patch[];
-}
-
-export const isKustomization = (path: string): boolean => /(^|\/)kustomization\.ya?ml$/.test(path);
-
-export function readKustomization(path: string, text: string): Kustomization {
-  const folder = folderOf(path);
-  const [root] = readYaml(path, text).documents;
-  const readPatch = (item: Node): Patch => {
-    const written = asScalar(item)?.text;
-    const file = written?.includes('\n') ? undefined : (written ?? textAt(item, 'path'));
-    const target = get(item, 'target');
-    return {
-      file: file && join(folder, file),
-      text: textAt(item, 'patch') ?? written,
-      target: target && { kind: textAt(target, 'kind'), name: textAt(target, 'name') },
-    };
-  };
-  return {
-    folder,
-    components: scalarsAt(root, 'components').map((component) => join(folder, component.text)),
-    includes: ['resources', 'bases']
-      .flatMap((key) => scalarsAt(root, key))
-      .map((include) => join(folder, include.text)),
-    patches: ['patches', 'patchesStrategicMerge', 'patchesJson6902']
-      .flatMap((key) => itemsAt(root, key))
-      .map(readPatch),
-  };
-}
-
-export interface Overlays {
+export interface Patches {
   isPatch: (path: string) => boolean;
-  /** Whether a patch that mentions the topic applies to the resource. */
+  /** Whether a patch that mentions the topic may apply to the resource. */
   isPatched: (resource: Patchable, topic: Topic) => boolean;
+  isAboutTime: (patch: Patch) => boolean;
+  kustomizationIn: (folder: string) => Kustomization | undefined;
+  /** In the order of their folders. */
+  reaches: Reach[];
 }
 
-type Patchable = Pick<Resource, 'kind' | 'name' | 'span'>;
+type Patchable = Pick<Resource, 'kind' | 'name' | 'span' | 'holder'>;
 
 const TOPICS = {
   // Any patch may declare a name or add a field, also one whose text we do not have.
   names: /^/,
-  time: /timeout|retr(y|ies)|deadline/i,
+  time: ABOUT_TIME,
   memory: /resources|limit|memory|\benv\b|volume|Specs|Overrides|stepTemplate|podSpecPatch|script|\bargs\b/i,
 };
 export type Topic = keyof typeof TOPICS;
 
-export function combineOverlays(all: Kustomization[], textOf: (path: string) => string | undefined): Overlays {
+export function combinePatches(all: Kustomization[], textOf: (path: string) => string | undefined): Patches {
   const byFolder = new Map(all.map((kustomization) => [kustomization.folder, kustomization]));
   const files = new Set(all.flatMap(({ patches }) => patches.flatMap(({ file }) => file ?? [])));
-  const applied = all.flatMap((kustomization) =>
+  const included = new Set(all.flatMap(({ includes }) => includes));
+  const components = new Set(all.flatMap((kustomization) => kustomization.components));
+  const patchText = ({ file, text }: Patch): string => (file ? textOf(file) : text) ?? '';
+  const isAboutTime = (patch: Patch): boolean => ABOUT_TIME.test(patchText(patch));
+  const timed = new Set(
+    all
+      .filter(
+        ({ patches, replaced }) => patches.some(isAboutTime) || replaced.some(({ path }) => ABOUT_TIME.test(path)),
+      )
+      .map(({ folder }) => folder),
+  );
+
+  const reaches = all
+    .toSorted((a, b) => (a.folder < b.folder ? -1 : 1))
+    .map((kustomization): Reach => {
+      const paths = new Set([kustomization.folder]);
+      for (const path of paths) {
+        const { includes = [], components = [] } = byFolder.get(path) ?? {};
+        for (const inner of [...includes, ...components]) paths.add(inner);
+      }
+      const patchesTime = [...paths].some((path) => timed.has(path));
+      return { kustomization, paths, isInner: included.has(kustomization.folder), patchesTime };
+    });
+  const applied = reaches.flatMap(({ kustomization, paths }) =>
     [kustomization, ...kustomization.components.flatMap((folder) => byFolder.get(folder) ?? [])]
       .flatMap(({ patches }) => patches)
-      .flatMap(({ file, text, target }) => {
-        const patch = (file ? textOf(file) : text) ?? '';
-        const topics = Object.entries(TOPICS).flatMap(([topic, words]) => (words.test(patch) ? topic : []));
-        if (!topics.length) return [];
-        const reach = new Set(kustomization.includes);
-        for (const include of reach) for (const inner of byFolder.get(include)?.includes ?? []) reach.add(inner);
-        return { topics, reach, targets: target ? [target] : ownTargets(patch) };
+      .map((patch) => {
+        const text = patchText(patch);
+        const topics = Object.entries(TOPICS).flatMap(([topic, words]) => (words.test(text) ? topic : []));
+        return { topics, paths, targets: patch.target ? [patch.target] : ownTargets(text) };
       }),
   );
   return {
     isPatch: (path) => files.has(path),
     isPatched: (resource, topic) =>
       applied.some(
-        ({ topics, reach, targets }) =>
+        ({ topics, paths, targets }) =>
           topics.includes(topic) &&
-          reach.has(resource.span.file) &&
+          paths.has(resource.span.file) &&
           targets.some((target) => mayMatch(target, resource)),
       ),
+    isAboutTime,
+    kustomizationIn: (folder) => byFolder.get(folder),
+    reaches: reaches.filter(({ kustomization: { isComponent, folder } }) => !isComponent && !components.has(folder)),
   };
 }
 
@@ -98,5 +88,7 @@ const ownTargets = (patch: string): Target[] =>
   readYaml('', patch).documents.map((root) => ({ kind: textAt(root, 'kind'), name: textAt(root, 'metadata', 'name') }));
 
 /** A target's name may be a pattern. It is not run, so it counts as matching. */
-const mayMatch = ({ kind, name }: Target, resource: Patchable): boolean =>
-  (!kind || kind === resource.kind) && (!name || name === resource.name || /[*+?|[(]/.test(name));
+function mayMatch({ kind, name }: Target, resource: Patchable): boolean {
+  const object = resource.holder?.outermost ?? resource;
+  return (!kind || kind === object.kind) && (!name || name === object.name || /[*+?|[(]/.test(name));
+}

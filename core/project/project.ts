@@ -8,14 +8,17 @@ import { analyse, onDemand, type Analysis, type Claim, type Judge } from './anal
 import { runWithRoom } from './chosen-budget';
 import { withDefaults } from './defaults';
 import { readDocument, type Document } from './document';
-import { combineOverlays, type Overlays } from './kustomize';
+import { nameKey, tagKey } from './keys';
 import { limitRangesFor } from './limit-ranges';
 import { multimap } from './multimap';
 import { othersOf } from './others';
+import { createOverlays, type Overlays, type Patched, type View } from './overlays';
 import { ownFindings, reportFile, showsIn } from './report';
 import { resolve, type Index, type Repository } from './resolve';
 import { isSuppressed } from './suppression';
 import { coverageOf, type Coverage } from './unchecked';
+import { variantsOf } from './variant-findings';
+import { casesOf, type Judged } from './variants';
 
 export interface Host {
   parseShell: ParseShell;
@@ -50,13 +53,11 @@ export interface Project {
   usesIn(path: string): Use[];
   /** Without `isPlaced` its spans may point at nothing, and it costs no second reading. */
   coverageOf(path: string, isPlaced: boolean): Coverage;
+  /** Whether the file holds a resource or a fault, or a patch or value that some resource is made with. */
+  isRead(path: string): boolean;
   /** An internal error, which left the file unchecked. */
   failureOf(path: string): Error | undefined;
 }
-
-const nameKey = (kind: string, name: string | undefined): string => `${kind} ${name}`;
-
-const tagKey = (tag: string): string => `#${tag}`;
 
 const tagsIn = (document: Document | undefined): [key: string, Tagged][] =>
   [...(document?.resources ?? []), ...(document?.others ?? [])].flatMap(
@@ -73,13 +74,15 @@ const resourcesOf = ({ subject, links }: Analysis): Resource[] => [
   ...links.flatMap(({ resolution }) => resolution.target ?? resolution.candidates ?? []),
 ];
 
+const placesOf = ({ variant }: Analysis): Span[] => variant?.places ?? [];
+
 export function createProject(host: Host, judge: Judge): Project {
   const documents = new Map<string, Document>();
   const withRanges = new Map<string, Document>();
   const failures = new Map<string, Error>();
   const named = multimap<Resource>();
   const tagged = multimap<Tagged>();
-  const analyses = new Map<Resource, { analysis: Analysis; keys: Set<string> }>();
+  const analyses = new Map<Resource, { analysis: Analysis; keys: Set<string> }[]>();
   /** By path, name key and tag key. Lookups that failed count too, so that a new file re-checks its users. */
   const dependants = multimap<Resource>();
   const stale = new Set<Resource>();
@@ -88,7 +91,7 @@ export function createProject(host: Host, judge: Judge): Project {
   const historyFor = (path: string): History => host.historyFor?.(path) ?? NO_HISTORY;
   let overlays: Overlays | undefined;
   /** By a definition's path: which of its timeouts some run leaves room for, and the files that have asked. */
-  const rooms = new Map<string, { answers: Map<number, Analysis | undefined>; askers: Set<string> }>();
+  const rooms = new Map<string, { answers: Map<string, Analysis | undefined>; askers: Set<string> }>();
 
   /** An analysis that reads the file has come or gone. */
   function touch(key: string): void {
@@ -97,19 +100,20 @@ export function createProject(host: Host, judge: Judge): Project {
     rooms.delete(key);
   }
 
-  function roomFor(asker: string, span: Span): Analysis | undefined {
+  function roomFor(asker: string, span: Span, of: Analysis): Analysis | undefined {
     const room = rooms.get(span.file) ?? {
-      answers: new Map<number, Analysis | undefined>(),
+      answers: new Map<string, Analysis | undefined>(),
       askers: new Set<string>(),
     };
-    if (!room.answers.has(span.start)) room.answers.set(span.start, runWithRoom(roughAnalysesOf(span.file), span));
+    const key = `${span.start} ${of.variant?.overlays.join()}`;
+    if (!room.answers.has(key)) room.answers.set(key, runWithRoom(roughAnalysesOf(span.file), span, of));
     rooms.set(span.file, room);
     room.askers.add(asker);
-    return room.answers.get(span.start);
+    return room.answers.get(key);
   }
 
   function forget(subject: Resource, queue: Set<Resource>): void {
-    for (const key of analyses.get(subject)?.keys ?? []) {
+    for (const key of analyses.get(subject)?.flatMap(({ keys }) => [...keys]) ?? []) {
       dependants.delete(key, subject);
       touch(key);
     }
@@ -157,6 +161,7 @@ export function createProject(host: Host, judge: Judge): Project {
     const before = documents.get(path);
     if (before || after) changed.add(path);
     if (before?.kustomization || after?.kustomization || overlays?.isPatch(path)) invalidate(queue);
+    overlays?.drop(path);
     if (before?.limitRanges?.length || after?.limitRanges?.length) installRanges(path, after, queue);
     const names = [...(before?.resources ?? []), ...(after?.resources ?? [])].map(({ kind, name }) =>
       nameKey(kind, name),
@@ -196,14 +201,11 @@ export function createProject(host: Host, judge: Judge): Project {
     }
   }
 
-  const currentOverlays = (): Overlays =>
-    (overlays ??= combineOverlays(
-      [...documents.values()].flatMap(({ kustomization }) => kustomization ?? []),
-      (path) => documents.get(path)?.text,
-    ));
+  const currentOverlays = (): Overlays => (overlays ??= createOverlays(documents, host.parseShell));
 
   function refresh(): void {
-    for (const subject of stale) judgeOne(subject, currentOverlays());
+    for (const key of overlays?.takeChanged() ?? []) for (const subject of dependants.get(key)) forget(subject, stale);
+    for (const subject of stale) judgeOne(subject);
     stale.clear();
   }
 
@@ -220,49 +222,59 @@ export function createProject(host: Host, judge: Judge): Project {
     return true;
   }
 
-  function judgeOne(subject: Resource, { isPatch, isPatched }: Overlays): void {
+  function judgeIn(subject: Resource, view?: View): Judged {
+    const { isPatch, isPatched } = currentOverlays();
     const path = subject.span.file;
     const keys = new Set([path]);
-    const look = <T extends Tagged>(key: string, found: T[]): T[] => (
-      keys.add(key),
-      found.filter(({ span }) => !isPatch(span.file))
-    );
+    const patched = new Set<Patched>();
+    const isWhole = ({ span }: Tagged): boolean => !isPatch(span.file);
+    const look = <T extends Tagged>(key: string, found: T[]): T[] => (keys.add(key), view?.see(key, found) ?? found);
+    const byTag = (tag: string, found: Tagged[]): Tagged[] => {
+      const seen = look(tagKey(tag), found);
+      for (const object of seen.map((one) => view?.patchedOf(one))) if (object) patched.add(object);
+      return seen;
+    };
     const index: Index = {
-      named: (kind, name) => look(nameKey(kind, name), named.get(nameKey(kind, name))),
-      tagged: (tag) => look(tagKey(tag), tagged.get(tagKey(tag))),
-      inFile: (file) => look(file, documents.get(file)?.resources ?? []),
+      named: (kind, name) => look(nameKey(kind, name), named.get(nameKey(kind, name)).filter(isWhole)),
+      tagged: (tag) => byTag(tag, tagged.get(tagKey(tag)).filter(isWhole)),
+      inFile: (file) => (keys.add(file), documents.get(file)?.resources.filter(isWhole) ?? []),
       repositoryOf: (file) => host.repositoryOf(file),
       sourcesFor: (file) => host.settingsFor(file).sources,
     };
     // A patch is the usual way to set a controller's defaults, so these count wherever they are.
-    const stated = (key: string): StatedDefault[] => (
-      keys.add(tagKey(key)),
-      tagged.get(tagKey(key)) as StatedDefault[]
-    );
+    const stated = (key: string): StatedDefault[] => byTag(key, tagged.get(tagKey(key))) as StatedDefault[];
     const context = {
       ...withDefaults(host.settingsFor(path), stated, index, subject),
       judge,
       history: historyFor(path),
       isPatched,
-      limitRanges: rangesOf(subject).filter((range) => !isPatch(range.span.file) && !isPatched(range, 'memory')),
+      limitRanges: rangesOf(subject).filter((range) => isWhole(range) && !isPatched(range, 'memory')),
       resolve: resolve.bind(undefined, index),
       others: othersOf(index, subject),
     };
-    const analysis = (isPatch(path) ? undefined : guarded(path, () => analyse(context, subject))) ?? {
-      subject,
-      budgets: [],
-      links: [],
-      uses: () => [],
-      findings: [],
-    };
-
+    const analysis = analyse(context, subject);
     for (const { resolution } of analysis.links) if (resolution.target) keys.add(resolution.target.span.file);
-    for (const { span } of analysis.findings) keys.add(span.file);
-    analyses.set(subject, {
-      analysis: analysis.budgets.length && !analysis.findings.length ? onDemand(context, analysis) : analysis,
-      keys,
-    });
-    for (const key of keys) {
+    return { analysis, context, keys, patched };
+  }
+
+  function judgeOne(subject: Resource): void {
+    const path = subject.span.file;
+    const { isPatch, viewsOf } = currentOverlays();
+    const judgeAll = (): Judged[] =>
+      variantsOf(
+        casesOf({ judge: judgeIn, parseShell: host.parseShell }, subject, viewsOf(subject)),
+        documents.get(path)?.findings ?? [],
+        host.repositoryOf(path)?.root,
+      );
+    // A patch is only part of an object, but what it holds is whole.
+    const judged = isPatch(path) && !subject.holder ? undefined : guarded(path, judgeAll);
+    const entries = judged?.map(({ analysis, context, keys }) => {
+      for (const { span } of analysis.findings) keys.add(span.file);
+      const isLarge = analysis.budgets.length && !analysis.findings.length;
+      return { analysis: isLarge ? onDemand(context, analysis) : analysis, keys };
+    }) ?? [{ analysis: { subject, budgets: [], links: [], uses: () => [], findings: [] }, keys: new Set([path]) }];
+    analyses.set(subject, entries);
+    for (const key of entries.flatMap(({ keys }) => [...keys])) {
       dependants.add(key, subject);
       touch(key);
     }
@@ -283,7 +295,8 @@ export function createProject(host: Host, judge: Judge): Project {
 
   function analysesOf(path: string): Analysis[] {
     const found = roughAnalysesOf(path);
-    return sharpen([path, ...found.flatMap(resourcesOf).map(({ span }) => span.file)]) ? analysesOf(path) : found;
+    const places = [...found.flatMap(resourcesOf).map(({ span }) => span), ...found.flatMap(placesOf)];
+    return sharpen([path, ...places.map(({ file }) => file)]) ? analysesOf(path) : found;
   }
 
   function findingsOf(path: string): Claim[] {
@@ -299,6 +312,7 @@ export function createProject(host: Host, judge: Judge): Project {
         .flatMap(resourcesOf)
         .filter(({ matters }) => matters)
         .map(({ span }) => span),
+      ...shown.flatMap(placesOf),
       ...shown.flatMap(({ findings }) => findings.flatMap(spansOf)),
     ];
     if (sharpen([path, ...places.map(({ file }) => file)])) return findingsOf(path);
@@ -308,7 +322,7 @@ export function createProject(host: Host, judge: Judge): Project {
       settings,
       analyses,
       isSuppressed: isHidden,
-      roomFor: (span) => roomFor(path, span),
+      roomFor: (span, of) => roomFor(path, span, of),
     });
   }
 
@@ -328,7 +342,7 @@ export function createProject(host: Host, judge: Judge): Project {
       .sort((a, b) => isOwn(b) - isOwn(a) || a.span.file.localeCompare(b.span.file) || a.span.start - b.span.start);
     return subjects
       .filter((subject) => isOwn(subject) || !subject.isRecord)
-      .map((subject) => analyses.get(subject)!.analysis);
+      .flatMap((subject) => analyses.get(subject)!.flatMap(({ analysis, keys }) => (keys.has(path) ? analysis : [])));
   }
 
   function isHidden({ rule, span }: Finding): boolean {
@@ -346,6 +360,11 @@ export function createProject(host: Host, judge: Judge): Project {
     analysesOf,
     documentOf: (path) => documents.get(path),
     documents: () => [...documents.values()],
+    isRead(path) {
+      const document = documents.get(path);
+      if (!document || document.resources.length || document.findings.length) return document !== undefined;
+      return roughAnalysesOf(path).some((analysis) => placesOf(analysis).some(({ file }) => file === path));
+    },
     failureOf: (path) => (refresh(), failures.get(path)),
     takeChanged() {
       refresh();

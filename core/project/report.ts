@@ -3,10 +3,10 @@ import { compare, placeAll, wasShort, type Derived } from '../budget';
 import { bySeverity, code, groupBy, holdsUnder, isAboutNames, plural } from '../model';
 import type { Finding, RuleId, Settings } from '../model';
 import { encloses, spanKey, type Span } from '../yaml';
-import type { Analysis, Claim } from './analysis';
+import { coexist, type Analysis, type Claim } from './analysis';
 import { mayBeChosen } from './chosen-budget';
 import type { Document } from './document';
-import type { Overlays } from './kustomize';
+import type { Overlays } from './overlays';
 
 interface Copy {
   finding: Claim;
@@ -22,7 +22,7 @@ export interface Reporting {
   analyses: Analysis[];
   isSuppressed: (finding: Finding) => boolean;
   /** A run in which the timeout at `span` can be reached. */
-  roomFor: (span: Span) => Analysis | undefined;
+  roomFor: (span: Span, of: Analysis) => Analysis | undefined;
 }
 
 /** What is wrong in a file whatever refers to it. A patch is only part of an object, and may add to another. */
@@ -32,7 +32,7 @@ export function ownFindings(document: Document, settings: Settings, { isPatch, i
   return document.findings.filter(
     (found) =>
       holdsUnder(settings, found) &&
-      (isPatch(document.path)
+      (isPatch(document.path) || document.kustomization
         ? !isAboutNames(found) && found.rule !== 'unknown-field'
         : !isAboutNames(found) || !mayBePatched(found)),
   );
@@ -42,15 +42,19 @@ export function ownFindings(document: Document, settings: Settings, { isPatch, i
 const isGeneral = ({ rule }: Finding): boolean => rule === 'unknown-field' || rule === 'invalid-value';
 
 export function reportFile({ document, own, settings, analyses, isSuppressed, roomFor }: Reporting): Claim[] {
-  const isInRun = coverage(analyses);
-  const copies: Copy[] = own.map((finding) => ({ finding }));
+  const coverages = new Map<string | undefined, ReturnType<typeof coverage>>();
+  const mended = new Set(analyses.flatMap((analysis) => analysis.mended ?? []));
+  const copies: Copy[] = own.filter((finding) => !mended.has(finding)).map((finding) => ({ finding }));
   for (const analysis of analyses) {
+    const overlays = analysis.variant?.overlays.join();
+    const isInRun = coverages.get(overlays) ?? coverage(analyses.filter((other) => coexist(other, analysis)));
+    coverages.set(overlays, isInRun);
     for (const claim of analysis.findings) {
       // A run knows more than a definition alone does: its parameters, overrides and guards.
       const about = subjectOf(claim);
       if (isSuppressed(claim) || (!claim.plan?.isRun && about && isInRun(claim.rule, about.span))) continue;
       const copy = copyFor(document.path, analysis, claim);
-      const other = copy && mayBeChosen(analysis, claim) ? roomFor(claim.span) : undefined;
+      const other = copy && mayBeChosen(analysis, claim) ? roomFor(claim.span, analysis) : undefined;
       if (copy) copies.push(other ? { ...copy, finding: asChosen(copy.finding, other) } : copy);
     }
   }
@@ -121,12 +125,8 @@ function copyFor(path: string, analysis: Analysis, claim: Claim): Copy | undefin
     return { finding: claim, run: restsOnRun && !encloses(subject.span, span) ? analysis : undefined };
 
   const isOwnFile = subject.span.file === path && limit?.span?.file !== path;
-  const place =
-    limit?.span?.file === path
-      ? limit.span
-      : isOwnFile && plan?.isRun && (restsOnRun || severity === 'error')
-        ? plan.anchor
-        : undefined;
+  const anchor = isOwnFile && plan?.isRun && (restsOnRun || severity === 'error') ? plan.anchor : undefined;
+  const place = [limit?.span, anchor, ...(claim.givenAt ?? [])].find((other) => other?.file === path);
   if (!place) return undefined;
   const related = [{ span, message: 'It is written here.' }, ...claim.related.filter((other) => other.span !== place)];
   return { finding: { ...claim, span: place, cause: span, related } };
@@ -142,7 +142,8 @@ function summarise(group: Copy[], path: string): Claim {
       a.message.localeCompare(b.message),
   );
   const { finding, run } = sorted[0]!;
-  const runs = [...new Set(sorted.flatMap((copy) => copy.run ?? []))];
+  // The variants of a run are one run.
+  const runs = [...new Map(sorted.flatMap(({ run }) => (run ? [[placeOf(run), run] as const] : []))).values()];
   if (run && (runs.length > 1 || run.subject.span.file !== path)) {
     const others =
       runs.length > 1

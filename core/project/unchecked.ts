@@ -37,7 +37,7 @@ export function coverageOf(document: Document, analyses: Analysis[], isPatch: bo
   const reason =
     unreadable?.message ??
     (isPatch
-      ? 'It is a Kustomize patch: check the rendered output with `headroom lint -`.'
+      ? 'It is a Kustomize patch, so only its timing is followed: check the rendered output with `headroom lint -`.'
       : isTemplate && 'It is a template, so only its literal parts are checked.');
   const span = unreadable?.span ?? { file: path, start: 0, end: 0 };
   const whole: Unchecked[] = reason ? [{ of: 'file', span, reason }] : [];

@@ -110,7 +110,8 @@ export function serveFeatures(
         command: { title, command, arguments: [{ uri, line: start.line }] },
       });
       if (!hasCommands()) return summary ? [lens(summary, '')] : [];
-      return [lens('Run', 'headroom.run'), ...(budget ? [lens(summary ?? 'Timeline', 'headroom.showTimeline')] : [])];
+      const run = subject.holder?.isDetached ? [] : [lens('Run', 'headroom.run')];
+      return [...run, ...(budget ? [lens(summary ?? 'Timeline', 'headroom.showTimeline')] : [])];
     }),
   );
 

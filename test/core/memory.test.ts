@@ -293,7 +293,7 @@ describe('between files', () => {
       inFiles({
         'task.yaml': task,
         'kustomization.yaml': { resources: ['task.yaml'], patches: [{ path: 'p.yaml', target: { kind: 'Task' } }] },
-        'p.yaml': toYaml([[{ op: 'replace', path, value: '8' }]]),
+        'p.yaml': toYaml([[{ op: 'replace', path, value: path.endsWith('timeout') ? '8m' : '8' }]]),
       });
     expect(patched('/spec/steps/0/computeResources/limits/memory')).toEqual(['task.yaml info -Xmx4g']);
     expect(patched('/spec/steps/0/timeout')).toEqual(['task.yaml warning -Xmx4g']);

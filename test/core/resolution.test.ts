@@ -210,6 +210,8 @@ it('lowers only the findings that need a fetched or patched definition', () => {
     'slow/kustomization.yaml': { patches },
   };
   expect(loud(inRun({ ...files, 'run.yaml': refused }))).toEqual(['error impossible-budget']);
+  expect(inRun({ ...files, 'run.yaml': runOf() })).toEqual([]);
+  patches[0].patch = '- {op: remove, path: /spec/tasks/7/timeout}';
   expect(inRun({ ...files, 'run.yaml': runOf() })).toMatchObject([{ severity: 'info' }]);
 });
 

@@ -6,6 +6,7 @@ import { checkAcross, checkArgo } from './check';
 import { readConfigured, readControllerDefaults } from './defaults';
 import { withoutCopies } from './embed';
 import { executorOf } from './executor';
+import { heldByArgo } from './held';
 import { labelOf, PREFIX, templateKind, WORKFLOW, type Workflow } from './objects';
 import { fromArchive, trim } from './past';
 import { placementsOf, serviceOf } from './placement';
@@ -36,6 +37,7 @@ export const argo: Engine = {
       /^\{\{(=|\s*(workflow|inputs|outputs|steps|tasks|item|pod|node|retries|lastRetry|cronworkflow|status|exitCode|duration|resourcesDuration)\b)/,
     fields: FIELD_RULES,
     read: readArgo,
+    heldBy: heldByArgo,
     readOthers: readControllerDefaults,
     othersLookLike: /\bworkflowDefaults["']?:/,
     readConfigured,

@@ -1,5 +1,4 @@
 import { controllerOf } from '../../base';
-import { itemsAt, textAt } from '../../yaml';
 import type { Engine } from '../engine';
 import { checkAcross, checkTekton } from './check';
 import { readConfigDefaults } from './defaults';
@@ -12,6 +11,7 @@ import { readTekton } from './read';
 import { readPipelineRun, readTaskRun, verdictOf } from './status';
 import { submit } from './submit';
 import { TIMEOUTS } from './timeouts';
+import { heldByTriggers, readTriggers } from './triggers';
 import { FIELD_RULES } from './versions';
 
 export const tekton: Engine = {
@@ -24,11 +24,8 @@ export const tekton: Engine = {
     looksLike: { apiVersion: String.raw`(triggers\.)?tekton\.dev/`, kind: '' },
     fields: FIELD_RULES,
     read: readTekton,
-    heldBy: (reader, root) =>
-      (textAt(root, 'kind') === 'TriggerTemplate' ? ['resourcetemplates', 'resourceTemplates'] : [])
-        .flatMap((key) => itemsAt(root, 'spec', key))
-        .map((template) => [{ ...reader, inTrigger: true }, template]),
-    readOthers: (_, root) => readConfigDefaults(root),
+    heldBy: heldByTriggers,
+    readOthers: (_, root) => [...readConfigDefaults(root), ...readTriggers(root)],
     othersLookLike: /\bdefault-(timeout-minutes|task-run-workspace-binding)["']?:/,
     plan: planTekton,
     check: checkTekton,

@@ -1,0 +1,11 @@
+/** What a lookup is recorded under, beside the paths of files. */
+import type { Resource, Tagged } from '../model';
+
+export const nameKey = (kind: string, name: string | undefined): string => `${kind} ${name}`;
+
+export const tagKey = (tag: string): string => `#${tag}`;
+
+export const keysOf = (found: Tagged & Partial<Pick<Resource, 'kind' | 'name'>>): string[] => [
+  ...(found.kind && found.name ? [nameKey(found.kind, found.name)] : []),
+  ...(found.tags ?? []).map(tagKey),
+];
