@@ -71,8 +71,8 @@ function transform(sources: Sources, kustomization: Kustomization, object: Built
       chain: kustomization.isComponent ? early.chain : [...early.chain, kustomization],
       names: [...early.names, prefix + early.names.at(-1)! + suffix],
       namespaces: namespace ? [...early.namespaces, namespace] : early.namespaces,
-      labels: new Map([...early.labels, ...labels]),
-      annotations: new Map([...early.annotations, ...annotations]),
+      labels: labels.size ? new Map([...early.labels, ...labels]) : early.labels,
+      annotations: annotations.size ? new Map([...early.annotations, ...annotations]) : early.annotations,
     },
     true,
   );

@@ -15,6 +15,7 @@ export interface Selectable {
 /** Go matches in linear time and JavaScript does not, so a pattern that could run for long is not tried. */
 function matches(pattern: string | undefined, values: string[]): boolean | undefined {
   if (!pattern || values.includes(pattern)) return true;
+  if (/^[\w-]+$/.test(pattern)) return false;
   if (/\)[*+{]|\[:|\{\{/.test(pattern) || (pattern.match(/[*+?{|]/g)?.length ?? 0) > 20) return undefined;
   if ((pattern.match(/[*+{]/g)?.length ?? 0) > 3) return undefined;
   try {

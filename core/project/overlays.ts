@@ -11,8 +11,6 @@ import { build, type Built } from './kustomize-build';
 /** An object that patches have changed, read again. */
 export interface Patched extends Changed {
   built: Built;
-  /** What it holds, by each key that finds it. */
-  found: [key: string, Tagged][];
 }
 
 export interface View {
@@ -34,6 +32,8 @@ export interface View {
 export interface Overlays extends Pick<Patches, 'isPatch' | 'isPatched'> {
   /** One for each copy that a kustomization makes of it, or else for each overlay that it may be used with. */
   viewsOf: (resource: Resource) => View[];
+  /** The paths of each overlay that patches timing and includes the file. */
+  builtWith(path: string): Set<string>[];
   /** Forgets what was built from the file. */
   drop(path: string): void;
   /** The keys whose answers have changed in some overlay since this was last called. */
@@ -45,15 +45,36 @@ interface Build {
   objects?: Built[];
   patched: Map<Built, Patched>;
   byFile: Map<string, Built[]>;
-  /** The lookups that find a changed object, or found it before. */
+  /** What the changed objects hold, by each key that finds it, and by its place. */
+  byKey: Map<string, Hit[]>;
+  /** The lookups that find a changed object, or found it before, by the object's file. */
+  keysByFile: Map<string, string[]>;
   keys: Set<string>;
+  /** An object of each overlay that it gathers. */
+  samples: Built[];
+}
+
+interface Hit {
+  key: string;
+  found: Tagged;
+  built: Built;
 }
 
 const isChanged = ({ root, source, isDeleted }: Built): boolean =>
   isDeleted === true ||
   [['spec'], ['data'], ['metadata', 'name']].some((path) => get(root, ...path) !== get(source, ...path));
 
-const isSame = (a: Tagged, b: Tagged): boolean => spanKey(a.span) === spanKey(b.span);
+function hitsIn({ built, resources, others }: Patched): Hit[] {
+  const hits = [...resources, ...others].flatMap((found) => keysOf(found).map((key) => ({ key, found, built })));
+  // Kustomize does not rename references to it, so one that is patched to fit has the new name.
+  const whole = resources.find(({ holder }) => !holder);
+  const name = built.names.at(-1);
+  return [
+    ...hits,
+    ...(whole && whole.name !== name ? [{ key: nameKey(whole.kind, name), found: whole, built }] : []),
+    ...resources.map((found) => ({ key: spanKey(found.span), found, built })),
+  ];
+}
 
 /** How many kustomizations two objects share, from the outside in. */
 function kinship(a: Built, b: Built): number {
@@ -83,8 +104,9 @@ export function createOverlays(documents: ReadonlyMap<string, Document>, parseSh
   const timed = patches.reaches.filter(({ patchesTime }) => patchesTime);
   const trees = new Map<string, Node[] | undefined>();
   const builds = new Map<Reach, Build>();
-  const dropped = new Set<Reach>();
-  const changed = new Set<string>();
+  /** An object's patches last as long as the overlays do, so it is read again only when its own file changes. */
+  const readings = new WeakMap<Node, Map<string, Changed>>();
+  const dropped = new Map<Reach, { before: Build; paths: string[] }>();
 
   function treesIn(path: string): Node[] | undefined {
     const document = documents.get(path);
@@ -93,15 +115,18 @@ export function createOverlays(documents: ReadonlyMap<string, Document>, parseSh
   }
 
   function readPatched(built: Built): Patched {
-    const read = readChanged(built.root, parseShell);
-    const all = built.isDeleted ? { ...read, resources: [], others: [] } : read;
-    const found = [...all.resources, ...all.others].flatMap((one) =>
-      keysOf(one).map((key): [string, Tagged] => [key, one]),
-    );
-    // Kustomize does not rename references to it, so one that is patched to fit has the new name.
-    const whole = all.resources.find(({ span }) => span === built.root.span);
-    const renamed = whole && whole.name !== built.names.at(-1) && nameKey(whole.kind, built.names.at(-1));
-    return { ...all, built, found: renamed ? [...found, [renamed, whole]] : found };
+    if (built.isDeleted) return { built, resources: [], others: [], findings: [] };
+    const known = readings.get(built.source) ?? new Map<string, Changed>();
+    const way = built.patches.map(spanKey).join();
+    if (!known.has(way)) readings.set(built.source, known.set(way, readChanged(built.root, parseShell)));
+    return { ...known.get(way)!, built };
+  }
+
+  function keysAround(object: Patched): string[] {
+    const { span } = object.built.source;
+    const { resources = [], others = [] } = documents.get(span.file) ?? {};
+    const before = [...resources, ...others].filter((one) => encloses(span, one.span));
+    return [...before.flatMap(keysOf), ...hitsIn(object).map(({ key }) => key)];
   }
 
   function buildOf(reach: Reach): Build {
@@ -109,15 +134,25 @@ export function createOverlays(documents: ReadonlyMap<string, Document>, parseSh
     if (known) return known;
     const hasOurs = [...reach.paths].some((path) => documents.get(path)?.others);
     const objects = hasOurs ? build({ ...patches, treesOf: treesIn }, reach.kustomization) : [];
-    const patched = new Map(objects?.filter(isChanged).map((built) => [built, readPatched(built)]));
-    const keys = [...patched.values()].flatMap(({ built: { source }, found }) => {
-      const { resources = [], others = [] } = documents.get(source.span.file) ?? {};
-      const before = [...resources, ...others].filter(({ span }) => encloses(source.span, span));
-      return [...before.flatMap(keysOf), ...found.map(([key]) => key)];
+    const patched = objects?.filter(isChanged).map(readPatched) ?? [];
+    const inFiles = [...groupBy(patched, ({ built }) => built.source.span.file)];
+    const keysByFile = new Map(inFiles.map(([file, some]) => [file, some.flatMap(keysAround)]));
+    builds.set(reach, {
+      objects,
+      patched: new Map(patched.map((object) => [object.built, object])),
+      byFile: groupBy(objects ?? [], ({ source }) => source.span.file),
+      byKey: groupBy(patched.flatMap(hitsIn), ({ key }) => key),
+      keysByFile,
+      keys: new Set([...keysByFile.values()].flat()),
+      samples: [...groupBy(objects ?? [], overlayOf).values()].map(([first]) => first!),
     });
-    const byFile = groupBy(objects ?? [], ({ source }) => source.span.file);
-    builds.set(reach, { objects, patched, byFile, keys: new Set(keys) });
     return builds.get(reach)!;
+  }
+
+  /** What must be judged again when the file changes. A run that a patch brings is judged under the patch's file. */
+  function dependantKeys({ keysByFile, byFile, patched }: Build, path: string): string[] {
+    const held = (byFile.get(path) ?? []).flatMap((built) => patched.get(built)?.resources ?? []);
+    return [...(keysByFile.get(path) ?? []), ...held.map(({ span }) => span.file)];
   }
 
   const copiesOf = ({ byFile }: Build, { span }: Tagged): Built[] =>
@@ -145,11 +180,10 @@ export function createOverlays(documents: ReadonlyMap<string, Document>, parseSh
           const copies = nearest(copiesOf(all, one));
           return !copies.length || copies.some((copy) => !all.patched.has(copy));
         });
-        const patched = [...(all.keys.has(key) ? all.patched.values() : [])].flatMap((one) => {
-          const hits = one.found.filter(([other]) => other === key).map(([, hit]) => hit as T);
-          if (!hits.length || !nearest(copiesOf(all, one.built.source)).includes(one.built)) return [];
-          for (const hit of hits) shown.set(hit, one);
-          return hits;
+        const patched = (all.byKey.get(key) ?? []).flatMap(({ found: hit, built }) => {
+          if (!nearest(copiesOf(all, built.source)).includes(built)) return [];
+          shown.set(hit, all.patched.get(built)!);
+          return hit as T;
         });
         // What only other overlays include is not there when this one is applied.
         const isHere = ({ span }: Tagged): boolean => reach.paths.has(span.file);
@@ -165,9 +199,7 @@ export function createOverlays(documents: ReadonlyMap<string, Document>, parseSh
     if (reach.patchesTime) {
       const all = buildOf(reach);
       // A patch may bring a whole run.
-      const copies = resource.holder
-        ? [...all.patched.values()].filter(({ resources }) => resources.some((one) => isSame(one, resource)))
-        : [];
+      const copies = all.byKey.get(spanKey(resource.span)) ?? [];
       const own = new Set([...copiesOf(all, resource), ...copies.map(({ built }) => built)]);
       if (all.objects) return [...own].map((copy) => viewFrom(reach, copy, true));
     }
@@ -181,9 +213,8 @@ export function createOverlays(documents: ReadonlyMap<string, Document>, parseSh
     return (around ? [around] : outer)
       .filter(({ kustomization }) => !namespace || (kustomization.namespace ?? namespace) === namespace)
       .flatMap((reach) => {
-        const { objects = [] } = reach.patchesTime ? buildOf(reach) : {};
-        const overlays = [...groupBy(objects, overlayOf).values()].map(([first]) => first!);
-        return overlays.length ? overlays.map((first) => viewFrom(reach, first, false)) : [unpatched(reach, false)];
+        const samples = reach.patchesTime ? buildOf(reach).samples : [];
+        return samples.length ? samples.map((sample) => viewFrom(reach, sample, false)) : [unpatched(reach, false)];
       });
   }
 
@@ -205,25 +236,22 @@ export function createOverlays(documents: ReadonlyMap<string, Document>, parseSh
       const views = patches.reaches.flatMap((reach) => memberViews(reach, resource));
       return views.length ? views : outsideViews(resource);
     },
+    builtWith: (path) => timed.flatMap(({ paths }) => (paths.has(path) ? [paths] : [])),
     drop(path) {
       trees.delete(path);
-      for (const [reach, before] of builds) {
-        if (!reach.paths.has(path)) continue;
-        for (const key of dependantKeys(before)) changed.add(key);
+      for (const reach of timed.filter(({ paths }) => paths.has(path))) {
+        const before = builds.get(reach) ?? dropped.get(reach)?.before;
+        if (!before) continue;
+        dropped.set(reach, { before, paths: [...(dropped.get(reach)?.paths ?? []), path] });
         builds.delete(reach);
-        dropped.add(reach);
       }
     },
     takeChanged() {
-      const keys = [...changed, ...[...dropped].flatMap((reach) => dependantKeys(buildOf(reach)))];
-      changed.clear();
+      const keys = [...dropped].flatMap(([reach, { before, paths }]) =>
+        paths.flatMap((path) => [...dependantKeys(before, path), ...dependantKeys(buildOf(reach), path)]),
+      );
       dropped.clear();
       return keys;
     },
   };
 }
-
-const dependantKeys = ({ keys, patched }: Build): string[] => [
-  ...keys,
-  ...[...patched.values()].flatMap(({ resources }) => resources.map(({ span }) => span.file)),
-];

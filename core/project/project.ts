@@ -282,9 +282,11 @@ export function createProject(host: Host, judge: Judge): Project {
 
   /** Reads again, with positions, those of the files that were only skimmed. Returns whether there were any. */
   function sharpen(paths: string[]): boolean {
-    const skimmed = [...new Set(paths)]
-      .flatMap((path) => documents.get(path) ?? [])
-      .filter(({ isSkimmed }) => isSkimmed);
+    const isSkimmed = (path: string): boolean => documents.get(path)?.isSkimmed === true;
+    const wanted = paths.filter(isSkimmed);
+    // An overlay would be built again for each of its files.
+    const beside = [...new Set(wanted.flatMap((path) => overlays?.builtWith(path) ?? []))].flatMap((some) => [...some]);
+    const skimmed = [...new Set([...wanted, ...beside.filter(isSkimmed)])].map((path) => documents.get(path)!);
     for (const { path, text } of skimmed)
       install(
         path,

@@ -26,7 +26,7 @@ const TIMING =
 /** All that a file says besides its timing, its memory and the effect of a taint. */
 const withoutTiming = (text: string): string =>
   JSON.stringify(parseAllDocuments(text), (key, value) => (TIMING.test(key) ? undefined : value)).replace(
-    /:(Prefer)?No(Schedule|Execute)|-Xmx\w+/g,
+    /:(Prefer)?No(Schedule|Execute)|-Xmx\w+|"name":"timeout","value":"\w+"/g,
     '',
   );
 
