@@ -1,5 +1,14 @@
 /** Holds every key and value of an object against the table of its kind's fields. */
-import { code, didYouMean, formatList, formatVersion, nearMissOf, parseQuantity, type Version } from '../base';
+import {
+  capitalise,
+  code,
+  didYouMean,
+  formatList,
+  formatVersion,
+  nearMissOf,
+  parseQuantity,
+  type Version,
+} from '../base';
 import { finding, isUndecided, quoteNode, removeField, renameField, soundsLikeTiming } from '../model';
 import type { Finding, Fix, Reader } from '../model';
 import { entryOf, headOf, isNull, textAt, type Entry, type Mapping, type Node, type Scalar } from '../yaml';
@@ -64,8 +73,10 @@ function fits({ type: written, text, number }: Scalar, type: string): boolean {
   if (type === 'BOOLEAN') return written === 'boolean';
   if (type === 'INTEGER') return Number.isInteger(number);
   if (type === 'SCALAR') return written === 'string' || Number.isInteger(number);
-  // What does not start as a number may be any tool's placeholder.
-  return type === 'QUANTITY' && (written === 'number' || !/^\d/.test(text) || parseQuantity(text.trim()) !== undefined);
+  if (type !== 'QUANTITY' || written === 'boolean') return false;
+  // Text that has other letters than a unit's, and no number at its start, may be any tool's placeholder.
+  const isPlaceholder = /^\D/.test(text) && /[^\d.eEinumkKMGTP]/.test(text);
+  return written === 'number' || isPlaceholder || parseQuantity(text.trim()) !== undefined;
 }
 
 /** A template may write anything. The engine's own variables come too late to make a number or a list of a string. */
@@ -132,12 +143,13 @@ function checkEntries(place: Place, mapping: Mapping, shape: Shape | undefined, 
     if (value === entry.value) continue;
     if (understood === mapping) understood = { ...mapping, entries: new Map(mapping.entries) };
     if (value) understood.entries.set(entry.name, { ...entry, value });
-    else understood.open = true;
+    // A key that is only dropped leaves the engine to say what is then missing.
+    else if (!isDropped(place)) understood.open = true;
   }
 
   const missing = understood.open ? [] : (shape?.required.filter((name) => !entryOf(mapping, name)) ?? []);
   if (!missing.length) return understood;
-  const message = `This needs ${formatList(missing.map(code))}: Kubernetes refuses ${titleOf(place)} without.`;
+  const message = `${capitalise(titleOf(place))} has no ${formatList(missing.map(code), 4, 'or')}, so Kubernetes refuses it.`;
   reader.report(finding('invalid-value', headOf(mapping), message));
   return { ...understood, open: true };
 }
@@ -181,13 +193,15 @@ function typeOfField(place: Place, mapping: Mapping, shape: Shape, entry: Entry)
   const meant = folded ?? change?.renamed ?? (home ? undefined : nearMissOf(name, absent));
   const advice = didYouMean(meant) ?? (home ? ` ${home}` : '');
   report(`${code(name)} is not a field of ${titleOf(place)}, so it is refused or silently dropped.${advice}`, {
-    severity: engine.files.fields.dropsIn?.test(path) ? 'warning' : 'error',
+    severity: isDropped(place) ? 'warning' : 'error',
     fixes: () => (meant ? [{ ...renameField(entry, meant), isRespelling: true }, remove] : [remove]),
   });
   return undefined;
 }
 
 const pathOf = ({ key, outer }: Place): string => (outer ? `${pathOf(outer.place)}.${key}` : key);
+
+const isDropped = (place: Place): boolean => place.engine.files.fields.dropsIn?.test(pathOf(place)) === true;
 
 /** Most keys that are spelt right are indented wrong. */
 function homeOf({ outer }: Place, shape: Shape, name: string): string | undefined {

@@ -92,6 +92,14 @@ describe('a wrong type', () => {
     expect(lint(text.replace('true', placeholder))).toEqual([]);
   });
 
+  it.each([
+    ...[true, '', 'G1i', '1GB'].map((storage) => [storage, ['error invalid-value']]),
+    ...[1, '1Gi', '__SIZE__'].map((storage) => [storage, []]),
+  ])('for a quantity of %j gives %j', (storage, expected) => {
+    const workspaces = [{ name: 'w', volumeClaimTemplate: { spec: { resources: { requests: { storage } } } } }];
+    expect(loud(lint(tekton('TaskRun', { workspaces, taskRef: { name: 'a' } })))).toEqual(expected);
+  });
+
   it('is found in a file that is only skimmed, and in JSON', () => {
     const file = taskOf({ args: [1] });
     expect(brief(lint(file))).toEqual(['error invalid-value 1']);
@@ -101,7 +109,9 @@ describe('a wrong type', () => {
 
 it('asks for what the pod needs', () => {
   const selector = { secretKeyRef: { name: 'token' } };
-  expect(lint(container({ env: [{ name: 'A', valueFrom: selector }] }))[0].message).toContain('This needs `key`');
+  expect(lint(container({ env: [{ name: 'A', valueFrom: selector }] }))[0].message).toContain(
+    '`secretKeyRef` has no `key`',
+  );
 });
 
 it('gives a key written twice as an error where the engine refuses it', () => {
