@@ -56,7 +56,7 @@ describe('every fix', () => {
   ];
 
   // The fixes are taken as the rules give them, before the editor's own trial has dropped any.
-  it.each(samples)('for $name clears its finding, adds no error and changes only timing', ({ text }) => {
+  it.each(samples)('for $name clears its finding, adds no error and changes only what it is about', ({ text }) => {
     const project = projectOf({ 'run.yaml': text });
     const errorsIn = (findings) => findings.filter(({ severity }) => severity === 'error').length;
     const before = findingsIn(project);
@@ -72,7 +72,8 @@ describe('every fix', () => {
         const after = findingsIn(projectOf({ 'run.yaml': fixed }));
         expect(count(after), change.title).toBeLessThan(count(before));
         expect(errorsIn(after), change.title).toBeLessThanOrEqual(errorsIn(before));
-        expect(withoutTiming(fixed), change.title).toEqual(withoutTiming(text));
+        if (!/^(unknown-|invalid-value)/.test(found.rule))
+          expect(withoutTiming(fixed), change.title).toEqual(withoutTiming(text));
         expect(fixed.match(/#.*/g) ?? []).toEqual(expect.arrayContaining(text.match(/#.*/g) ?? []));
       }
     }

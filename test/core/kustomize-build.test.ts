@@ -9,9 +9,9 @@ import { build } from '../../core/project/kustomize-build';
 import { readYaml, type Node } from '../../core/yaml';
 import { temporaryFolder } from '../support/folder';
 import { tekton, toYaml, type Files } from '../support/project';
-import { condaTool, toolsFor } from '../support/tools';
+import { findKustomize, toolsFor } from '../support/tools';
 
-const prefix = toolsFor('the comparison with kustomize', () => condaTool('kustomize=5.8.1'));
+const prefix = toolsFor('the comparison with kustomize', findKustomize);
 
 const { constantFrom: oneOf, record, array } = fc;
 const some = <T>(model: { [Key in keyof T]: fc.Arbitrary<T[Key]> }) => record(model, { requiredKeys: [] });

@@ -44,6 +44,7 @@ export function condaTool(spec: `${string}=${string}`): string {
 }
 
 export const findArgo = (): string => condaTool('argo-cli=4.0.4');
+export const findKustomize = (): string => condaTool('kustomize=5.8.1');
 
 // A prefix cannot be moved, so each attempt gets its own and is published by a link. That way an interrupted
 // install is never mistaken for a finished one, and parallel test files do not write over each other.
