@@ -19,6 +19,8 @@ export interface Known {
   /** In seconds: the limit that it is about, and by how much that is passed. */
   limit?: number;
   excess?: number;
+  /** The inputs that a call does not give. */
+  missing?: string[];
 }
 
 export function knownOf(project: Project, found: Claim, file: string): Known {
@@ -28,6 +30,7 @@ export function knownOf(project: Project, found: Claim, file: string): Known {
   const marked = [span, ...related.map((other) => other.span)].map((place) => brief(textOf(place), 40));
   // The copy in a run's file stands for whichever work is the tightest today.
   const name = cause ? '' : (found.about ?? work?.name ?? '');
+  const missing = rule === 'missing-input' ? marked.splice(1) : undefined;
   return {
     file,
     rule,
@@ -36,6 +39,7 @@ export function knownOf(project: Project, found: Claim, file: string): Known {
     severity,
     limit: isKnownLimit(limit) ? toSeconds(limit.amount) : undefined,
     excess: limit && excess !== undefined ? toSeconds(excess) : undefined,
+    missing,
   };
 }
 
@@ -47,7 +51,8 @@ const byGravity = (a: Known, b: Known): number =>
 function isWorse(now: Known, then: Known): boolean {
   const growth = (now.excess ?? 0) - (then.excess ?? 0);
   const isCut = (now.limit ?? Infinity) < (then.limit ?? Infinity);
-  return bySeverity(now.severity, then.severity) < 0 || growth > 0 || (growth === 0 && isCut);
+  const lacksMore = now.missing?.some((name) => !then.missing?.includes(name)) ?? false;
+  return bySeverity(now.severity, then.severity) < 0 || lacksMore || growth > 0 || (growth === 0 && isCut);
 }
 
 export type Standing = 'known' | 'worse' | 'new';
@@ -77,6 +82,7 @@ const isEntry = (entry: Json): boolean =>
   isObject(entry) &&
   [entry.file, entry.rule, entry.resource, entry.about].every((value) => typeof value === 'string') &&
   SEVERITIES.includes(entry.severity as Severity) &&
+  (entry.missing === undefined || Array.isArray(entry.missing)) &&
   [entry.limit, entry.excess].every((value) => value === undefined || typeof value === 'number');
 
 /** Its entries, or else why it cannot be used. */

@@ -76,6 +76,16 @@ describe('a baseline', () => {
     expect(findings.map(({ file }) => file)).toEqual(['ci/ci.yaml', 'run.yaml']);
   });
 
+  it('counts a call again once it lacks another input, but not once it lacks fewer', () => {
+    const { folder, after } = accepted();
+    const needing = (...names: string[]) =>
+      tekton('TaskRun', { taskSpec: { params: names.map((name) => ({ name })), steps: [{ image: 'busybox' }] } });
+    writeFileSync(join(folder, 'c.yaml'), toYaml(needing('url', 'branch')));
+    headroom(folder, ['lint', '--write-baseline', 'known.json']);
+    expect(after('c.yaml', needing('branch'))).toEqual([0]);
+    expect(after('c.yaml', needing('url', 'branch', 'depth'))).toEqual([1, 'worse']);
+  });
+
   it('opens in format version 1', () => {
     const entry = { rule: 'unreachable-timeout', severity: 'warning', limit: 7200, excess: 3600 };
     const findings = [

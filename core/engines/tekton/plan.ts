@@ -13,6 +13,7 @@ import {
   type Finding,
   type Plan,
   type Planner,
+  unknownWord,
 } from '../../model';
 import { toldLimits } from '../../script';
 import { checkOverrides, checkTimeouts } from './admission';
@@ -144,7 +145,7 @@ function checkOverrideNames({ overrides }: PipelineRun, spec: PipelineSpec): Fin
     const { name, span, owner, timeout } = override;
     if (!spec.open && !names.has(name) && !isPlaceholder(name, true)) {
       const message = `\`taskRunSpecs\` names ${code(name)}, but the pipeline has no such task: Tekton admits the run, then fails it as \`InvalidTaskRunSpecs\`.`;
-      return [finding('impossible-budget', span, message)];
+      return [unknownWord('impossible-budget', { name, span }, [...names], message)];
     }
     const later = deciding.get(name);
     if (!timeout?.whole || !later || later === override) return [];

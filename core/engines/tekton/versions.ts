@@ -30,7 +30,7 @@ const SPECS = ['spec', 'taskSpec', 'pipelineSpec'];
 const TASKS = ['tasks', 'finally'];
 const CONTAINERS = ['steps', 'sidecars', 'stepTemplate', 'stepSpecs', 'sidecarSpecs'];
 
-/** Timing fields are in `SINCE`. What is `renamed`, or only has advice, was v1beta1's. */
+/** Timing fields are in `SINCE`. What is `renamed`, or only has advice, belongs to another version or a similar place. */
 export const FIELD_RULES: FieldRules = {
   setting: 'tektonVersion',
   sameAs: { ClusterTask: 'Task' },
@@ -56,10 +56,15 @@ export const FIELD_RULES: FieldRules = {
     { under: ['spec'], names: ['serviceAccountNames'], until: version(0, 37), advice: 'Use `taskRunSpecs`.' },
     { under: ['debug'], names: ['breakpoint'], until: version(0, 53), advice: 'Use `breakpoints`.' },
     { under: CONTAINERS, names: ['resources'], renamed: 'computeResources' },
+    { under: CONTAINERS, names: ['computeResources'], renamed: 'resources' },
     { under: ['spec', 'taskRunSpecs'], names: ['stepOverrides'], renamed: 'stepSpecs' },
     { under: ['spec', 'taskRunSpecs'], names: ['sidecarOverrides'], renamed: 'sidecarSpecs' },
     { under: ['taskRunSpecs'], names: ['taskServiceAccountName'], renamed: 'serviceAccountName' },
     { under: ['taskRunSpecs'], names: ['taskPodTemplate'], renamed: 'podTemplate' },
     { under: ['taskRef', 'pipelineRef'], names: ['bundle'], advice: 'Use `resolver: bundles`.' },
+    { under: ['secret'], names: ['name'], renamed: 'secretName' },
+    { under: ['persistentVolumeClaim'], names: ['name'], renamed: 'claimName' },
+    { under: ['params'], names: ['value'], advice: 'Where a parameter is declared, use `default`.' },
+    { under: ['params'], names: ['default'], advice: 'Where a parameter is passed, use `value`.' },
   ],
 };

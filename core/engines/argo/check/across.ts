@@ -1,6 +1,7 @@
 /** Holds a resource against the WorkflowTemplates that it refers to. Each finding is in the resource's own file. */
 import { code, finding, joined, lookUp, quoted } from '../../../model';
 import type { Listener, Mention, Names, Planner, Reference, Resource } from '../../../model';
+import { templateKind } from '../objects';
 import { checkCall, checkRead } from './calls';
 import type { Call, Contract, Signature, Slot, Slots } from './contract';
 import { refuse, REFUSED } from './nodes';
@@ -62,6 +63,8 @@ export function checkAcross(planner: Planner, subject: Resource): void {
     const resource = reference && planner.resolve(reference, from).target;
     return resource?.contract && { resource, contract: resource.contract as Contract, reference: reference! };
   };
+  for (const reference of [own.base, ...own.pending.map((call) => call.reference)])
+    if (reference) checkScope(planner, reference, subject);
   const base = ownerOf(own.base, subject);
   if (base && !base.contract.base) {
     checkStart(planner, own, base);
@@ -96,6 +99,22 @@ export function checkAcross(planner: Planner, subject: Resource): void {
     for (const read of call.reads) checkRead(planner, read, call, callee);
     if (call.level === 'error') checkGlobals(owner, [callee]);
   }
+}
+
+/** A name that only the other kind of template has. The cluster may have both. */
+function checkScope(planner: Planner, reference: Reference, from: Resource): void {
+  if (reference.via !== 'name') return;
+  const { target, candidates } = { candidates: undefined, ...planner.resolve(reference, from) };
+  const isCluster = reference.kind === templateKind(true);
+  const other =
+    target || candidates
+      ? undefined
+      : planner.others?.resolve({ ...reference, kind: templateKind(!isCluster) }, from).target;
+  if (!other) return;
+  const advice = isCluster ? 'Remove `clusterScope`.' : 'Add `clusterScope: true`.';
+  const message = `${code(reference.name)} is a ${other.kind}, so Argo does not find it unless the cluster also has a ${reference.kind} of that name. ${advice}`;
+  const related = [{ span: other.nameSpan, message: 'It is declared here.' }];
+  planner.report(finding('unknown-reference', reference.span, message, { severity: 'warning', related }));
 }
 
 /** A parameter that the template declares without a value. */

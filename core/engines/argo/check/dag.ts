@@ -1,6 +1,6 @@
 /** A DAG's tasks. Cycles, and waits for a task that is not there, are `invalid-graph`. */
 import { orderByDependencies } from '../../../budget';
-import { builtIns, code, lookUp, mentionsIn, type Mention, type Names, type Reader } from '../../../model';
+import { builtIns, code, finding, lookUp, mentionsIn, type Mention, type Names, type Reader } from '../../../model';
 import { asScalar, entryOf, get, itemsAt, lacks, written, type Mapping } from '../../../yaml';
 import { reportTag } from './calls';
 import { declare, LABEL, listAt, literal, refuse, REFUSED } from './nodes';
@@ -20,6 +20,17 @@ const RESULTS = builtIns('result', [
 
 type Tasks = Names<Mention & Step>;
 
+const TERM = /([a-z\d][\w-]*)(?:\.\w*)?/gi;
+
+/** Whether it is not terms joined by `&&`, `||`, `!` and parentheses. Other operators are not judged. */
+function isMalformed(depends: string): boolean {
+  let shape = depends.replace(TERM, 'x').replace(/\s/g, '');
+  // A word such as `and` has been reported as a task that is not there.
+  if (/[^x&|!(),;]|xx/.test(shape) || shape.length > 2000) return false;
+  for (let before; shape !== before;) [before, shape] = [shape, shape.replace(/!x|\(x\)|x(&&|\|\|)x/g, 'x')];
+  return shape.length > 0 && shape !== 'x';
+}
+
 /** The tasks that one waits for, unless a template or a variable has a say. */
 function checkNeeds(reader: Reader, tasks: Tasks, node: Mapping): string[] | undefined {
   const list = get(node, 'dependencies');
@@ -33,13 +44,19 @@ function checkNeeds(reader: Reader, tasks: Tasks, node: Mapping): string[] | und
   for (const earlier of needs) lookUp(reader, tasks, earlier);
 
   const at = depends && literal(reader, depends) && mentionsIn(depends);
-  for (const { 0: term, 1: name = '', index } of at ? depends.text.matchAll(/([a-z\d][\w-]*)(?:\.\w*)?/gi) : []) {
+  if (at && isMalformed(depends.text)) {
+    const message =
+      'Argo cannot read this `depends`, so the DAG ends in an error. Join tasks with `&&` or `||`, and close each parenthesis.';
+    reader.report(finding('invalid-value', depends.span, message));
+  }
+  for (const { 0: term, 1: name = '', index } of at ? depends.text.matchAll(TERM) : []) {
     const earlier = at!(index, index + name.length);
     const task = lookUp(reader, tasks, earlier);
     needs.push(earlier);
     if (term.length <= name.length + 1) continue;
     const result = at!(index + name.length + 1, index + term.length);
-    const ifAbsent = (): string => `A task has no result ${code(result.name)}, ${REFUSED}.`;
+    const ifAbsent = (): string =>
+      `A task has no result ${code(result.name)}, ${REFUSED}. The usual ones are \`Succeeded\`, \`Failed\` and \`Errored\`.`;
     lookUp(reader, RESULTS, result, ifAbsent, { rule: 'invalid-value' });
     if (task && ITEM_RESULTS.includes(result.name) && !itemKeysOf(task.node))
       refuse(reader, result.span, `${code(result.name)} is for a loop, and ${code(name)} has none`);

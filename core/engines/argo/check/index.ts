@@ -26,7 +26,13 @@ export function checkArgo(reader: Reader, root: Mapping): Contract | undefined {
   const outer = entryOf(root, 'spec');
   if (lacks(root, 'spec')) refuse(reader, get(root, 'kind')!.span, `This ${kind} has no \`spec\``);
   if (!outer) return undefined;
-  checkShapes(reader, outer.value, { parent: '', name: 'spec', at: outer.key, isInline: false });
+  checkShapes(reader, outer.value, {
+    parent: '',
+    name: 'spec',
+    at: outer.key,
+    isInline: false,
+    isApplied: kind !== 'Workflow',
+  });
 
   if (isCron) checkCron(reader, outer);
   const spec = isCron ? entryOf(outer.value, 'workflowSpec') : outer;

@@ -1,6 +1,18 @@
 /** Required fields, choices and sizes that hold wherever a key stands. Most are rules of the full CRDs. */
-import { builtIns, code, finding, lookUp, type FindingDetails, type Reader } from '../../../model';
-import { asMapping, asScalar, get, headOf, isTrue, lacks, lacksKey, mappingsAt, textAt, written } from '../../../yaml';
+import { builtIns, code, finding, lookUp, type FindingDetails, type Fix, type Reader } from '../../../model';
+import {
+  asMapping,
+  asScalar,
+  get,
+  headOf,
+  isTrue,
+  itemsAt,
+  lacks,
+  lacksKey,
+  mappingsAt,
+  textAt,
+  written,
+} from '../../../yaml';
 import type { Mapping, Node, Span } from '../../../yaml';
 import { checkLabels } from '../../check-metadata';
 import { STORES } from '../merge';
@@ -99,6 +111,8 @@ const METRIC: Spelling = { pattern: /^[a-z_]\w*$/i, advice: 'Use letters, digits
 const FREE =
   /^(withItems|annotations|labels|matchLabels|nodeSelector|volumeAttributes|options|value|default|limits|requests)$/;
 
+const ONLY_KUBECTL = 'so the CRD refuses the file from `kubectl`, though not from `argo`';
+
 const CRD = since(4, 0);
 
 interface Place {
@@ -107,6 +121,8 @@ interface Place {
   at: Span;
   /** The CRDs do not look into an inline template. */
   isInline: boolean;
+  /** It is in a kind that is usually applied with `kubectl` or GitOps, not submitted with `argo`. */
+  isApplied: boolean;
 }
 
 const ruleAt = <T>(rules: Map<string, T>, { parent, name }: Place): T | undefined =>
@@ -135,7 +151,7 @@ export function checkShapes(reader: Reader, node: Node, place: Place): void {
       const isFree = (FREE.test(name) && value.kind !== 'sequence') || name === 'withItems' || name === 'plugin';
       // The keys of these two are names.
       const own = place.name === 'hooks' || place.name === 'labelsFrom' ? '*' : name;
-      const inner = { parent: place.name, name: own, at: key, isInline: place.isInline || name === 'inline' };
+      const inner = { ...place, parent: place.name, name: own, at: key, isInline: place.isInline || name === 'inline' };
       if (!isFree) checkShapes(reader, value, inner);
     }
   }
@@ -165,7 +181,7 @@ function checkMapping(reader: Reader, node: Mapping, place: Place): void {
     const wrong = `${name === '*' ? 'This label' : code(name)} has no ${code(bare)} here`;
     if (!FILLED_IN.includes(bare)) refuse(reader, at, wrong, '', isVital ? {} : CRD);
     else {
-      const message = `${wrong}, so the CRD refuses the file from \`kubectl\`, though not from \`argo\`.`;
+      const message = `${wrong}, ${ONLY_KUBECTL}.`;
       reader.report(finding('invalid-value', at, message, { ...CRD, severity: 'warning' }));
     }
   }
@@ -183,7 +199,19 @@ function checkMapping(reader: Reader, node: Mapping, place: Place): void {
     if (value?.text.includes('resourcesDuration.') && isTrue(asScalar(get(node, 'realtime'))))
       refuse(reader, value.span, '`resourcesDuration` is not known in real time');
   } else if (name === 'podResources') checkPodResources(reader, node);
+  else if (name === 'parameters' && place.isApplied && !isInline) checkParameterTypes(reader, node);
   else if (name === 'podGC') checkSelector(reader, get(node, 'labelSelector'));
+}
+
+/** `argo` turns a number or a boolean into a string before it sends it. */
+function checkParameterTypes(reader: Reader, parameter: Mapping): void {
+  for (const node of [get(parameter, 'value'), get(parameter, 'default'), ...itemsAt(parameter, 'enum')]) {
+    if (node?.kind !== 'scalar' || (node.type !== 'number' && node.type !== 'boolean')) continue;
+    const { span, text, type } = node;
+    const message = `${code(text)} is read as a ${type}, ${ONLY_KUBECTL}. Put it in quotes.`;
+    const fix: Fix = { title: 'Put in quotes', edits: [{ op: 'replace', span, text: `"${text}"` }] };
+    reader.report(finding('invalid-value', span, message, { ...CRD, severity: 'warning', fixes: () => [fix] }));
+  }
 }
 
 function checkPodResources(reader: Reader, resources: Mapping): void {

@@ -12,6 +12,12 @@ export interface Tag {
   isCutOff?: boolean;
   /** It is where the string starts, with no space inside its braces. */
   isFirst?: boolean;
+  /** No space follows its `{{`. */
+  isTight?: boolean;
+  /** It is a variable of an expression. */
+  inExpression?: boolean;
+  /** Its last segment and what follows, where an expression takes the `-` in a name for a minus. */
+  hyphenated?: Mention;
 }
 
 /** Argo validates the tags that start with one of these, and leaves any other alone. */
@@ -32,16 +38,28 @@ function tagOf(at: ReturnType<typeof mentionsIn>, ranges: Range[], form: Tag['fo
 const ROOT = /(?<![\w.'"])(?:inputs|outputs|workflow|steps|tasks|item)(?=[.[])/g;
 const MEMBER = /\??\.(\w*)|\[ *(['"])([^'"\]]*)(?:\2 *\])?/dy;
 
+const HYPHENATED = /\w+(-\w+)+/y;
+
 function variablesIn(at: ReturnType<typeof mentionsIn>, text: string, offset: number): Tag[] {
   return [...text.matchAll(ROOT)].map(({ 0: root, index }) => {
     const ranges: Range[] = [[index, index + root.length]];
     MEMBER.lastIndex = index + root.length;
     for (let member; (member = MEMBER.exec(text));) ranges.push((member.indices![1] ?? member.indices![3])!);
-    return tagOf(
+    const tag = tagOf(
       at,
       ranges.map(([start, end]) => [start + offset, end + offset]),
       'computed',
     );
+    const [last] = ranges.at(-1)!;
+    HYPHENATED.lastIndex = last;
+    const isName = /^((steps|tasks)|.*\.(parameters|artifacts))$/.test(
+      tag.path
+        .slice(0, -1)
+        .map(({ name }) => name)
+        .join('.'),
+    );
+    const length = isName && text[last - 1] === '.' ? HYPHENATED.exec(text)?.[0].length : undefined;
+    return { ...tag, inExpression: true, hyphenated: length ? at(offset + last, offset + last + length) : undefined };
   });
 }
 
@@ -75,7 +93,7 @@ export function tagsOf(scalar: Scalar): Tag[] {
     const ranges = path.split('.').map(({ length }): Range => [start, (start += length + 1) - 1]);
     const isClosed = text.startsWith('}}', PATH.lastIndex);
     const isComputed = isInner || text.startsWith('{{', open + 2 + spaces.length + path.length) || path.includes('$');
-    tags.push(tagOf(at, ranges, isComputed ? 'computed' : isClosed ? 'plain' : 'unclosed'));
+    tags.push({ ...tagOf(at, ranges, isComputed ? 'computed' : isClosed ? 'plain' : 'unclosed'), isTight: !spaces });
   }
   return tags;
 }

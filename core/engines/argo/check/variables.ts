@@ -70,7 +70,12 @@ function checkTag(scope: Scope, tag: Tag): void {
   const [root, next] = tag.path as [Mention, Mention?];
   if (tag.isCutOff) return template && refuse(reader, root.span, 'This expression has no closing `}}`');
   lookUp(reader, VARIABLES, root);
-  if (!next) return;
+  if (tag.hyphenated) {
+    const { name, span } = tag.hyphenated;
+    const message = `An expression reads the \`-\` in ${code(name)} as a minus, so Argo cannot work it out. Write ${code(`['${name}']`)} in place of ${code(`.${name}`)}.`;
+    return reader.report(finding('invalid-value', span, message, { severity: 'warning' }));
+  }
+  if (!next) return checkItem(scope, tag);
   if (!ROOTS.includes(root.name)) return checkRoot(reader, tag);
 
   let level = levelOf(scope, tag);
@@ -94,10 +99,28 @@ function checkTag(scope: Scope, tag: Tag): void {
     if (!template.isPod) reportTag(reader, level, root, `${template.title} makes no pod of its own`);
   } else {
     const check = root.name === 'steps' ? scope.steps : scope.tasks;
+    const [other, hasOther] = root.name === 'steps' ? ['tasks', scope.tasks] : ['steps', scope.steps];
     if (check) check(tag, level);
-    else if (tag.rest(1).name !== 'name')
-      reportTag(reader, level, next, `${template.title} has no ${root.name}`, 'Pass the value in as an argument.');
+    else if (tag.rest(1).name === 'name') return;
+    else if (hasOther && level) {
+      const message = `${template.title} has ${other}, not ${root.name}, ${effectOf(level)}.`;
+      const fix = { title: `Change to ${other}`, edits: [{ op: 'replace' as const, span: root.span, text: other }] };
+      const details = { severity: level, fixes: () => [{ ...fix, isRespelling: true }] };
+      reader.report(unknownWord('unknown-reference', root, [other], message, details));
+    } else reportTag(reader, level, next, `${template.title} has no ${root.name}`, 'Pass the value in as an argument.');
   }
+}
+
+/** Argo's validation lets a bare `{{item}}` through. In a container or with spaces, it may be another tool's. */
+function checkItem({ reader, item, steps, tasks, template }: Scope, { path: [root], form, isTight }: Tag): void {
+  if (root!.name === 'item' && form === 'plain' && isTight && !item && (steps ?? tasks) && !template?.isLeaf)
+    reportTag(
+      reader,
+      'warning',
+      root!,
+      'No loop gives an `item` here',
+      'Add `withItems`, `withParam` or `withSequence`.',
+    );
 }
 
 /** Argo leaves a tag alone that is not its own, so this needs more of a likeness than one word. */
@@ -125,7 +148,9 @@ function checkOwn(reader: Reader, template: NonNullable<Scope['template']>, tag:
     return;
   }
   const wrong = (absent: string): string => `${template.title} has no ${among.what} ${absent}`;
-  if (!lookUpSegment(reader, level, among, name, wrong) || !field) return;
+  // An expression is not validated, and may be meant for a workflow that this one creates.
+  const nameLevel = tag.inExpression && isSlip(name, among) ? 'warning' : level;
+  if (!lookUpSegment(reader, nameLevel, among, name, wrong) || !field) return;
   if (isWhole || !template.isLeaf) checkLength(reader, level, tag.path, 3);
   else lookUpSegment(reader, level, PATH, tag.rest(3), (absent) => `${code(name.name)} has no field ${absent}`);
 }

@@ -1,6 +1,16 @@
 /** Fields that are missing, exclude each other, or have a value that Tekton refuses. Unknown is never judged. */
 
-import { code, finding, formatList, isUndecided, mentionOf, namesOf, removeField, unknownWord } from '../../../model';
+import {
+  builtIns,
+  code,
+  finding,
+  formatList,
+  isUndecided,
+  mentionOf,
+  namesOf,
+  removeField,
+  unknownWord,
+} from '../../../model';
 import type { FindingDetails, Mention, Names } from '../../../model';
 import { allWritten, asScalar, get, headOf, lacks } from '../../../yaml';
 import type { Entry, Mapping, Node, Scalar, Span } from '../../../yaml';
@@ -52,8 +62,11 @@ export function refuseBoth(
 
 export function needsOneOf(checker: Checker, owner: Mapping, what: string, keys: string[], span = headOf(owner)): void {
   refuseBoth(checker, owner, allWritten(owner, ...keys));
-  if (keys.every((key) => lacks(owner, key)))
-    refuse(checker, span, `${what} has no ${formatList(keys.map(code), 7, 'or')}, ${REFUSED}.`);
+  if (!keys.every((key) => lacks(owner, key))) return;
+  const empty = keys.find((key) => owner.entries.has(key));
+  const advice = empty === 'emptyDir' ? ' Write `emptyDir: {}`.' : '';
+  const wrong = empty ? `an empty ${code(empty)}` : `no ${formatList(keys.map(code), 7, 'or')}`;
+  refuse(checker, span, `${what} has ${wrong}, ${REFUSED}.${advice}`);
 }
 
 /** Gives the value, if it is one of `known`. */
@@ -65,6 +78,7 @@ export function choiceAt<T extends string>(
   effect = REFUSED,
 ): T | undefined {
   const value = literalAt(checker, owner, key);
+  if (value) checker.use({ mention: mentionOf(value), among: builtIns('choice', known) });
   const choice = known.find((one) => one === value?.text);
   if (value && !choice) {
     const message = `${code(key)} cannot be ${code(value.text)}, ${effect}.`;

@@ -1,5 +1,5 @@
 /** What a call passes, against what its definition declares. The controller compares them once the run has started. */
-import { nearMissOf, quoted } from '../../../base';
+import { likelySlipOf, nearMissOf, quoted } from '../../../base';
 import { code, finding, lookUp, plural, unknownWord } from '../../../model';
 import type { Finding, Listener, Mention, Names, Planner } from '../../../model';
 import type { Argument, Call, Definition, Param, Passed, Workspace } from './contract';
@@ -80,6 +80,30 @@ function checkValue(listener: Listener, callee: Callee, param: Param, { name, sp
   }
 }
 
+/** Tekton drops a parameter that is not declared, so a misspelt one leaves the default in force without a word. */
+function checkDropped(
+  listener: Listener,
+  call: Call,
+  { definition: { params }, title }: Callee,
+  strays: Mention[],
+): void {
+  if (!strays.length || params.open || call.params.open) return;
+  const given = new Set(call.params.items.map(({ name }) => name));
+  const unset = [...params.declared.values()].filter(({ name }) => !given.has(name));
+  for (const stray of strays) {
+    const meant = params.declared.get(
+      likelySlipOf(
+        stray.name,
+        unset.map(({ name }) => name),
+      ) ?? '',
+    );
+    if (!meant) continue;
+    const message = `${code(stray.name)} is not a parameter of ${title}, so it is ignored.`;
+    const details = { severity: 'warning', ...declaredAt(meant) } as const;
+    listener.report(unknownWord('unknown-reference', stray, [meant.name], message, details));
+  }
+}
+
 export function checkParams(listener: Listener, call: Call, callee: Callee): void {
   const { params } = callee.definition;
   const declared = [...params.declared.values()];
@@ -92,6 +116,9 @@ export function checkParams(listener: Listener, call: Call, callee: Callee): voi
     const param = lookUp(listener, params, argument, isAction && !misspelt.has(argument) ? message : undefined);
     if (param && !isAction) checkValue(listener, callee, param, argument);
   }
+  // An inline spec may use what it does not declare.
+  const strays = call.params.items.filter((one) => !params.declared.has(one.name) && !misspelt.has(one));
+  if (!isAction && !callee.mayBeInline) checkDropped(listener, call, callee, strays);
 
   for (const param of isAction || call.params.open ? [] : declared.filter(({ lastIndex }) => lastIndex !== undefined)) {
     const argument = call.params.items.find(({ name }) => name === param.name);

@@ -89,6 +89,7 @@ function checkPipelineTask(checker: Checker, scope: PipelineScope, task: Mapping
     span: headOf(task),
     params: withMatrix(
       checker,
+      scope,
       task,
       withTypesOf(scope.params, readArguments(checker, task, 'refused', scope.sharesParams)),
     ),
@@ -146,11 +147,23 @@ function isCustom(checker: Checker, task: Mapping): boolean {
   return !!get(owner, 'apiVersion') || (!!get(owner, 'kind') && !/^(Cluster)?Task$/.test(kind?.text ?? ''));
 }
 
-function withMatrix(checker: Checker, task: Mapping, params: Passed<Argument>): Passed<Argument> {
+/** Tekton's stock `default-max-matrix-combinations-count`. */
+const MOST_COMBINATIONS = 256;
+
+function checkCombinations(checker: Checker, task: Mapping, { items }: Passed<Argument>): void {
+  const count = items.reduce((product, { value }) => product * (value?.length ?? 1), 1);
+  if (count <= MOST_COMBINATIONS) return;
+  const message = `This matrix has at least ${count} combinations, ${REFUSED} unless the cluster's \`default-max-matrix-combinations-count\` is raised from ${MOST_COMBINATIONS}. Split the task.`;
+  refuse(checker, entryOf(task, 'matrix')!.key, message, { severity: 'warning' });
+}
+
+function withMatrix(checker: Checker, scope: PipelineScope, task: Mapping, params: Passed<Argument>): Passed<Argument> {
   const matrix = get(task, 'matrix');
   if (matrix?.kind !== 'mapping') return { ...params, open: params.open || matrix !== undefined };
   const own = new Map(params.items.filter(({ value }) => value).map((param) => [param.name, param]));
-  const lists = [matrix, ...mappingsAt(matrix, 'include')].map((owner) => readArguments(checker, owner, 'refused'));
+  const axes = withTypesOf(scope.params, readArguments(checker, matrix, 'refused'));
+  checkCombinations(checker, task, axes);
+  const lists = [axes, ...mappingsAt(matrix, 'include').map((owner) => readArguments(checker, owner, 'refused'))];
   const include = get(matrix, 'include');
   const items = lists.flatMap((list, index) =>
     list.items.map(({ name, span, value }): Argument => {
