@@ -14,6 +14,10 @@ export interface Hint {
   label: string;
 }
 
+/** VS Code cuts the hints of a line off at 43 characters, so a sum that may not fit starts with its total. */
+const LONGEST_SUM = 40;
+const totalFirst = (sum: string): string => sum.split(' = ').reverse().join(' = ');
+
 export function hintsOf(project: Project, path: string): Hint[] {
   // By place, then by the work that it tells about: the label in each use of that work.
   const places = new Map<number, { span: Span; labels: Map<string, Set<string>> }>();
@@ -71,8 +75,9 @@ function hintsFor({ node, parent }: Placement): Hint[] {
   const [attempts, waits] = [attemptsSum(node), waitsSum(node)];
   if (retry && attempts) {
     if (retry.inheritedFrom) atName.push(`${attempts} (${retry.inheritedFrom})`);
-    else if (typeof retry.count === 'number') hints.push({ span: retry.span, label: attempts });
-    if (retry.backoffSpan && waits) hints.push({ span: retry.backoffSpan, label: `waits ${waits}` });
+    else if (typeof retry.count === 'number')
+      hints.push({ span: retry.span, label: attempts.length > LONGEST_SUM ? totalFirst(attempts) : attempts });
+    if (retry.backoffSpan && waits) hints.push({ span: retry.backoffSpan, label: `waits ${totalFirst(waits)}` });
   }
   const { figures, samples = [] } = node.observed ?? {};
   if (figures) {

@@ -1,4 +1,4 @@
-import type { Container } from '../budget';
+import { placeParts, type Container, type Part } from '../budget';
 import { code, RULES } from '../model';
 import type { Project } from '../project';
 import { contains, type Span } from '../yaml';
@@ -36,8 +36,19 @@ export function hoverAt(project: Project, path: string, offset: number, now?: nu
   };
   const memory = all.map(containerIn).find(Boolean);
   const direct = all.filter(spanIn);
-  const uses = direct.length
-    ? direct
+  // A step or a DAG task has a name of its own, and names the work that it calls.
+  const spanOf = ({ span, reference }: Part): Span | undefined => [span, reference].find((one) => one && isHere(one));
+  const calls = all.flatMap((use) => {
+    const { parts } = use.placement.node;
+    if (!parts.some(spanOf)) return [];
+    return placeParts(use.placement).flatMap((placement, index) => {
+      const span = spanOf(parts[index]!);
+      return span ? { ...use, placement, span } : [];
+    });
+  });
+  const named = calls.length ? calls : direct;
+  const uses = named.length
+    ? named
     : all.filter(({ placement }) => !memory && findings.some(({ work }) => work === placement.node.work));
 
   const sections: Hover['sections'] = [
@@ -54,11 +65,11 @@ export function hoverAt(project: Project, path: string, offset: number, now?: nu
       : []),
     ...describeUses(uses, ({ placement }) => describe(placement, now)),
     // A container is the same whichever task runs it.
-    ...describeUses(direct.length ? [] : all, memoryIn, false),
+    ...describeUses(named.length ? [] : all, memoryIn, false),
   ];
   if (!sections.length)
     sections.push(...findings.map(({ rule }) => ({ heading: `${code(rule)}: ${RULES[rule].summary}.`, lines: [] })));
-  const own = (direct[0] && spanIn(direct[0])) ?? memory?.memoryLimit.span ?? memory?.span;
+  const own = calls[0]?.span ?? (direct[0] && spanIn(direct[0])) ?? memory?.memoryLimit.span ?? memory?.span;
   const span = note?.span ?? link?.reference.span ?? own ?? findings[0]?.span;
   return span && sections.length ? { span, sections } : undefined;
 }
@@ -69,11 +80,15 @@ function describeUses(uses: Use[], linesOf: (use: Use) => string[], isNamed = tr
     const { placement, plan } = use;
     const { subject } = use.analysis;
     const { role, name } = placement.node.work;
+    const call =
+      'span' in use && placement.name && placement.name !== name
+        ? `${code(placement.name)}, which runs ${code(name)},`
+        : code(name);
     const lines = linesOf(use);
     const owner = `${titleOf(subject.kind, subject.title)}${plan.isRun ? '' : ', with no run'}${variantOf(use.analysis)}`;
     const key = `${isNamed && name} ${lines.join()}`;
     if (lines.length && !distinct.has(key))
-      distinct.set(key, { heading: placement.parent && role !== 'phase' ? `${code(name)} in ${owner}` : owner, lines });
+      distinct.set(key, { heading: placement.parent && role !== 'phase' ? `${call} in ${owner}` : owner, lines });
   }
   const rest = distinct.size - MOST_USES;
   return [

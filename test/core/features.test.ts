@@ -51,6 +51,23 @@ describe('a hover', () => {
     expect(hover(example, 'busybox')).toBe('');
   });
 
+  it('tells about each step or DAG task at its name, and at the name of its template', () => {
+    const tasks = [
+      call('first', 'slow'),
+      call('again', 'slow', { depends: 'first' }),
+      { name: 'borrowed', templateRef: { name: 'lib', template: 'far' } },
+      { name: 'lost', templateRef: { name: 'elsewhere', template: 'gone' } },
+    ];
+    const files = [
+      workflow({ activeDeadlineSeconds: 600 }, { name: 'main', dag: { tasks } }, pod('slow', 'sleep 60')),
+      argo('WorkflowTemplate', { templates: [pod('far', 'make', { timeout: '3m' })] }, 'lib'),
+    ];
+    expect(hover(files, 'again')).toMatch(/^`again`, which runs `slow`, in Workflow `sample`\n.*at most 9m left/s);
+    expect(hover(files, 'first')).not.toContain('left when it starts');
+    for (const at of ['borrowed', 'far']) expect(hover(files, at)).toContain('The timeout of `far` is 3m');
+    expect(hover(files, 'gone')).toContain('Its template is unknown');
+  });
+
   it('keeps names as text in Markdown', () => {
     const shown = markdown(
       hover(run(undefined, [task('`[a](command:x) <img src=x>', 'make', { retries: 1 })]), 'retries'),
@@ -73,8 +90,12 @@ it('hints at the numbers that a file hides', () => {
   expect(hints(read('examples/argo/backoff-overrun.yaml'))).toEqual([
     '1800: 30m',
     '5: 6 × 2m + 31m of backoff = 43m',
-    'duration: 1m: waits 1m + 2m + 4m + 8m + 16m = 31m',
+    'duration: 1m: waits 31m = 1m + 2m + 4m + 8m + 16m',
   ]);
+  const retryStrategy = { limit: 10, backoff: { duration: '7s', factor: 2 } };
+  expect(hints(workflow({}, pod('main', 'make', { timeout: '1h30m30s', retryStrategy })))[0]).toBe(
+    '10: 18h34m51s = 11 × 1h30m30s + 1h59m21s of backoff',
+  );
 });
 
 it("sets a run's worst case against its budget, and gives a definition none", () => {
