@@ -12,6 +12,8 @@ export interface Slot {
   path: string[];
   /** How the value is spelled: `1h30m`, `5400` or `"5400"`. */
   form: 'duration' | 'integer' | 'quoted-integer';
+  /** The key belongs in a new item of the list that the rest of `path` leads to, beside these entries. */
+  newItem?: Record<string, string>;
 }
 
 export interface Limit {
@@ -36,6 +38,8 @@ export interface Limit {
   slot?: Slot;
   /** Where a value for this work alone would go, when `slot` is shared with other work. */
   ownSlot?: Slot;
+  /** Where a value for this run alone would go, when `slot` is in a definition that the run refers to. */
+  runSlot?: Slot;
   /** It counts from when the pod has a node, so the wait for a lock or a node comes on top. */
   fromPod?: boolean;
   /** It stands still while the pod waits for a node. */

@@ -1,7 +1,7 @@
 /** Turns fixes into text edits, and offers only those that have been seen to work. */
-import { groupBy, type Fix } from '../model';
+import { compact, formatList, groupBy, number, type Fix, type Resource } from '../model';
 import type { Claim, Project } from '../project';
-import { applyEdits, fileOfEdit, lineBreakOf, renderEdits, type TextEdit } from '../yaml';
+import { applyEdits, contains, fileOfEdit, lineBreakOf, renderEdits, spanKey, type TextEdit } from '../yaml';
 
 export interface Change {
   title: string;
@@ -9,6 +9,8 @@ export interface Change {
   edits: Map<string, TextEdit[]>;
   safe: boolean;
   isRespelling?: boolean;
+  /** It edits a file other than that of its finding, where the user would not see it happen. */
+  needsPreview?: boolean;
 }
 
 export const textsAfter = (project: Project, { edits }: Change): Map<string, string> =>
@@ -25,6 +27,42 @@ export function render(project: Project, { title, edits, safe = false, isRespell
   return change;
 }
 
+/** How many runs refer to a definition that the change edits. */
+function runsReached(project: Project, { edits }: Change): number {
+  const runs = [...edits].flatMap(([file, inFile]) => {
+    const isEdited = ({ span }: Resource): boolean => inFile.some(({ start }) => contains(span, file, start));
+    return project
+      .analysesOf(file)
+      .filter(({ links }) => links.some(({ resolution: { target } }) => target && isEdited(target)))
+      .filter(({ budgets }) => budgets.some(({ plan }) => plan.isRun))
+      .map(({ subject }) => spanKey(subject.span));
+  });
+  return new Set(runs).size;
+}
+
+/** The title says how far a change reaches beyond the finding, and one that touches no other run comes first. */
+function withReach(project: Project, path: string, changes: Change[]): Change[] {
+  const told = changes.map((change) => {
+    const others = [...change.edits.keys()].filter((file) => file !== path);
+    const runs = change.safe || change.isRespelling ? 0 : runsReached(project, change);
+    const names = others.map((file) => nameFrom(path, file));
+    const reach = compact(
+      others.length > 0 && `in ${formatList([...(change.edits.has(path) ? ['this file'] : []), ...names], Infinity)}`,
+      runs > 1 && `for ${runs > 2 ? `all ${number(runs)}` : 'both'} runs`,
+    );
+    const title = reach.length ? `${change.title} (${reach.join(', ')})` : change.title;
+    return { change: { ...change, title, needsPreview: others.length > 0 }, isShared: runs > 0 };
+  });
+  return told.sort((a, b) => Number(a.isShared) - Number(b.isShared)).map(({ change }) => change);
+}
+
+/** The path of `file` below the folder that it shares with `from`. */
+function nameFrom(from: string, file: string): string {
+  const [own, other] = [from.split('/'), file.split('/')];
+  const shared = other.findIndex((name, index) => name !== own[index]);
+  return other.slice(Math.max(shared, other.length - 3)).join('/');
+}
+
 /** The remedies for a finding. Each is tried first: the finding must be gone, and no error new. */
 export function remediesOf(project: Project, found: Claim): Change[] {
   const changes = (found.fixes?.() ?? []).flatMap((fix) => render(project, fix) ?? []);
@@ -34,7 +72,7 @@ export function remediesOf(project: Project, found: Claim): Change[] {
     (found.work ? other.work?.name === found.work.name : other.message === found.message) &&
     other.plan?.root.name === found.plan?.root.name;
 
-  return changes.filter((change) => {
+  const working = changes.filter((change) => {
     const paths = [...new Set([found.span.file, ...change.edits.keys()])];
     const tally = (): { same: number; errors: string[] } => {
       const all = paths.flatMap((path) => project.findingsOf(path));
@@ -49,6 +87,7 @@ export function remediesOf(project: Project, found: Claim): Change[] {
       count(after.errors, rule) > count(before.errors, rule);
     return after.same < before.same && !after.errors.some(isNew);
   });
+  return withReach(project, found.span.file, working);
 }
 
 const count = (rules: string[], rule: string): number => rules.filter((other) => other === rule).length;

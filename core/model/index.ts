@@ -12,3 +12,4 @@ export * from './workload';
 export * from './settings';
 export * from './versions';
 export * from './format';
+export * from './changes';

@@ -164,10 +164,12 @@ export const historyKey = (kind: string, name: string | undefined): string[] =>
 export const keyOfReference = (reference: Reference | undefined): string[] =>
   reference?.via === 'name' ? historyKey(reference.kind, reference.name) : [];
 
-export function setSlot({ owner, path, form }: Slot, value: Nanos | number): Edit {
+export function setSlot({ owner, path, form, newItem }: Slot, value: Nanos | number): Edit {
   const count = typeof value === 'number' ? value : Number((value + SECOND - 1n) / SECOND);
   const spelled = form === 'duration' ? formatDuration(BigInt(value)) : form === 'integer' ? count : String(count);
-  return { op: 'set', owner, path, value: spelled };
+  return newItem
+    ? { op: 'prepend', owner, path: path.slice(0, -1), item: { ...newItem, [path.at(-1)!]: spelled } }
+    : { op: 'set', owner, path, value: spelled };
 }
 
 /** Resizes limits that depend on no other. */

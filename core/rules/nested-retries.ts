@@ -1,5 +1,5 @@
 import { lineage, type Derived } from '../budget';
-import { code, finding, number, setSlot, terms, type Finding, type Fix } from '../model';
+import { code, finding, formatList, number, setSlot, terms, type Finding, type Fix } from '../model';
 import type { Subject } from './subject';
 
 const attemptsOf = ({ work }: Derived): number => (typeof work.retry?.count === 'number' ? work.retry.count + 1 : 1);
@@ -20,7 +20,11 @@ export function nestedRetries({ placements }: Subject): Finding[] {
       const slots = layers
         .slice(0, -1)
         .flatMap(({ work }) => (work.retry?.inheritedFrom ? work.retry.optOut : work.retry?.slot) ?? []);
-      const title = `Retry only ${layers.at(-1)!.work.name}`;
+      const parents = formatList(
+        layers.slice(0, -1).map(({ work }) => work.name),
+        Infinity,
+      );
+      const title = `Retry only ${layers.at(-1)!.work.name}: set the retry limit of ${parents} to 0`;
       return slots.length === layers.length - 1 ? [{ title, edits: slots.map((slot) => setSlot(slot, 0)) }] : [];
     };
     const related = layers

@@ -1,7 +1,7 @@
 /** Fixes that several rules offer. Each changes behaviour, so none is safe. */
-import { MAX_DURATION, roundDown, roundUp, unquoted, type Nanos } from '../base';
-import { lengthOfSeries, seriesOf, withMargin, type Clock, type Limit } from '../budget';
-import { time, type Fix, type Plan } from '../model';
+import { MAX_DURATION, roundDown, roundUp, type Nanos } from '../base';
+import { lengthOfSeries, lineage, seriesOf, withMargin, type Clock, type Limit, type Placement } from '../budget';
+import { listChanges, type Fix, type Plan } from '../model';
 
 /** Raises every limit that is too short for work of this length, and those around it in turn. */
 export function raiseClocks(plan: Plan, clocks: Clock[], length: Nanos): Fix[] {
@@ -18,14 +18,34 @@ export function raiseClocks(plan: Plan, clocks: Clock[], length: Nanos): Fix[] {
     }
     [spent, preceded] = [clock.spent, clock.preceded && isShort];
   }
-  const [first] = wanted;
-  const edits = first && need < MAX_DURATION && plan.resize(wanted);
-  return edits && edits.length ? [{ title: `Raise ${unquoted(first[0].label)} to ${time(first[1])}`, edits }] : [];
+  return wanted.size && need < MAX_DURATION ? resize(plan, 'Raise', wanted) : [];
+}
+
+/** What is `available` under a limit, less the later phases that its clock runs on through, if they leave anything. */
+export function roomUnder(placement: Placement, limit: Limit, available: Nanos): Nanos {
+  const { work, parts } = lineage(placement).at(-1)!.node;
+  if (!limit.slot || limit.slot !== work.verdict?.slot) return available;
+  const room = parts.slice(1).reduce((left, { node }) => left - node.asWritten.length, available);
+  return room > 0n ? room : available;
 }
 
 /** Sets a limit to at most `most`, if that leaves more than the work provably needs. */
 export function shorten(plan: Plan, limit: Limit | undefined, most: Nanos, floor: Nanos): Fix[] {
   const amount = roundDown(most);
-  const edits = limit && amount > floor && plan.resize(new Map([[limit, amount]]));
-  return edits && edits.length ? [{ title: `Set ${unquoted(limit.label)} to ${time(amount)}`, edits }] : [];
+  return limit && amount > floor ? resize(plan, 'Set', new Map([[limit, amount]])) : [];
+}
+
+/** An override in the run comes first: an edit to its definition reaches every other run too. */
+function resize(plan: Plan, verb: string, wanted: Map<Limit, Nanos>): Fix[] {
+  const fix = (limits: Map<Limit, Nanos>): Fix[] => {
+    const edits = plan.resize(limits);
+    return edits?.length ? [{ title: `${verb} ${listChanges(edits, limits)}`, edits }] : [];
+  };
+  const inRun = (limit: Limit): Limit =>
+    limit.runSlot ? { ...limit, slot: limit.runSlot, label: `${limit.label} for this run only` } : limit;
+  const canOverride = [...wanted.keys()].some(({ runSlot }) => runSlot);
+  return [
+    ...(canOverride ? fix(new Map([...wanted].map(([limit, amount]) => [inRun(limit), amount]))) : []),
+    ...fix(wanted),
+  ];
 }

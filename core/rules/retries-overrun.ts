@@ -19,7 +19,7 @@ import {
 } from '../budget';
 import { backoffSum, code, finding, number, plural, seriesSum, setSlot, stateLimit, time } from '../model';
 import type { Finding, Fix, Plan } from '../model';
-import { raiseClocks, shorten } from './remedies';
+import { raiseClocks, roomUnder, shorten } from './remedies';
 import type { Subject } from './subject';
 
 /** What ends the series: a limit around it, or its own window. */
@@ -105,13 +105,14 @@ function losses(retries: number, { started, cutAfter }: Fit, cuts: boolean): str
   ).join(' and ');
 }
 
-function fixes(plan: Plan, { node, clocks }: Placement, retry: Retry, series: Series, bound: Bound): Fix[] {
+function fixes(plan: Plan, placement: Placement, retry: Retry, series: Series, bound: Bound): Fix[] {
+  const { node, clocks } = placement;
   const { completed } = fitSeries(series, bound.available);
   const cut = retry.slot && {
     title: `Cut the retries to ${number(completed)}`,
     edits: [setSlot(retry.slot, completed)],
   };
-  const each = roomPerAttempt(series, bound.available);
+  const each = roomPerAttempt(series, roomUnder(placement, bound.limit, bound.available));
   const length = series.attempt !== node.floor ? lengthOfSeries(series) : withMargin(lengthOfSeries(series));
   const isWindow = bound.limit === retry.window;
   const window = isKnownLimit(retry.window)

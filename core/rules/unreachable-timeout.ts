@@ -2,7 +2,7 @@ import type { Nanos } from '../base';
 import { clocksInside, isKnownLimit, lineage, tightest, timeLeft } from '../budget';
 import type { Clock, Derived, KnownLimit, Limit, Placement } from '../budget';
 import { capitalise, finding, stateLimit, time, type Finding } from '../model';
-import { raiseClocks, shorten } from './remedies';
+import { raiseClocks, roomUnder, shorten } from './remedies';
 import type { Subject } from './subject';
 
 export const unreachableTimeout = (subject: Subject): Finding[] => [
@@ -35,7 +35,8 @@ function ofLimits({ plan, placements, explained }: Subject): Finding[] {
     if (limit.firm !== 0n) for (const { node } of inside) explained.add(node.work);
 
     const isReachedAtTimes = !placement.clocks.some((outer) => comesFirst(atLongest(outer), limit));
-    const most = timeLeft(tightest(placement.clocks) ?? clock);
+    const first = tightest(placement.clocks) ?? clock;
+    const most = roomUnder(placement, first.limit, timeLeft(first));
     return finding('unreachable-timeout', limit.span, message(inside, limit, clock, isFirm), {
       severity: isFirm && !isReachedAtTimes ? 'warning' : 'info',
       work,

@@ -7,6 +7,8 @@ export type Edit =
   /** With an empty path, `owner` is the value itself, inside a string. */
   | { op: 'set'; owner: Span; path: string[]; value: string | number }
   | { op: 'remove'; owner: Span; path: string[] }
+  /** Adds an item at the top of a list, which need not exist yet. */
+  | { op: 'prepend'; owner: Span; path: string[]; item: Record<string, string | number> }
   /** Replaces a key's name, or any other exact piece of text. */
   | { op: 'replace'; span: Span; text: string };
 
@@ -24,7 +26,8 @@ export interface RenderedEdits {
 
 export const fileOfEdit = (edit: Edit): string => (edit.op === 'replace' ? edit.span : edit.owner).file;
 
-type Addition = Map<string, Addition | string | number>;
+type Addition = Map<string, Added>;
+type Added = Addition | [Addition] | string | number;
 
 /**
  * The smallest text edits that make the changes, in the file's own quoting, flow style and line ends.
@@ -54,6 +57,12 @@ export function renderEdits(text: string, changes: Edit[]): RenderedEdits | unde
       if (!entry || entry.merged || path.length > 1) return undefined;
       rendered.edits.push(removal(text, mapping, entry));
       removed.add(entry);
+    } else if (change.op === 'prepend') {
+      const item: Addition = new Map(Object.entries(change.item));
+      const edit = entry && path.length === 1 ? firstItem(text, entry, item, isJson(text, mapping)) : undefined;
+      if (edit) rendered.edits.push(edit);
+      else if (entry) return undefined;
+      else additions.set(mapping, withValue(additions.get(mapping) ?? (new Map() as Addition), path, [item]));
     } else if (!entry || (entry.merged && path.length === 1)) {
       additions.set(mapping, withValue(additions.get(mapping) ?? (new Map() as Addition), path, change.value));
     } else if (path.length === 1 && entry.value.kind === 'scalar') {
@@ -90,7 +99,7 @@ function descend(mapping: Mapping, path: string[]): { mapping: Mapping; path: st
   return inner ? descend(inner, path.slice(1)) : { mapping, path, entry };
 }
 
-function withValue(addition: Addition, [name = '', ...rest]: string[], value: string | number): Addition {
+function withValue(addition: Addition, [name = '', ...rest]: string[], value: Added): Addition {
   const inner = addition.get(name);
   return addition.set(
     name,
@@ -154,6 +163,19 @@ function insertion(text: string, mapping: Mapping, addition: Addition, removed: 
   return at(lineEnd(text, after), eol + lines.join(eol));
 }
 
+function firstItem(text: string, { key, value }: Entry, item: Addition, json: boolean): TextEdit | undefined {
+  const { start } = value.span;
+  // An aliased list lies elsewhere.
+  if (value.kind !== 'sequence' || start < key.end) return undefined;
+  if (text[start] === '[') {
+    const written = `{${flowEntries(item, json ? '"' : '')}}${value.items.length ? ', ' : ''}`;
+    return { start: start + 1, end: start + 1, text: written };
+  }
+  if (text[start] !== '-') return undefined;
+  const [at, eol] = [lineStart(text, aboveComments(text, start)), lineBreakOf(text)];
+  return { start: at, end: at, text: blockItem(item, column(text, start), indentStep(text)).join(eol) + eol };
+}
+
 const hasMerge = (mapping: Mapping): boolean => [...mapping.entries.values()].some(({ merged }) => merged);
 
 const startsItsLine = (text: string, { key }: Entry): boolean =>
@@ -170,17 +192,25 @@ function aboveComments(text: string, offset: number): number {
 const indentStep = (text: string): number => /^\w+:\r?\n( +)\w/m.exec(text)?.[1]?.length ?? 2;
 
 function flowEntries(addition: Addition, quote: string): string {
-  const spellAny = (value: Addition | string | number): string =>
-    value instanceof Map ? `{${flowEntries(value, quote)}}` : spell(value, quote);
+  const spellAny = (value: Added): string =>
+    Array.isArray(value)
+      ? `[${spellAny(value[0])}]`
+      : value instanceof Map
+        ? `{${flowEntries(value, quote)}}`
+        : spell(value, quote);
   return [...addition].map(([name, value]) => `${quote}${name}${quote}: ${spellAny(value)}`).join(', ');
 }
 
 function blockEntries(addition: Addition, indent: number, step: number): string[] {
   return [...addition].flatMap(([name, value]) => {
     const key = `${' '.repeat(indent)}${name}:`;
+    if (Array.isArray(value)) return [key, ...blockItem(value[0], indent + step, step)];
     return value instanceof Map ? [key, ...blockEntries(value, indent + step, step)] : [`${key} ${spell(value, '')}`];
   });
 }
+
+const blockItem = (item: Addition, indent: number, step: number): string[] =>
+  blockEntries(item, indent + 2, step).map((line, index) => (index ? line : `${' '.repeat(indent)}- ${line.trim()}`));
 
 function removal(text: string, mapping: Mapping, entry: Entry): TextEdit {
   const entries = ownEntries(mapping);

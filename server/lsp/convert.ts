@@ -66,6 +66,18 @@ export function createConverter(
   };
 }
 
+/** The same edit, which the editor shows and asks about before it makes it. */
+export function withPreview({ changes = {} }: WorkspaceEdit, label: string): WorkspaceEdit {
+  const annotationId = 'preview';
+  return {
+    changeAnnotations: { [annotationId]: { label, needsConfirmation: true } },
+    documentChanges: Object.entries(changes).map(([uri, edits]) => ({
+      textDocument: { uri, version: null },
+      edits: edits.map((edit) => ({ ...edit, annotationId })),
+    })),
+  };
+}
+
 /** Names stand between backticks and hold none, so they are code spans as they are. All else is escaped. */
 export const markdown = (text: string): string =>
   text.replace(/(`[^`]*`)|[\\*_[\]<>#~&|!$]/g, (match, name?: string) => name ?? `\\${match}`);

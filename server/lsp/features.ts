@@ -18,7 +18,8 @@ import type {
 import { completionsAt, definitionsAt, hintsOf, hoverAt, lensesOf, remediesOf, suppressionOf } from '../../core';
 import { renameOf, thingAt, type Project } from '../../core';
 import { unquoted } from '../../core/base';
-import { markdown, pathOf } from './convert';
+import type { ClientOptions } from '../../core/protocol';
+import { markdown, pathOf, withPreview } from './convert';
 import type { State } from './state';
 
 const COMPLETION_KINDS = {
@@ -34,7 +35,7 @@ export function serveFeatures(
   connection: Connection,
   state: State,
   client: () => InitializeParams,
-  hasCommands: () => boolean,
+  options: ClientOptions,
 ): void {
   const { convert } = state;
   const at = ({ textDocument, position }: TextDocumentPositionParams): [Project, string, number] => {
@@ -109,8 +110,8 @@ export function serveFeatures(
         range: { start, end: start },
         command: { title, command, arguments: [{ uri, line: start.line }] },
       });
-      if (!hasCommands()) return summary ? [lens(summary, '')] : [];
-      const run = subject.holder?.isDetached ? [] : [lens('Run', 'headroom.run')];
+      if (!options.hasCommands) return summary ? [lens(summary, '')] : [];
+      const run = options.isRestricted || subject.holder?.isDetached ? [] : [lens('Run', 'headroom.run')];
       return [...run, ...(budget ? [lens(summary ?? 'Timeline', 'headroom.showTimeline')] : [])];
     }),
   );
@@ -122,13 +123,16 @@ export function serveFeatures(
       const { start, end } = convert.location(span).range;
       return start.line <= range.end.line && range.start.line <= end.line;
     });
+    const { documentChanges, changeAnnotationSupport } = client().capabilities.workspace?.workspaceEdit ?? {};
+    const canPreview = documentChanges && changeAnnotationSupport;
     return findings.slice(0, MOST_FINDINGS_WITH_FIXES).flatMap((found) =>
       [...remediesOf(project, found), suppressionOf(project, found) ?? []].flat().map((change): CodeAction => ({
         title: change.title,
         kind: CodeActionKind.QuickFix,
         diagnostics: [convert.diagnostic(found)],
         isPreferred: change.safe || undefined,
-        edit: convert.edit(change),
+        edit:
+          change.needsPreview && canPreview ? withPreview(convert.edit(change), change.title) : convert.edit(change),
       })),
     );
   });

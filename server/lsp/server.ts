@@ -20,7 +20,6 @@ export function serve(): void {
   const documents = new TextDocuments(TextDocument);
   let client: InitializeParams;
   const options: ClientOptions = {};
-  const hasCommands = (): boolean => options.hasCommands === true;
   const refresh = (): void => {
     const { inlayHint, codeLens } = client.capabilities.workspace ?? {};
     if (inlayHint?.refreshSupport) void connection.languages.inlayHint.refresh().catch(() => undefined);
@@ -108,7 +107,7 @@ export function serve(): void {
   documents.onDidChangeContent(({ document }) => state.bufferChanged(document.uri));
   documents.onDidClose(({ document }) => state.bufferClosed(document.uri));
 
-  serveFeatures(connection, state, () => client, hasCommands);
+  serveFeatures(connection, state, () => client, options);
   serveRequests(connection, state, () => {
     options.isRestricted = false;
     refresh();

@@ -21,7 +21,7 @@ function difference(before: string, after: string): string[] {
 }
 
 const TIMING =
-  /^(timeouts?|retries|onError|retryStrategy|activeDeadlineSeconds|podDisruptionBudget|concurrencyPolicy|limits|requests)$/;
+  /^(timeouts?|retries|onError|retryStrategy|activeDeadlineSeconds|podDisruptionBudget|concurrencyPolicy|taskRunSpecs|limits|requests)$/;
 
 /** All that a file says besides its timing, its memory and the effect of a taint. */
 const withoutTiming = (text: string): string =>
@@ -82,9 +82,14 @@ describe('every fix', () => {
 
 it('offers three ways to mend retries, and keeps the run admissible', () => {
   expect(remediesFor(example)).toEqual({
-    'Raise timeouts.tasks to 1h': ['-pipeline: 50m', '-tasks: 38m', '+pipeline: 1h12m', '+tasks: 1h'],
+    'Raise timeouts.tasks to 1h5m and timeouts.pipeline to 1h17m': [
+      '-pipeline: 50m',
+      '-tasks: 38m',
+      '+pipeline: 1h17m',
+      '+tasks: 1h5m',
+    ],
     'Cut the retries to 1': ['-retries: 3', '+retries: 1'],
-    'Set the timeout of deploy to 9m': ['-timeout: 15m', '+timeout: 9m'],
+    'Set the timeout of deploy to 8m': ['-timeout: 15m', '+timeout: 8m'],
   });
 });
 
@@ -94,7 +99,7 @@ it('keeps comments, quotes, flow style and line ends', () => {
     .replaceAll('\n', '\r\n');
   const project = projectOf({ 'run.yaml': styled });
   const [raise] = remediesOf(project, findingsIn(project)[0]);
-  expect(textsAfter(project, raise).get(FILE)).toBe(styled.replace('50m', '1h12m').replace('38m', '1h'));
+  expect(textsAfter(project, raise).get(FILE)).toBe(styled.replace('50m', '1h17m').replace('38m', '1h5m'));
 });
 
 it('edits the run from its pipeline', () => {
@@ -102,12 +107,20 @@ it('edits the run from its pipeline', () => {
     'ci.yaml': tekton('Pipeline', { tasks: [task('a', 'make', { timeout: '2h' })] }),
     'run.yaml': tekton('PipelineRun', { pipelineRef: { name: 'sample' } }),
   });
-  expect(remedies(project, '/repo/ci.yaml')["Raise the run's timeout to 2h"]).toEqual(['+timeouts:', '+pipeline: 2h']);
+  expect(remedies(project, '/repo/ci.yaml')["Raise the run's timeout to 2h (in run.yaml)"]).toEqual([
+    '+timeouts:',
+    '+pipeline: 2h',
+  ]);
 });
 
 it('reserves time for finally without taking it from the tasks', () => {
   expect(remediesFor(run({ pipeline: '1h' }, [task('a')], [task('z', 'make', { timeout: '5m' })]))).toEqual({
-    'Reserve 5m for finally': ['-pipeline: 1h', '+pipeline: 1h5m', '+tasks: 1h', '+finally: 5m'],
+    'Reserve 5m for finally: set timeouts.pipeline to 1h5m, timeouts.tasks to 1h and timeouts.finally to 5m': [
+      '-pipeline: 1h',
+      '+pipeline: 1h5m',
+      '+tasks: 1h',
+      '+finally: 5m',
+    ],
   });
 });
 

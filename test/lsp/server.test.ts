@@ -1,6 +1,7 @@
 import { cpSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
+import type { CodeAction, CodeLens } from 'vscode-languageserver/node';
 import { BIN, lintJson } from '../support/cli';
 import { temporaryFolder, writeFiles } from '../support/folder';
 import { startServer, uriOf } from '../support/lsp';
@@ -176,4 +177,32 @@ it('finds and renames a name across files, and says why it will not', async () =
     changes: { [uriOf(pipelineFile)]: [{ newText: 'make' }], [uriOf(runFile)]: [{ newText: 'make' }] },
   });
   await expect(ask('rename', { newName: 'Make' })).rejects.toThrow('not a valid task name');
+});
+
+it('asks before a fix edits another file, and offers no Run in Restricted Mode', async () => {
+  const folder = temporaryFolder({ 'ci.yaml': pipeline('2h'), 'run.yaml': run });
+  const file = join(folder, 'run.yaml');
+  const server = await serve([folder], { hasCommands: true, isRestricted: true });
+  await server.shows(file, UNREACHABLE);
+  const ask = <T>(method: string, more = {}) =>
+    server.connection.sendRequest<T[]>(`textDocument/${method}`, { textDocument: { uri: uriOf(file) }, ...more });
+
+  const { range } = server.diagnostics.get(uriOf(file))![0];
+  const actions = await ask<CodeAction>('codeAction', { range, context: { diagnostics: [] } });
+  expect(actions.filter(({ edit }) => !edit?.changes)).toMatchObject([
+    {
+      title: 'Set the timeout of build to 1h (in ci.yaml)',
+      edit: {
+        changeAnnotations: { preview: { needsConfirmation: true } },
+        documentChanges: [
+          { textDocument: { uri: uriOf(join(folder, 'ci.yaml')) }, edits: [{ annotationId: 'preview' }] },
+        ],
+      },
+    },
+  ]);
+
+  const commands = async () => (await ask<CodeLens>('codeLens')).map(({ command }) => command?.command);
+  expect(await commands()).toEqual(['headroom.showTimeline']);
+  await server.connection.sendRequest('headroom/trust', {});
+  expect(await commands()).toEqual(['headroom.run', 'headroom.showTimeline']);
 });

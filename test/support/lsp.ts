@@ -32,7 +32,9 @@ export async function startServer(args: string[], folders: string[], initializat
   await connection.sendRequest('initialize', {
     processId: process.pid,
     rootUri: null,
-    capabilities: { workspace: { workspaceFolders: true } },
+    capabilities: {
+      workspace: { workspaceFolders: true, workspaceEdit: { documentChanges: true, changeAnnotationSupport: {} } },
+    },
     workspaceFolders,
     initializationOptions,
   });

@@ -1,5 +1,5 @@
 /** Each Argo resource as plans: its run from the entrypoint, and the templates that this does not reach. */
-import { inSeries, runOf, type Limit, type Part, type Work } from '../../budget';
+import { inSeries, runOf, type Limit, type Part, type Slot, type Work } from '../../budget';
 import {
   historyKey,
   keyOfReference,
@@ -77,6 +77,7 @@ function planRun(scope: Scope, subject: ArgoResource, spec: Spec, whyUnknown: st
   const { title, nameSpan } = subject;
   const { deadline, parallelism, exit } = spec;
   const label = "the workflow's `activeDeadlineSeconds`";
+  const ownDeadline: Slot = { owner: subject.spec.span, path: ['activeDeadlineSeconds'], form: 'integer' };
   const limit: Limit = deadline
     ? {
         amount: deadline.value,
@@ -86,12 +87,13 @@ function planRun(scope: Scope, subject: ArgoResource, spec: Spec, whyUnknown: st
         label,
         span: deadline.whole && deadline.span,
         slot: slotOf(deadline, 'number'),
+        runSlot: deadline.under || subject.spec.deadline ? undefined : ownDeadline,
       }
     : {
         amount: whyUnknown ? 'unknown' : 'unlimited',
         origin: 'derived',
         label,
-        slot: { owner: subject.spec.span, path: ['activeDeadlineSeconds'], form: 'integer' },
+        slot: ownDeadline,
       };
   const slots = knownValue(parallelism);
 

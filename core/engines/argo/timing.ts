@@ -181,7 +181,7 @@ function checkClocks({ planner, template, timing, fallback, value }: Use): Findi
       slot && isSurprise
         ? [
             {
-              title: `Keep ${time(seconds)}, as the timeout`,
+              title: `Keep ${time(seconds)}, as the timeout, and remove activeDeadlineSeconds`,
               edits: [setSlot(slot, seconds), ...remove(deadline).edits],
             },
           ]

@@ -1,7 +1,7 @@
 /** Tekton's admission rules on `timeouts` and `taskRunSpecs`. */
 import type { Nanos } from '../../base';
 import { isKnown, type Limit } from '../../budget';
-import { code, finding, knownValue, removeField, setSlot, stateLimit, time } from '../../model';
+import { code, finding, knownValue, listChanges, removeField, setSlot, stateLimit, time } from '../../model';
 import type { Field, Finding, Fix, Settings } from '../../model';
 import { defaultLimit, durationSlot, resizeRun, type Budgets } from './budgets';
 import type { Override, PipelineRun } from './model';
@@ -83,7 +83,7 @@ export function checkOverrides(run: PipelineRun, budgets: Budgets, settings: Set
     const fixes = (): Fix[] => {
       const raised = resizeRun(run, budgets, new Map([[cap, value]]));
       return [
-        ...(raised ? [{ title: `Raise the budget to ${time(value)}`, edits: raised }] : []),
+        ...(raised ? [{ title: `Raise ${listChanges(raised)}`, edits: raised }] : []),
         { title: `Lower this timeout to ${time(most)}`, edits: [setSlot(durationSlot(owner, 'timeout'), most)] },
       ];
     };

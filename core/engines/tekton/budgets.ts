@@ -95,7 +95,8 @@ export function resizeRun(run: PipelineRun, budgets: Budgets, wanted: Map<Limit,
     const amount = budgets[name]?.amount;
     return isKnown(amount) ? amount : 0n;
   };
-  const isOverride = ({ slot }: Limit): boolean => run.overrides.some(({ owner }) => owner === slot?.owner);
+  const isOverride = ({ slot }: Limit): boolean =>
+    slot?.newItem !== undefined || run.overrides.some(({ owner }) => owner === slot?.owner);
   const override = [...inner].reduce((most, [limit, amount]) => (isOverride(limit) ? max(most, amount) : most), 0n);
   const tasks = max(max(current('tasks'), want('tasks')), knownValue(run.timeouts.tasks) ? override : 0n);
   const cleanup = max(current('finally'), want('finally'));

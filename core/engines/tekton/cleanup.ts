@@ -1,7 +1,7 @@
 /** The ways in which a run can lose its `finally`, and tasks that stop at the default in a longer run. */
 import { formatVersion, MINUTE, roundUp, type Nanos } from '../../base';
 import { isKnown, max, min, withMargin, type Derived, type Limit } from '../../budget';
-import { code, finding, formatList, knownValue, setSlot, stateLimit, time } from '../../model';
+import { code, finding, formatList, knownValue, listChanges, setSlot, stateLimit, time } from '../../model';
 import type { Finding, Fix, Planner } from '../../model';
 import type { Edit, Span } from '../../yaml';
 import { defaultTimeout, durationSlot, resizeRun, type Budgets } from './budgets';
@@ -48,9 +48,10 @@ export function checkCleanup(planner: Planner, { run, budgets, anchor, tasks, cl
   if (isKnown(whole) && (!isKnown(tasksBudget?.amount) || tasksBudget.amount === whole)) {
     const reserve = reserveFor(cleanup, whole);
     const forTasks = max(whole, tasksNeed + reserve);
-    const fixes = (): Fix[] => [
-      { title: `Reserve ${time(reserve)} for finally`, edits: setBudgets(run, forTasks, reserve) },
-    ];
+    const fixes = (): Fix[] => {
+      const edits = setBudgets(run, forTasks, reserve);
+      return [{ title: `Reserve ${time(reserve)} for finally: set ${listChanges(edits)}`, edits }];
+    };
     const message = `No time is reserved for ${names}: ${stateLimit(pipeline)} and the tasks may use all of it, in which case \`finally\` never starts.`;
     return report(pipeline, message, losesFinally(planner) ? () => [] : fixes);
   }
@@ -67,7 +68,7 @@ export function checkCleanup(planner: Planner, { run, budgets, anchor, tasks, cl
   const enough = roundUp(max(tasksNeed + cleanupNeed, allowance));
   const raise = (): Fix[] => {
     const edits = resizeRun(run, budgets, new Map([[tasksBudget, enough]]));
-    return edits ? [{ title: `Raise the tasks budget to ${time(enough)}`, edits }] : [];
+    return edits ? [{ title: `Raise ${listChanges(edits)}`, edits }] : [];
   };
   return report(
     tasksBudget,
@@ -120,7 +121,9 @@ export function checkDefaults(planner: Planner, { run, budgets, tasks, cleanup }
       cleanup?.parts.length && amount
         ? setBudgets(run, amount, reserveFor(cleanup, amount))
         : [setSlot(durationSlot(run.spec, 'timeouts', 'tasks'), amount)];
-    return [{ title: `Set timeouts.tasks to ${time(amount)}, which tasks inherit`, edits }];
+    const others = edits.filter((edit) => edit.op !== 'set' || edit.path.at(-1) !== 'tasks');
+    const also = others.length ? `, with ${listChanges(others, undefined, 'at')}` : '';
+    return [{ title: `Set timeouts.tasks to ${time(amount)}, which tasks inherit${also}`, edits }];
   };
   const names = formatList(stopped.map(({ work }) => code(work.name)));
   const message = `${stateLimit(pipeline)}, but that is not passed down: ${names} still ${stopped.length > 1 ? 'stop' : 'stops'} at the default of ${time(fallback)}.`;

@@ -1,6 +1,6 @@
 /** Each Tekton resource as a plan: a run with its budgets, or a definition without any. */
-import { formatVersion } from '../../base';
-import { isKnownLimit, runOf, type Derived, type Limit, type Work } from '../../budget';
+import { formatVersion, roundUp, type Nanos } from '../../base';
+import { derive, isKnownLimit, runOf, type Derived, type Limit, type Work } from '../../budget';
 import {
   code,
   finding,
@@ -76,7 +76,14 @@ function planPipelineRun(scope: Scope, run: PipelineRun): Plan {
   const phases = phasesOf(
     opened.spec ? opened.scope : scope,
     spec,
-    { budgets, overrides, overridesAreOpen: run.overridesAreOpen, pod: run.pod, workspaces: run.workspaces },
+    {
+      budgets,
+      overrides,
+      overridesAreOpen: run.overridesAreOpen,
+      overridesIn: run.pipeline?.reference && run.spec,
+      pod: run.pod,
+      workspaces: run.workspaces,
+    },
     anchor,
   );
   for (const phase of phases)
@@ -115,9 +122,17 @@ function planPipelineRun(scope: Scope, run: PipelineRun): Plan {
       ...historyKey('Pipeline', definition),
       ...keyOfReference(run.pipeline?.reference),
     ],
-    resize: (wanted) => resizeRun(run, budgets, wanted),
+    resize: (wanted) => resizeRun(run, budgets, root.verdict ? coveringCleanup(wanted, phases) : wanted),
     fit: ([tasks = 0n, cleanup = 0n]) => fitBudgets(planner, run, tasks, spec.finally.length ? cleanup : 0n),
   };
+}
+
+/** Where the tasks clock runs on through `finally`, a budget that only just fits the tasks would fail the run. */
+function coveringCleanup(wanted: Map<Limit, Nanos>, [tasks, cleanup]: Work[]): Map<Limit, Nanos> {
+  const limit = tasks?.limit;
+  const amount = limit && wanted.get(limit);
+  if (!isKnownLimit(limit) || !cleanup || !amount || amount <= limit.amount) return wanted;
+  return new Map(wanted).set(limit, roundUp(amount + derive(cleanup).asWritten.length));
 }
 
 function unplacedPods(scope: Scope, { overrides, overridesAreOpen }: PipelineRun): Work[] {

@@ -1,5 +1,5 @@
 /** Tekton's tasks and pipelines as work. */
-import { inSeries, type Limit, type Part, type Retry, type Work } from '../../budget';
+import { inSeries, type Limit, type Part, type Retry, type Slot, type Work } from '../../budget';
 import { code, finding, historyKey, isPlaceholder, knownValue, LONGEST_VALUE, removeField, spansOf } from '../../model';
 import { environmentOf } from '../../model';
 import type { Field, Variables, Planner, Reference, Resolution, Volumes } from '../../model';
@@ -40,6 +40,8 @@ export interface RunSettings {
   budgets?: Budgets;
   overrides?: Override[];
   overridesAreOpen?: boolean;
+  /** The run's `spec`, if its pipeline is defined elsewhere. */
+  overridesIn?: Span;
   pod?: PodTemplate;
   workspaces?: Volumes;
 }
@@ -235,7 +237,7 @@ function pipelineTaskWork(scope: Scope, task: PipelineTask, run: RunSettings, ph
     slot,
   };
   const fallback = run.budgets && !task.custom ? defaultLimit(scope.planner.settings, label, slot) : unknown;
-  const limit = run.overridesAreOpen
+  const given: Limit = run.overridesAreOpen
     ? unknown
     : override?.timeout
       ? {
@@ -246,6 +248,8 @@ function pipelineTaskWork(scope: Scope, task: PipelineTask, run: RunSettings, ph
       : timeout
         ? writtenLimit(timeout, label, slot)
         : (inheritedLimit(scope.planner, phase, label, slot) ?? fallback);
+  const runSlot = override?.timeout ? undefined : overrideSlot(scope.planner, run, name, override);
+  const limit = runSlot ? { ...given, runSlot } : given;
 
   if (task.custom) {
     return {
@@ -277,6 +281,14 @@ function pipelineTaskWork(scope: Scope, task: PipelineTask, run: RunSettings, ph
     return opened.spec ? stepParts(opened.scope, opened.spec, settings) : [];
   };
   return task.combinations.length ? longestCombination(work, task.combinations, partsWith) : work;
+}
+
+/** Where `taskRunSpecs` would give a task a timeout. */
+function overrideSlot(planner: Planner, run: RunSettings, name: string, entry?: Override): Slot | undefined {
+  if (!run.overridesIn || run.overridesAreOpen || !has(planner, 'overrideTimeout')) return undefined;
+  return entry
+    ? durationSlot(entry.owner, 'timeout')
+    : { ...durationSlot(run.overridesIn, 'taskRunSpecs', 'timeout'), newItem: { pipelineTaskName: name } };
 }
 
 /** A pipeline in a pipeline becomes a run of its own, which is given no timeouts and is not retried. */
