@@ -1,7 +1,7 @@
 /** The timeline, for a terminal. */
 import colors from 'picocolors';
 import { choicesOf, timelineOf } from '../core';
-import { compact, formatSeconds } from '../core/base';
+import { compact, fateOf, formatSeconds } from '../core/base';
 import type { Chart, Row, Timeline } from '../core/protocol';
 import { EXIT } from './exit';
 import { load, reportFailures, shown, type LoadOptions } from './load';
@@ -60,7 +60,8 @@ function draw({ title, summary, file, charts: [chart] }: Timeline & { file: stri
   const cellOf = (seconds: number): number => Math.round(Math.min(1, seconds / chart.end) * BAR_WIDTH);
 
   const rows = chart.rows.map((row, index) => {
-    const fate = row.cutAt === undefined ? undefined : colors.red(row.cutAt <= row.start ? 'never starts' : 'cut off');
+    const words = fateOf(row)?.long;
+    const fate = words && (row.cannotFinish ? colors.red : colors.yellow)(words);
     return `${row.isOnLongestPath && !row.isGroup ? '*' : ' '} ${names[index]!.padEnd(width)}  ${barOf(row, chart, cellOf)}  ${compact(inert(row.label), fate).join(', ')}`.trimEnd();
   });
   const notes = [

@@ -10,6 +10,7 @@ export { choiceAt, choicesOf } from './features/choices';
 export { completionsAt } from './features/completion';
 export { definitionsAt } from './features/definition';
 export { applySafeFixes, remediesOf, suppressionOf, textsAfter, type Change } from './features/fixes';
+export { followChoice } from './features/follow';
 export { hintsOf, lensesOf } from './features/hints';
 export { hoverAt, type Hover } from './features/hover';
 export { actualAttempts, liveTimeline, locateInWorkspace } from './features/live';

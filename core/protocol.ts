@@ -92,6 +92,8 @@ export interface Row {
   isImplied: boolean;
   /** Where a limit ends it, if one does. At or before `start`, it never starts. */
   cutAt?: number;
+  /** Even the least time that it needs passes that limit. Any other cut is only the worst case. */
+  cannotFinish?: boolean;
   isOnLongestPath: boolean;
   /** How long an attempt took in past runs. */
   observed?: { median: number; p95: number };
@@ -106,6 +108,15 @@ export interface Row {
 export interface TimelineChoice {
   id: string;
   label: string;
+}
+
+/** What a timeline shows, with enough to find it again after a rename or a reload. */
+export interface TimelineSubject {
+  uri: string;
+  id: string;
+  choices: TimelineChoice[];
+  /** Of the file's text. */
+  digest: string;
 }
 
 export interface WantedPlan {
@@ -146,10 +157,13 @@ export interface RunPart {
 }
 
 export interface Requests {
-  /** The runs that involve a file, and the timeline of one: that with `id`, or else that at `line`, or the first. */
+  /**
+   * The runs that involve a file, and the timeline of one: that with `id`, or else that at `line`. With the `choices` of
+   * an earlier answer, no other run stands in for it. `isRestored` waits for the whole workspace to be read.
+   */
   'headroom/timeline': {
-    params: { uri: string; id?: string; line?: number };
-    result: { choices: TimelineChoice[]; id: string; timeline: Timeline } | null;
+    params: Partial<TimelineSubject> & { uri: string; line?: number; isRestored?: boolean };
+    result: (TimelineSubject & { timeline: Timeline }) | null;
   };
   /** For a run from a cluster, by what `definitionsOf` gives. */
   'headroom/timelineOf': { params: { kind: string; definitions: string }; result: Timeline | null };

@@ -25,9 +25,9 @@ export function treeItem(
 }
 
 /** Beside a page, where the file already is or else in the first group. */
-export async function reveal({ uri, range }: Place): Promise<void> {
+export async function reveal({ uri, range }: Place, preserveFocus = false): Promise<void> {
   const editors = vscode.window.visibleTextEditors;
   const { viewColumn = vscode.ViewColumn.One } =
     editors.find(({ document }) => document.uri.toString() === uri) ?? editors[0] ?? {};
-  await vscode.window.showTextDocument(vscode.Uri.parse(uri), { viewColumn, selection: rangeOf(range) });
+  await vscode.window.showTextDocument(vscode.Uri.parse(uri), { viewColumn, preserveFocus, selection: rangeOf(range) });
 }

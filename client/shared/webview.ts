@@ -8,18 +8,41 @@ export interface Page<Content> {
   show(content: Content): void;
 }
 
-/**
- * Opens client/NAME/page in a tab. The page is empty and its script builds it from messages, so no text from a file or
- * a cluster is ever part of its HTML.
- */
+const VIEW_TYPES = {
+  timeline: 'headroom.timeline',
+  nodes: 'headroom.drain',
+  inspect: 'headroom.inspect',
+  runs: 'headroom.why',
+};
+
+type PageName = keyof typeof VIEW_TYPES;
+
+interface Tab {
+  title: string;
+  viewColumn: vscode.ViewColumn;
+  preserveFocus?: boolean;
+  /** In place of the page's usual one. */
+  viewType?: string;
+}
+
+/** Opens client/NAME/page in a new tab. */
 export function openPage<Content, Message>(
-  { context: { extensionUri, subscriptions } }: Host,
-  name: 'timeline' | 'nodes' | 'inspect' | 'runs',
-  { title, ...where }: { title: string; viewColumn: vscode.ViewColumn; preserveFocus?: boolean },
+  host: Host,
+  name: PageName,
+  { title, viewType = VIEW_TYPES[name], ...where }: Tab,
   onMessage: (message: Message) => unknown,
 ): Page<Content> {
-  const type = `headroom.${name === 'nodes' ? 'drain' : name === 'runs' ? 'why' : name}`;
-  const panel = vscode.window.createWebviewPanel(type, title, where, { enableFindWidget: true });
+  const panel = vscode.window.createWebviewPanel(viewType, title, where, { enableFindWidget: true });
+  return loadPage(host, name, panel, onMessage);
+}
+
+/** The page is empty and its script builds it from messages, so no text from a file or a cluster is ever part of its HTML. */
+export function loadPage<Content, Message>(
+  { context: { extensionUri, subscriptions } }: Host,
+  name: PageName,
+  panel: vscode.WebviewPanel,
+  onMessage: (message: Message) => unknown,
+): Page<Content> {
   const { webview } = panel;
   const folder = vscode.Uri.joinPath(extensionUri, 'dist', name, 'page');
   const url = (file: string): string => webview.asWebviewUri(vscode.Uri.joinPath(folder, file)).toString();

@@ -1,6 +1,7 @@
 export * from './alike';
 export * from './collections';
 export * from './duration';
+export * from './fate';
 export * from './format';
 export * from './json';
 export * from './kube';

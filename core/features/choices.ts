@@ -1,5 +1,6 @@
 import { unquoted } from '../base';
-import type { Project } from '../project';
+import { bySeverity, type Resource } from '../model';
+import type { Claim, Project } from '../project';
 import { contains } from '../yaml';
 import { budgetsOf, variantOf, type Owned } from './uses';
 
@@ -32,11 +33,22 @@ export function choicesOf(project: Project, path: string): Choice[] {
     });
 }
 
-/** The resource at `offset` if it is a run, or else a run of it. */
-export function choiceAt(choices: Choice[], path: string, offset: number): Choice | undefined {
-  const isHere = ({ analysis: { subject, links } }: Choice): boolean =>
-    [subject, ...links.flatMap(({ resolution }) => resolution.target ?? [])].some(({ span }) =>
-      contains(span, path, offset),
-    );
-  return choices.find(isHere) ?? choices[0];
+/** The resource at `offset` if it is a run, or else a run of it: the one that a finding names, if any does. */
+export function choiceAt(project: Project, choices: Choice[], path: string, offset: number): Choice | undefined {
+  const isHere = ({ span }: Resource): boolean => contains(span, path, offset);
+  const here = choices.filter(({ analysis: { subject, links } }) =>
+    [subject, ...links.flatMap(({ resolution }) => resolution.target ?? [])].some(isHere),
+  );
+  const own = here.filter(({ plan, analysis }) => plan.isRun && isHere(analysis.subject));
+  const candidates = [own, here, choices].find(({ length }) => length) ?? [];
+
+  const lineOf = (at: number): number | undefined => project.documentOf(path)?.lines().positionAt(at).line;
+  const isOnLine = ({ span }: Claim): number => Number(lineOf(span.start) === lineOf(offset));
+  const byPlan = new Map(candidates.map((choice) => [choice.plan, choice]));
+  const named = project
+    .findingsOf(path)
+    .filter(({ plan, limit }) => plan?.isRun && limit)
+    .sort((a, b) => isOnLine(b) - isOnLine(a) || bySeverity(a.severity, b.severity))
+    .flatMap(({ plan }) => byPlan.get(plan!) ?? []);
+  return named[0] ?? candidates[0];
 }

@@ -1,5 +1,5 @@
 /** How long each piece of work is drawn. */
-import { MINUTE, type Nanos } from '../base';
+import { MINUTE, SECOND, type Nanos } from '../base';
 import { hasBudget, isKnown, lengthOfSeries, max, min, schedule, seriesOf, wavesOf } from '../budget';
 import type { Derived, Schedule, Series } from '../budget';
 import type { Chart } from '../protocol';
@@ -70,8 +70,20 @@ function shaper(basis: Basis, padding: Nanos, budget: Nanos | undefined): (node:
   return shapeOf;
 }
 
-/** The padding is small enough that it never pushes anything past a budget: a cut in the picture is always real. */
-export function layOut(root: Derived, basis: Basis): { shapeOf: (node: Derived) => Shape; isToScale: boolean } {
+export interface Layout {
+  shapeOf: (node: Derived) => Shape;
+  isToScale: boolean;
+}
+
+/** Enough to put work after what it waits for, and to push nothing else past a limit. */
+const LEAST_PADDING = SECOND / 1000n;
+const MOST_HALVINGS = 6n;
+
+/**
+ * The padding never causes a cut: one in the picture is always real. Where a budget has room to spare, it takes half of
+ * that at most. Where the timeouts fill one, it is the longest that has the same `cutsOf` as next to none.
+ */
+export function layOut(root: Derived, basis: Basis, cutsOf: (layout: Layout) => string): Layout {
   const holders = [root, ...root.parts.map(({ node }) => node).filter(({ work }) => work.role === 'phase')];
   const budget = isGroup(root) ? holders.map(({ work }) => work.limit?.amount).find(isKnown) : undefined;
   const bare = shaper(basis, 0n, budget);
@@ -81,9 +93,18 @@ export function layOut(root: Derived, basis: Basis): { shapeOf: (node: Derived) 
     return isKnown(limit) && unknowns ? max(0n, limit - inner.length) / (2n * unknowns) : [];
   });
   const { length, unknowns } = bare(root);
-  const usual = length ? length / max(unknowns, 4n) : (rooms[0] ?? MINUTE);
-  return {
-    shapeOf: shaper(basis, rooms.reduce(min, usual), budget),
-    isToScale: length > 0n || holders.some(({ work }) => isKnown(work.limit?.amount)),
-  };
+  const isToScale = length > 0n || holders.some(({ work }) => isKnown(work.limit?.amount));
+  const padded = (padding: Nanos): Layout => ({ shapeOf: shaper(basis, padding, budget), isToScale });
+
+  const spare = rooms.filter((room) => room > 0n);
+  const usual = length ? max(length, (budget ?? 0n) / 4n) / max(unknowns, 4n) : (spare[0] ?? MINUTE);
+  if (spare.length === rooms.length) return padded(spare.reduce(min, usual));
+
+  const [least, most] = [padded(LEAST_PADDING), spare.reduce(min, usual / 2n)];
+  const real = cutsOf(least);
+  for (let halvings = 0n; halvings <= MOST_HALVINGS && most >> halvings > LEAST_PADDING; halvings++) {
+    const layout = padded(most >> halvings);
+    if (cutsOf(layout) === real) return layout;
+  }
+  return least;
 }

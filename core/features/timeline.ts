@@ -9,8 +9,10 @@ import {
   placeAll,
   placeParts,
   startOfRetry,
+  timeLeft,
   waitBefore,
   wavesOf,
+  type Clock,
   type DerivedPart,
   type Placement,
 } from '../budget';
@@ -18,7 +20,7 @@ import { number, seriesSum, time } from '../model';
 import type { Analysis, Budget } from '../project';
 import type { Chart, Place, Row, Timeline } from '../protocol';
 import { describe, describeLimit, remarksOn, summarise } from './describe';
-import { isGroup, layOut, type Basis, type Shape } from './layout';
+import { isGroup, layOut, type Basis, type Layout, type Shape } from './layout';
 import { variantOf, type Locate } from './uses';
 
 const MOST_ROWS = 1000;
@@ -35,7 +37,11 @@ export function timelineOf(
     'ceilings',
     ...(placeAll(root).some(({ node }) => node.observed?.usual !== undefined) ? (['observed'] as const) : []),
   ];
-  const charts = bases.map((basis) => chartOf({ node: root, clocks: [], optional: false }, basis, locate));
+  const top: Placement = { node: root, clocks: [], optional: false };
+  const charts = bases.map((basis) => {
+    const layout = layOut(root, basis, (tried) => cutsOf(chartOf(top, basis, tried, () => undefined)));
+    return chartOf(top, basis, layout, locate);
+  });
   const lengths = ({ rows }: Chart): string => rows.map(({ end }) => end).join();
   return {
     title: `${kind} ${root.work.name}${analysis ? unquoted(variantOf(analysis)) : ''}`,
@@ -43,6 +49,10 @@ export function timelineOf(
     charts: charts.filter((chart, index) => !index || lengths(chart) !== lengths(charts[0]!)),
   };
 }
+
+/** For each row that a limit ends, how many of its attempts start. */
+const cutsOf = ({ rows }: Chart): string =>
+  rows.map(({ cutAt, segments }) => cutAt !== undefined && segments.filter(({ start }) => start < cutAt).length).join();
 
 interface Position {
   start: Nanos;
@@ -54,8 +64,12 @@ interface Position {
   part?: DerivedPart;
 }
 
-function chartOf(top: Placement, basis: Basis, locate: Locate<Place | undefined>): Chart {
-  const { shapeOf, isToScale } = layOut(top.node, basis);
+function chartOf(
+  top: Placement,
+  basis: Basis,
+  { shapeOf, isToScale }: Layout,
+  locate: Locate<Place | undefined>,
+): Chart {
   const chart: Chart = { basis, rows: [], lines: [], end: 0, isPartial: false, isToScale };
 
   const visit = (placement: Placement, position: Position): void => {
@@ -137,6 +151,7 @@ function rowOf(
   const cuts = [start + drawn, ...(deadline === undefined ? [] : [deadline])].filter(
     (at) => at < start + uncut || (at === deadline && at <= start),
   );
+  const isTooShort = (clock: Clock): boolean => !clock.limit.assumption && timeLeft(clock) < node.floor * BigInt(waves);
   const items = part?.copies;
   const copies =
     items === 'unknown'
@@ -161,6 +176,7 @@ function rowOf(
     isOpen: shape.isOpen,
     isImplied: basis === 'ceilings' && !isGroup(node) && !shape.isOpen && !node.isTimed,
     cutAt: cuts.length ? toSeconds(cuts.reduce(min)) : undefined,
+    cannotFinish: (cuts.length > 0 && placement.clocks.some(isTooShort)) || undefined,
     isOnLongestPath,
     observed:
       node.observed?.figures && !isGroup(node)

@@ -1,38 +1,18 @@
 /** The requests of protocol.ts. */
 import type { Connection } from 'vscode-languageserver/node';
-import {
-  choiceAt,
-  choicesOf,
-  liveTimeline,
-  locateInWorkspace,
-  runnablesOf,
-  suggest,
-  timelineOf,
-  wantedRunsOf,
-} from '../../core';
+import { liveTimeline, locateInWorkspace, runnablesOf, suggest, wantedRunsOf } from '../../core';
 import { capitalise, unquoted } from '../../core/base';
 import type { Requests } from '../../core/protocol';
 import { pathOf } from './convert';
 import type { State } from './state';
+import { timelineFor } from './timeline';
 
 type Handlers = { [Method in keyof Requests]: (params: Requests[Method]['params']) => Requests[Method]['result'] };
 
 export function serveRequests(connection: Connection, state: State, onTrust: () => void): void {
   const { convert } = state;
   const handlers: Handlers = {
-    'headroom/timeline': ({ uri, id, line = 0 }) => {
-      const path = pathOf(uri);
-      const choices = choicesOf(state.current(), path);
-      const chosen =
-        choices.find((choice) => choice.id === id) ??
-        choiceAt(choices, path, convert.offsetAt(path, { line, character: Infinity }));
-      if (!chosen) return null;
-      return {
-        choices: choices.map(({ id, label }) => ({ id, label })),
-        id: chosen.id,
-        timeline: timelineOf(chosen, chosen.analysis.subject.kind, convert.location),
-      };
-    },
+    'headroom/timeline': (asked) => timelineFor(state, asked),
     'headroom/timelineOf': ({ kind, definitions }) =>
       liveTimeline(state.current(), definitions, kind, state.home()) ?? null,
     'headroom/wantedRuns': ({ uri }) => wantedRunsOf(state.complete(), [pathOf(uri)]),

@@ -28,9 +28,10 @@ export function drawAxis(
 ): HTMLElement {
   const labels = chart.lines
     .toSorted((a, b) => b.at - a.at)
-    .map((line) => {
+    .map((line, index) => {
       const share = scale.at(line.at);
       const label = element('button', `limit-label ${share > 0.3 ? 'before' : 'after'}`, line.label);
+      label.id = `limit-${index}`;
       label.title = unquoted(line.text);
       label.addEventListener('click', () => onPick(line));
       return element('div', 'limit-row', placed(label, share));

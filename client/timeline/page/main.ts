@@ -2,33 +2,35 @@ import { compact, timeScale } from '../../../core/base';
 import type { ActualAttempt, Chart, Row } from '../../../core/protocol';
 import { element, placed, prose } from '../../shared/dom';
 import { drawAxis, ticksOf } from './axis';
-import type { FromPage, Picture } from './messages';
-import { describeAttempt, drawRow, fateOf } from './row';
-
-/** What the reader has chosen. It outlives a redraw, and the tab being hidden. */
-interface Choices {
-  basis?: Chart['basis'];
-  compress?: boolean;
-  selected?: number;
-}
+import type { FromPage, Picture, Saved } from './messages';
+import { describeAttempt, describeFate, drawRow } from './row';
 
 declare function acquireVsCodeApi(): {
   postMessage(message: FromPage): void;
-  getState(): Choices | undefined;
-  setState(state: Choices): void;
+  getState(): Saved | undefined;
+  setState(state: Saved): void;
 };
 
 const editor = acquireVsCodeApi();
 const choices = editor.getState() ?? {};
 let picture: Picture = {};
 
+// These outlive a redraw, which would otherwise close a list that is open.
+const [heading, controls] = [element('div'), element('div', 'controls')];
+const header = element('header', '', heading, controls);
+let drawnControls = '';
+
 const BASES = { ceilings: 'Worst case, with defaults', written: 'As written', observed: 'Past runs (95th percentile)' };
+/** In pixels. */
+const NARROWEST_TRACK = 260;
+const NO_FORECAST = 'The bars show what the timeouts allow. They are not a forecast.';
 const LEGEND = [
   ['bar floor', 'needed'],
   ['bar ceiling', 'allowed'],
   ['bar implied', 'allowed by default'],
-  ['bar open', 'no timeout written'],
+  ['bar open', 'no timeout written: any length'],
   ['bar wait', 'backoff'],
+  ['bar at-risk', 'lost in the worst case'],
   ['bar cut', 'cut off'],
   ['past', 'past runs: median to 95th percentile'],
   ['actual succeeded', 'succeeded'],
@@ -37,7 +39,7 @@ const LEGEND = [
   ['actual cut', 'stopped, or out of time'],
 ] as const;
 
-function choose(changes: Choices): void {
+function choose(changes: Saved): void {
   editor.setState(Object.assign(choices, changes));
   draw();
 }
@@ -50,23 +52,25 @@ function select(
   onChange: (value: string) => void,
 ): HTMLElement[] {
   if (options.length < 2) return [];
-  const items = options.map(([value, text]) => new Option(text, value, false, value === current));
+  const items = options.map(([value, text]) => new Option(text, value, value === current, value === current));
   const control = element('select', { id, 'aria-label': label }, ...items);
   control.addEventListener('change', () => onChange(control.value));
   return [control];
 }
 
 function draw(): void {
-  const { timeline, notice, attempts = [] } = picture;
-  const [focused, scroll] = [document.activeElement?.id, document.getElementById('chart')?.scrollTop ?? 0];
+  const { timeline, subject, notice, attempts = [] } = picture;
+  // To focus something while the reader types in the editor would take the keyboard away from there.
+  const focused = document.hasFocus() && document.activeElement?.id;
+  const scroll = document.getElementById('chart')?.scrollTop ?? 0;
   const notices = notice ? [element('p', 'notice', notice)] : [];
   const planned = timeline?.charts.find(({ basis }) => basis === choices.basis) ?? timeline?.charts[0];
   if (!timeline || !planned) return document.body.replaceChildren(...notices);
 
   const chart = { ...planned, end: Math.max(planned.end, ...attempts.map(({ end }) => end)) };
   const scale = timeScale({ ...chart, rows: [...chart.rows, ...attempts] }, choices.compress);
-  const controls = [
-    ...select('run', 'Run', picture.choices?.map(({ id, label }) => [id, label]) ?? [], picture.id, (id) =>
+  const selects = [
+    ...select('run', 'Run', subject?.choices.map(({ id, label }) => [id, label]) ?? [], subject?.id, (id) =>
       editor.postMessage({ type: 'choose', id }),
     ),
     ...select(
@@ -93,14 +97,15 @@ function draw(): void {
     !chart.isToScale && 'No length is known, so this shows only the order.',
     chart.isPartial && `Only the first ${chart.rows.length} rows are shown.`,
   );
-  const header = element(
-    'header',
-    '',
+  heading.replaceChildren(
     element('h1', '', timeline.title),
     element('p', 'summary', [timeline.summary, ...remarks].join(' ')),
+    ...(chart.basis !== 'observed' && chart.isToScale ? [element('p', 'summary', NO_FORECAST)] : []),
     ...notices,
-    element('div', 'controls', ...controls),
   );
+  const wantedControls = selects.map(({ outerHTML }) => outerHTML).join();
+  if (wantedControls !== drawnControls) controls.replaceChildren(...selects);
+  drawnControls = wantedControls;
 
   // A group's own bar would only repeat those of its rows.
   const attemptsOf = ({ id }: Row): ActualAttempt[] =>
@@ -119,8 +124,9 @@ function draw(): void {
   const legend = LEGEND.filter(([style]) => list.querySelector(`.${style.replace(' ', '.')}`)).map(([style, text]) =>
     element('span', '', element('i', style), text),
   );
-  document.body.replaceChildren(
-    header,
+  if (!header.isConnected) document.body.replaceChildren(header);
+  while (header.nextSibling) header.nextSibling.remove();
+  header.after(
     scroller,
     element(
       'footer',
@@ -130,6 +136,7 @@ function draw(): void {
     ),
   );
 
+  fitNames(scroller);
   // How many ticks fit is only known once the page is laid out.
   const ticks = ticksOf(chart, scale, grid.clientWidth);
   scroller.prepend(
@@ -143,11 +150,20 @@ function draw(): void {
   if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
 }
 
+/** The names get a column as wide as the longest. Where that leaves the bars too little, each goes above its bar. */
+function fitNames(scroller: HTMLElement): void {
+  const left = scroller.getBoundingClientRect().left;
+  const ends = [...scroller.querySelectorAll('.row .text')].map((name) => name.getBoundingClientRect().right - left);
+  const width = Math.ceil(Math.max(80, ...ends)) + 4;
+  scroller.style.setProperty('--names', `${width}px`);
+  scroller.classList.toggle('is-stacked', scroller.querySelector('.grid .track')!.clientWidth < NARROWEST_TRACK);
+}
+
 function detailsOf(row: Row, attempts: ActualAttempt[]): HTMLElement[] {
-  const fate = fateOf(row);
+  const fate = describeFate(row);
   const lines = [
     ...row.details,
-    ...(fate ? [`At these lengths it ${row.cutAt! > row.start ? 'is ' : ''}${fate}.`] : []),
+    ...(fate ? [`It ${row.cutAt! > row.start ? 'is ' : ''}${fate}.`] : []),
     ...attempts.map((attempt) => describeAttempt(attempt, row)),
   ];
   return [
@@ -156,7 +172,7 @@ function detailsOf(row: Row, attempts: ActualAttempt[]): HTMLElement[] {
   ];
 }
 
-/** A list box: the arrow keys move, and Enter or a click goes to the source. */
+/** A list box: the arrow keys move, and Enter or a click goes to the source. Space shows it and stays here. */
 function drawList(rows: Row[], drawn: HTMLElement[], onSelect: (row: Row) => void): HTMLElement {
   const list = element(
     'div',
@@ -172,12 +188,12 @@ function drawList(rows: Row[], drawn: HTMLElement[], onSelect: (row: Row) => voi
     list.setAttribute('aria-activedescendant', `row-${current}`);
     if (rows[current]) onSelect(rows[current]!);
   };
-  const pick = (index: number, reveal: boolean): void => {
+  const pick = (index: number, reveal: boolean, keepsFocus = false): void => {
     moveTo(index);
     editor.setState(Object.assign(choices, { selected: current }));
     drawn[current]?.scrollIntoView({ block: 'nearest' });
     const place = rows[current]?.place;
-    if (reveal && place) editor.postMessage({ type: 'reveal', place });
+    if (reveal && place) editor.postMessage({ type: 'reveal', place, keepsFocus });
   };
 
   moveTo(choices.selected ?? (firstCut < 0 ? rows.findIndex(({ isGroup }) => !isGroup) : firstCut));
@@ -195,16 +211,21 @@ function drawList(rows: Row[], drawn: HTMLElement[], onSelect: (row: Row) => voi
     }[event.key];
     if (step === undefined) return;
     event.preventDefault();
-    pick(current + step, step === 0);
+    pick(current + step, step === 0, event.key === ' ');
   });
   return list;
 }
 
 window.addEventListener('message', ({ data }: MessageEvent<Picture>) => {
-  const isSame = JSON.stringify(data) === JSON.stringify(picture);
-  if (data.id !== picture.id && picture.id) choices.selected = undefined;
+  const shown = ({ subject, ...rest }: Picture): string => JSON.stringify([rest, subject?.id, subject?.choices]);
+  const isSame = shown(data) === shown(picture);
+  if (data.subject?.id !== choices.subject?.id) choices.selected = undefined;
+  editor.setState(Object.assign(choices, { subject: data.subject }));
   picture = data;
   if (!isSame) draw();
 });
 window.addEventListener('resize', draw);
+window.addEventListener('focus', () => {
+  if (document.activeElement === document.body) document.getElementById('rows')?.focus({ preventScroll: true });
+});
 editor.postMessage('ready');

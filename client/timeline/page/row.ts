@@ -1,9 +1,8 @@
-import { compact, formatSeconds, type TimeScale } from '../../../core/base';
+import { compact, fateOf, formatSeconds, type TimeScale } from '../../../core/base';
 import type { ActualAttempt, Row } from '../../../core/protocol';
 import { element, placed } from '../../shared/dom';
 
-export const fateOf = ({ cutAt, start }: Row): string =>
-  cutAt === undefined ? '' : cutAt <= start ? 'never starts' : `cut off at ${formatSeconds(cutAt)}`;
+export const describeFate = (row: Row): string | undefined => fateOf(row, ` at ${formatSeconds(row.cutAt ?? 0)}`)?.long;
 
 export const describeAttempt = ({ label, number, start, end, outcome }: ActualAttempt, row: Row): string =>
   `${label === row.name ? 'Attempt' : `${label}: attempt`} ${number} ${outcome === 'running' ? 'has run' : outcome === 'cut' ? 'was cut off after' : `${outcome} after`} ${formatSeconds(Math.max(0, end - start))}.`;
@@ -20,7 +19,13 @@ export function drawRow(row: Row, scale: TimeScale, attempts: ActualAttempt[]): 
       ...(start < cutAt ? [bar(`bar ${kind === 'wait' ? 'wait' : style}`, start, Math.min(end, cutAt))] : []),
       ...(floor && start < cutAt ? [bar('bar floor', start, Math.min(start + floor, cutAt))] : []),
       ...(end > cutAt || start >= cutAt
-        ? [bar(`bar cut ${kind === 'wait' || row.isGroup ? 'thin' : ''}`, Math.max(start, cutAt), end)]
+        ? [
+            bar(
+              `bar ${row.cannotFinish ? 'cut' : 'at-risk'} ${kind === 'wait' || row.isGroup ? 'thin' : ''}`,
+              Math.max(start, cutAt),
+              end,
+            ),
+          ]
         : []),
     ];
   });
@@ -35,18 +40,20 @@ export function drawRow(row: Row, scale: TimeScale, attempts: ActualAttempt[]): 
   );
   name.style.paddingLeft = `${Math.min(row.depth, 8) * 0.8}em`;
   const fate = fateOf(row);
-  const neverStarts = cutAt <= row.start;
-  const label = neverStarts ? '' : row.label;
+  const label = cutAt <= row.start ? '' : row.label;
   const figure = element(
     'div',
     'figure',
     label,
     label && fate && ', ',
-    fate && element('span', 'fate', neverStarts ? fate : 'cut off'),
+    fate && element('span', row.cannotFinish ? 'fate is-certain' : 'fate', fate.short),
   );
-  const words = compact(row.name, row.label, fate, row.isOnLongestPath && !row.isGroup && 'on the longest path').join(
-    ', ',
-  );
+  const words = compact(
+    row.name,
+    row.label,
+    describeFate(row),
+    row.isOnLongestPath && !row.isGroup && 'on the longest path',
+  ).join(', ');
   const classes = compact('row', row.isGroup && 'is-group', row.isOnLongestPath && 'is-longest').join(' ');
   const track = element('div', 'track', ...bars, ...past, ...actual);
   return element('div', { class: classes, role: 'option', 'aria-label': words, title: words }, name, track, figure);
