@@ -20,7 +20,6 @@ const flags = [
   '--disable-proxy',
   '--disable-telemetry',
   '--disable-update-check',
-  '--disable-workspace-trust',
   '--ignore-last-opened',
 ];
 
@@ -39,6 +38,7 @@ export async function startCodeServer(options: ProfileOptions & { vsix?: string 
   // The bin/code-server wrapper would take any Node on PATH, and splits its arguments at spaces.
   const node = join(prefix, 'bin/node');
   const args = [join(prefix, 'share/code-server/out/node/entry.js'), ...profile.args];
+  const trust = options.isRestricted ? [] : ['--disable-workspace-trust'];
   const env = {
     // In an editor's terminal, these would hand the folder to that editor or override the address.
     ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^(VSCODE_|CODE_SERVER_|PORT$)/.test(name))),
@@ -62,7 +62,7 @@ export async function startCodeServer(options: ProfileOptions & { vsix?: string 
   try {
     if (options.vsix) execFileSync(node, [...args, '--install-extension', options.vsix], { env, stdio: 'pipe' });
     // Its own process group, so that the extension host and the language server end with it.
-    server = spawn(node, [...args, ...flags], { env, detached: true, stdio: ['ignore', 'pipe', 'pipe'] });
+    server = spawn(node, [...args, ...flags, ...trust], { env, detached: true, stdio: ['ignore', 'pipe', 'pipe'] });
     const closed = once(server, 'exit').catch(() => undefined);
     const host = await listening(server);
     return {

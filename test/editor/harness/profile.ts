@@ -10,6 +10,8 @@ export interface ProfileOptions {
   settings?: Record<string, unknown>;
   /** Reaches the extension host. */
   env?: Record<string, string>;
+  /** Opens the folder in Restricted Mode. */
+  isRestricted?: boolean;
 }
 
 export interface Profile {
@@ -41,14 +43,19 @@ const quiet = {
   'workbench.tips.enabled': false,
 };
 
-export function createProfile({ folder, settings, env }: ProfileOptions = {}): Profile {
+const restricted = { 'security.workspace.trust.enabled': true, 'security.workspace.trust.startupPrompt': 'never' };
+
+export function createProfile({ folder, settings, env, isRestricted }: ProfileOptions = {}): Profile {
   const home = realpathSync(mkdtempSync(join(tmpdir(), 'headroom-')));
   const data = join(home, 'data');
   const examples = join(home, 'examples');
   const kubeconfig = join(home, 'kubeconfig');
 
   mkdirSync(join(data, 'User'), { recursive: true });
-  writeFileSync(join(data, 'User', 'settings.json'), JSON.stringify({ ...quiet, ...settings }, null, 2));
+  writeFileSync(
+    join(data, 'User', 'settings.json'),
+    JSON.stringify({ ...quiet, ...(isRestricted && restricted), ...settings }, null, 2),
+  );
   writeFileSync(kubeconfig, 'apiVersion: v1\nkind: Config\n');
   if (!folder) cpSync('examples', examples, { recursive: true });
 

@@ -1,4 +1,4 @@
-import { cpSync, writeFileSync } from 'node:fs';
+import { cpSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { run, task, tekton, toYaml } from '../../support/project';
@@ -42,7 +42,7 @@ describeEditor('seeing and mending a budget', { viewport: { width: 1500, height:
     await editor().screenshot('quick-fixes');
     await page.keyboard.press('Enter');
     await editor()
-      .line(/pipeline:\s1h12m/)
+      .line(/pipeline:\s1h17m/)
       .waitFor();
     await row('deploy, 4 × 15m = 1h, on the longest path').waitFor();
     await expect.poll(() => editor().squiggles('warning').count()).toBe(0);
@@ -52,17 +52,113 @@ describeEditor('seeing and mending a budget', { viewport: { width: 1500, height:
   it('offers each run of a pipeline, and goes to the source by keyboard', async () => {
     await editor().open('tekton/ship-pipeline.yaml');
     await editor().command('Headroom: Show Budget Timeline');
-    await editor()
-      .webview.getByLabel('Run')
-      .selectOption({ label: 'PipelineRun ship-pull-request- in ship-runs.yaml' });
+    // It opens on the run that the findings name.
     await row('soak, 40m, never starts').waitFor();
     await inBothThemes('timeline-ship');
-
-    await editor().webview.getByRole('listbox').focus();
-    for (const key of ['Home', 'ArrowDown', 'ArrowDown', 'ArrowDown', 'Enter']) await editor().page.keyboard.press(key);
     await editor()
-      .page.locator('.statusbar-item', { hasText: /Ln 16, Col \d+ \(4 selected\)/ })
-      .waitFor();
+      .webview.getByLabel('Run', { exact: true })
+      .selectOption({ label: 'PipelineRun ship-main- in ship-runs.yaml' });
+    await row('soak, 40m, on the longest path').waitFor();
+
+    const { page } = editor();
+    await editor().webview.getByRole('listbox').focus();
+    for (const key of ['Home', 'ArrowDown', 'Space']) await page.keyboard.press(key);
+    await page.locator('.view-overlays .selected-text').first().waitFor();
+    for (const key of ['ArrowDown', 'ArrowDown', 'Enter']) await page.keyboard.press(key);
+    await page.locator('.statusbar-item', { hasText: /Ln 16, Col \d+ \(4 selected\)/ }).waitFor();
+
+    // A redraw leaves the keyboard in the editor.
+    for (const key of ['ArrowDown', 'ArrowDown', 'End', 'ArrowLeft']) await page.keyboard.press(key);
+    for (const timeout of ['51m', '8h31m']) {
+      await page.keyboard.type('1');
+      await row(`scan, ${timeout}`).waitFor();
+    }
+    await editor().command('File: Revert File');
+  });
+
+  it('keeps its run through a half-written key, a move and a reload', async () => {
+    const { page, folder } = editor();
+    const title = () => editor().webview.getByRole('heading', { name: 'PipelineRun ship-pull-request-' });
+    await editor().open('tekton/ship-runs.yaml', 19);
+    await editor().command('Headroom: Show Budget Timeline');
+    await title().waitFor();
+    await page.keyboard.press('End');
+    await page.keyboard.type('\nfin');
+    await editor().webview.getByText('This is how it last stood').waitFor();
+    await editor().command('File: Revert File');
+    await editor().webview.locator('.notice').waitFor({ state: 'hidden' });
+    await title().waitFor();
+
+    renameSync(join(folder, 'tekton/ship-runs.yaml'), join(folder, 'runs.yaml'));
+    await editor().open('runs.yaml', 19);
+    await page.keyboard.press('End');
+    for (const key of ['ArrowLeft', 'Backspace', '7']) await page.keyboard.press(key);
+    await editor().webview.getByRole('button', { name: 'tasks 27m' }).waitFor();
+    await editor().command('File: Revert File');
+    await editor().webview.getByRole('button', { name: 'tasks 25m' }).waitFor();
+
+    await Promise.all([page.waitForEvent('load'), editor().command('Developer: Reload Window')]);
+    await title().waitFor({ timeout: 60_000 });
+    renameSync(join(folder, 'runs.yaml'), join(folder, 'tekton/ship-runs.yaml'));
+  });
+
+  it('shows every name of a real pipeline in full, and its tasks in sequence', async () => {
+    cpSync('test/fixtures/mostly-untimed-run.yaml', join(editor().folder, 'untimed.yaml'));
+    await editor().open('untimed.yaml');
+    await editor().command('Headroom: Show Budget Timeline');
+    await row('comment-on-the-merge-request, up to 1h (default), never starts in the worst case').waitFor();
+    const isCut = (names: Element[]) => names.filter((name) => name.scrollWidth > name.clientWidth).length;
+    expect(await editor().webview.locator('.row .name').evaluateAll(isCut)).toBe(0);
+    const bar = async (name: string) => (await row(name).locator('.bar').first().boundingBox())!;
+    const [first, second] = [await bar('fetch-the-sources'), await bar('find-changed-services')];
+    expect(first.width).toBeGreaterThan(20);
+    expect(second.x).toBeCloseTo(first.x + first.width, 0);
+    await inBothThemes('timeline-untimed');
+  });
+
+  it('previews a fix that edits another file', async () => {
+    const { page } = editor();
+    await editor().open('tekton/ship-runs.yaml', 19);
+    const fix = page.locator('.action-widget .monaco-list-row', { hasText: '(in ship-pipeline.yaml, for both runs)' });
+    await page.keyboard.press('End');
+    const offered = async () => {
+      if (!(await fix.count())) await page.keyboard.press('Control+.');
+      return fix.count();
+    };
+    await expect.poll(offered, { interval: 1500 }).toBeGreaterThan(0);
+    await editor().screenshot('quick-fixes-shared');
+    // The list ignores the mouse until that has moved.
+    await fix.first().hover({ force: true });
+    await fix.first().click({ force: true });
+    const preview = page.locator('.bulk-edit-panel');
+    await preview.getByRole('treeitem', { name: 'ship-pipeline.yaml' }).first().waitFor();
+    await editor().screenshot('quick-fix-preview');
+    await preview.getByRole('button', { name: 'Discard' }).click();
+    expect(await page.locator('.tab.dirty').count()).toBe(0);
+  });
+
+  it('moves through the timeouts snippet with Tab', async () => {
+    const { page } = editor();
+    write('snippet.yaml', toYaml(run(undefined, [task('a')])).replace('spec:\n', 'spec:\n  tim\n'));
+    await editor().open('snippet.yaml', 6);
+    await page.keyboard.press('End');
+    await page.keyboard.press('Control+Space');
+    await page.locator('.suggest-widget .monaco-list-row.focused', { hasText: 'timeouts' }).waitFor();
+    await page.keyboard.press('Enter');
+    for (const value of ['30m', '15m', '10m']) {
+      // Slowly, so that suggestions have the time to open.
+      await page.keyboard.type(value, { delay: 200 });
+      await page.keyboard.press('Tab');
+    }
+    const lines = await editor()
+      .line(/(pipeline|tasks|finally):\s\d/)
+      .allInnerTexts();
+    expect(lines.map((line) => /\w+:\s[\dhm]+/.exec(line)![0].replace(/\s/, ' ')).sort()).toEqual([
+      'finally: 10m',
+      'pipeline: 30m',
+      'tasks: 15m',
+    ]);
+    await editor().command('File: Revert File');
   });
 
   it.each([
