@@ -120,7 +120,12 @@ function expectation(node: Node, type: string): { wants: string; advice?: string
   if (type === 'BOOLEAN') return { wants: '`true` or `false`', ...unquoting(/^(true|false)$/) };
   if (type === 'SCALAR') return { wants: 'a whole number or a string' };
   if (type === 'QUANTITY') return { wants: 'a number with a unit such as `Mi`, `Gi` or `m`' };
-  return type[0] === '[' ? { wants: 'a list', advice: ' Start each item with a dash.' } : { wants: 'a mapping' };
+  if (type[0] !== '[') return { wants: 'a mapping' };
+  const isVariable = scalar?.text.startsWith('{{');
+  return {
+    wants: 'a list',
+    advice: isVariable ? ' A variable cannot stand for all of it.' : ' Start each item with a dash.',
+  };
 }
 
 function titleOf({ key, isItem, outer }: Place): string {
@@ -178,7 +183,8 @@ function typeOfField(place: Place, mapping: Mapping, shape: Shape, entry: Entry)
   const remove = removeField(mapping.span, name);
   if (change?.until) {
     const message = `${code(name)} was removed in ${release(change.until)}, so it is refused or silently dropped.${change.advice ? ` ${change.advice}` : ''} For an older cluster, set ${code(of)}.`;
-    report(message, { releases: { of, from: change.until } });
+    // A chart may write it only for the releases that have it.
+    if (entry.value.kind !== 'unknown') report(message, { releases: { of, from: change.until } });
     return 'ANY';
   }
   // A template's key, a patch's directive, or a null that removes a timing field.

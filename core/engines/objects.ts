@@ -5,6 +5,7 @@ import type { RunObject } from '../run';
 import type { ParseShell } from '../script';
 import { itemsAt, nodeOfJson, textAt, type Node, type Span } from '../yaml';
 import { checkFields } from './check-fields';
+import { spellingTags } from './check-reference';
 import { stemOf, type Held } from './engine';
 import { engineOf, ENGINES } from './registry';
 
@@ -22,7 +23,9 @@ export function readResources(reader: Reader, root: Node, isChecked = false): Re
       const outermost = { kind: textAt(root, 'kind') ?? '', name: textAt(root, 'metadata', 'name') };
       return readHeld(reader, { root: object, holder: { ...holder, outermost } }, isChecked);
     });
-    return resource ? [{ ...resource, contract }, ...inner] : inner;
+    if (!resource) return inner;
+    const tags = [...(resource.tags ?? []), ...spellingTags(resource.kind, resource.name)];
+    return [{ ...resource, contract, tags }, ...inner];
   });
 }
 

@@ -1,6 +1,6 @@
 /** Completion, find references and rename, from the uses that the checks of names record. */
 import { code } from '../base';
-import { bareSpan, type Mention, type Names, type Use } from '../model';
+import { bareSpan, builtIns, isPlaceholder, type Mention, type Names, type Use } from '../model';
 import type { Project } from '../project';
 import { applyEdits, contains, spanKey, type Span } from '../yaml';
 import { render, textsAfter, type Change } from './fixes';
@@ -25,6 +25,21 @@ export const bindingsIn = (project: Project, path: string, withCallers = false):
 
 const STAND_IN = 'x0x';
 
+/** A reference by name that is being typed, which can be to any definition of its kind. */
+const usesOfDefinitions = (project: Project, path: string): Use[] =>
+  project
+    .analysesOf(path)
+    .flatMap(({ links }) => links)
+    .flatMap(({ reference }) => {
+      if (reference.via !== 'name' || reference.name !== STAND_IN) return [];
+      const { kind } = reference;
+      const names = project
+        .documents()
+        .flatMap(({ resources }) => resources)
+        .flatMap((found) => (found.kind === kind && found.name && !isPlaceholder(found.name) ? found.name : []));
+      return { mention: reference, among: builtIns(kind, names) };
+    });
+
 /** The names that can stand at `offset`. What is half typed is completed in a preview, so that the checks see it. */
 export function namesAt(
   project: Project,
@@ -45,7 +60,7 @@ export function namesAt(
   const closers = isOpen(/\$\([^()]*$/, ')') + isOpen(/\{\{[^{}]*$/, '}}');
   const mended = applyEdits(document.text, [{ ...span, text: STAND_IN + closers }]);
   const scopes = project
-    .preview(new Map([[path, mended]]), () => usesOf(project, path, false))
+    .preview(new Map([[path, mended]]), () => [...usesOf(project, path, false), ...usesOfDefinitions(project, path)])
     .filter(({ mention }) => mention.name === STAND_IN && contains(mention.span, path, span.start))
     .map(({ among }) => among);
   const names = new Set(scopes.flatMap(({ declared, builtIn = [] }) => [...declared.keys(), ...builtIn]));

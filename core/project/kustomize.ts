@@ -27,8 +27,8 @@ export interface Patches {
 type Patchable = Pick<Resource, 'kind' | 'name' | 'span' | 'holder'>;
 
 const TOPICS = {
-  // Any patch may declare a name or add a field, also one whose text we do not have.
-  names: /^/,
+  // One whose text we do not have may do anything. One that only sets labels or annotations declares nothing.
+  names: /^$|\bspec\b|\/metadata\/(name|generateName)\b/,
   time: ABOUT_TIME,
   memory: /resources|limit|memory|\benv\b|volume|Specs|Overrides|stepTemplate|podSpecPatch|script|\bargs\b/i,
 };

@@ -1,6 +1,20 @@
 // Everyday slips that the engines' own validation lets through, or that it explains badly.
 import { describe, expect, it } from 'vitest';
-import { argo, call, lint, pod, settingsOf, tekton, workflow } from '../support/project';
+import { completionsAt } from '../../core';
+import {
+  argo,
+  call,
+  FILE,
+  findingsIn,
+  lint,
+  loud,
+  pod,
+  projectOf,
+  settingsOf,
+  tekton,
+  toYaml,
+  workflow,
+} from '../support/project';
 
 const marked = (...args: Parameters<typeof lint>): string[] =>
   lint(...args)
@@ -22,6 +36,15 @@ describe('Tekton', () => {
     expect(marked([build, calling({ params: names.map((name) => ({ name, value: 'x' })) })])).toEqual(expected);
   });
 
+  it('binding a misspelt workspace that the run might supply', () => {
+    const taskSpec = {
+      workspaces: [{ name: 'source' }],
+      steps: [{ image: 'i', workingDir: '$(workspaces.source.path)' }],
+    };
+    const tasks = [{ name: 'a', taskSpec, workspaces: [{ name: 'sorce', workspace: 'shared' }] }];
+    expect(marked(tekton('Pipeline', { workspaces: [{ name: 'shared' }], tasks }))).toEqual(['warning sorce']);
+  });
+
   it.each([
     [16, []],
     [17, ['warning matrix']],
@@ -39,6 +62,67 @@ describe('Tekton', () => {
     const run = tekton('PipelineRun', { pipelineSpec: { tasks: [{ name: 'build', taskSpec: { steps } }] }, ...more });
     expect(lint(run)).toMatchObject([{ message: expect.stringContaining(advice) }]);
   });
+});
+
+describe('the name of a definition', () => {
+  const definition = (name: string) => tekton('Task', { steps }, { name });
+  const runOf = (name: string, metadata = {}) =>
+    tekton('PipelineRun', { pipelineSpec: { tasks: [{ name: 'a', taskRef: { name } }] } }, metadata);
+
+  it.each([
+    ['biuld-image', 'build-image', true],
+    ['uild-image', 'build-image', true],
+    ['build-images', 'build-image', true],
+    ['buildimage', 'build-image', true],
+    ['build-v2', 'build-v1', false],
+    ['npm', 'rpm', false],
+    ['git-cli', 'git-clone', false],
+  ])('%s beside %s', (written, declared, isSlip) => {
+    expect(marked([definition(declared), runOf(written)])).toEqual(isSlip ? [`warning ${written}`] : []);
+  });
+
+  it('may be one that Pipelines-as-Code fetches', () => {
+    const annotations = { 'pipelinesascode.tekton.dev/task': '[build-images]' };
+    expect(marked([definition('build-image'), runOf('build-images', { annotations })])).toEqual([]);
+  });
+
+  it('is judged again when another file comes or goes', () => {
+    const project = projectOf({
+      'run.yaml': workflow({ workflowTemplateRef: { name: 'shraed' }, entrypoint: undefined }),
+    });
+    expect(findingsIn(project)).toEqual([]);
+    project.setFile('/repo/t.yaml', toYaml(argo('WorkflowTemplate', { templates: [pod('main')] }, 'shared')));
+    expect(findingsIn(project)).toMatchObject([{ message: expect.stringContaining('Did you mean `shared`?') }]);
+    project.setFile('/repo/t.yaml', undefined);
+    expect(findingsIn(project)).toEqual([]);
+  });
+
+  it('is completed', () => {
+    const text = toYaml(runOf('bui'));
+    const project = projectOf({ 'run.yaml': text, 't.yaml': [definition('build'), definition('{{ .name }}')] });
+    expect(completionsAt(project, FILE, text.indexOf('bui') + 3).map(({ label }) => label)).toEqual(['build']);
+  });
+});
+
+it('judges the names in a resource whose patch only adds a label', () => {
+  const patched = (patch: string) =>
+    projectOf({
+      'run.yaml': tekton('Task', { steps: [{ image: '$(params.added)' }] }),
+      'kustomization.yaml': { resources: ['run.yaml'], patches: [{ target: { kind: 'Task' }, patch }] },
+    });
+  expect(loud(findingsIn(patched('- {op: add, path: /metadata/labels, value: {a: b}}\n')))).toEqual([
+    'error unknown-reference',
+  ]);
+  expect(findingsIn(patched('- {op: add, path: /spec/params, value: [{name: added}]}\n'))).toEqual([]);
+});
+
+it('leaves a removed field to a chart that chooses between the old and the new', () => {
+  const chart = (lines: string) =>
+    `apiVersion: argoproj.io/v1alpha1\nkind: CronWorkflow\nmetadata: {name: a}\nspec:\n${lines}\n  workflowSpec: {workflowTemplateRef: {name: b}}\n`;
+  const old = '  schedule: 0 1 * * *';
+  const either = `  {{- if .Values.new }}\n  schedules: [0 1 * * *]\n  {{- else }}\n${old}\n  {{- end }}`;
+  expect(marked(chart(either))).toEqual([]);
+  expect(marked(`{{- if .Values.enabled }}\n${chart(old)}{{- end }}\n`)).toEqual(['error schedule']);
 });
 
 describe('Argo', () => {

@@ -1,6 +1,7 @@
 /** Holds a resource against the WorkflowTemplates that it refers to. Each finding is in the resource's own file. */
 import { code, finding, joined, lookUp, quoted } from '../../../model';
 import type { Listener, Mention, Names, Planner, Reference, Resource } from '../../../model';
+import { checkUnresolved } from '../../check-reference';
 import { templateKind } from '../objects';
 import { checkCall, checkRead } from './calls';
 import type { Call, Contract, Signature, Slot, Slots } from './contract';
@@ -64,7 +65,7 @@ export function checkAcross(planner: Planner, subject: Resource): void {
     return resource?.contract && { resource, contract: resource.contract as Contract, reference: reference! };
   };
   for (const reference of [own.base, ...own.pending.map((call) => call.reference)])
-    if (reference) checkScope(planner, reference, subject);
+    if (reference) checkReference(planner, reference, subject);
   const base = ownerOf(own.base, subject);
   if (base && !base.contract.base) {
     checkStart(planner, own, base);
@@ -101,16 +102,14 @@ export function checkAcross(planner: Planner, subject: Resource): void {
   }
 }
 
-/** A name that only the other kind of template has. The cluster may have both. */
-function checkScope(planner: Planner, reference: Reference, from: Resource): void {
+/** One that resolves to nothing may be misspelt, or name the other kind of template. The cluster may have both. */
+function checkReference(planner: Planner, reference: Reference, from: Resource): void {
   if (reference.via !== 'name') return;
-  const { target, candidates } = { candidates: undefined, ...planner.resolve(reference, from) };
+  const resolution = planner.resolve(reference, from);
+  if (resolution.target || resolution.candidates) return;
   const isCluster = reference.kind === templateKind(true);
-  const other =
-    target || candidates
-      ? undefined
-      : planner.others?.resolve({ ...reference, kind: templateKind(!isCluster) }, from).target;
-  if (!other) return;
+  const other = planner.others?.resolve({ ...reference, kind: templateKind(!isCluster) }, from).target;
+  if (!other) return checkUnresolved(planner, reference, from);
   const advice = isCluster ? 'Remove `clusterScope`.' : 'Add `clusterScope: true`.';
   const message = `${code(reference.name)} is a ${other.kind}, so Argo does not find it unless the cluster also has a ${reference.kind} of that name. ${advice}`;
   const related = [{ span: other.nameSpan, message: 'It is declared here.' }];

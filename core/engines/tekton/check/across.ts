@@ -1,5 +1,6 @@
 /** Follows each call of a resource to its definition. A definition's own calls are judged when it is the subject. */
-import { code, finding, lookUp, namesOf, unknownWord, type Names, type Planner } from '../../../model';
+import { code, finding, lookUp, namesOf, unknownWord, type Names, type Planner, type Reference } from '../../../model';
+import { checkUnresolved } from '../../check-reference';
 import type { ContainerSpecs, PipelineSpec, Sizing, Source, TaskSpec, TektonResource } from '../model';
 import { bind, follow, type Scope } from '../work';
 import type { Call, Contract, Definition, ResultUse } from './contract';
@@ -9,6 +10,13 @@ import { checkParams, checkWorkspaces, type Callee } from './inputs';
 type Opened<Spec> = Callee & { spec?: Spec; scope: Scope };
 
 const contractOf = ({ contract }: TektonResource): Contract | undefined => contract as Contract | undefined;
+
+/** Pipelines-as-Code fetches what an annotation lists, whatever the file there calls it. */
+const mayBeFetched = ({ sources }: TektonResource, reference: Reference): boolean =>
+  reference.via === 'name' &&
+  [...(sources?.task ?? []), ...(sources?.pipeline ?? [])].some(
+    (one) => one.includes(reference.name) || /^https?:/.test(one),
+  );
 
 function open<Spec>(
   scope: Scope,
@@ -20,9 +28,12 @@ function open<Spec>(
     const title = `its ${code(`${kind.toLowerCase()}Spec`)}`;
     return call.inline && { definition: call.inline, kind, title, mayBeInline: true, spec: source.spec, scope };
   }
-  const target = source?.reference && !call.isUncertain ? follow(scope, source.reference).target : undefined;
+  if (!source?.reference || call.isUncertain) return undefined;
+  const { target } = follow(scope, source.reference);
+  if (!target && scope.from === scope.subject && !mayBeFetched(scope.subject, source.reference))
+    checkUnresolved(scope.planner, source.reference, scope.subject);
   const definition = target && contractOf(target)?.definition;
-  if (!definition || !source?.reference) return undefined;
+  if (!definition) return undefined;
   const title = `the ${target.kind} ${code(target.title)}`;
   const spec = (target.kind === 'Pipeline' ? target.pipeline : 'task' in target ? target.task : undefined) as Spec;
   const { sources, span } = scope.subject;

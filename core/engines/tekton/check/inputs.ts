@@ -80,25 +80,22 @@ function checkValue(listener: Listener, callee: Callee, param: Param, { name, sp
   }
 }
 
-/** Tekton drops a parameter that is not declared, so a misspelt one leaves the default in force without a word. */
-function checkDropped(
+/** Tekton takes a name that is not declared without a word, and the one that was meant is then not set. */
+function checkSlips(
   listener: Listener,
-  call: Call,
-  { definition: { params }, title }: Callee,
-  strays: Mention[],
+  { title }: Callee,
+  among: Names,
+  passed: Passed<Mention>,
+  reported: Set<Mention>,
 ): void {
-  if (!strays.length || params.open || call.params.open) return;
-  const given = new Set(call.params.items.map(({ name }) => name));
-  const unset = [...params.declared.values()].filter(({ name }) => !given.has(name));
+  const strays = passed.items.filter((one) => !among.declared.has(one.name) && !reported.has(one));
+  if (!strays.length || among.open || passed.open) return;
+  const given = new Set(passed.items.map(({ name }) => name));
+  const unset = [...among.declared.keys()].filter((name) => !given.has(name));
   for (const stray of strays) {
-    const meant = params.declared.get(
-      likelySlipOf(
-        stray.name,
-        unset.map(({ name }) => name),
-      ) ?? '',
-    );
+    const meant = among.declared.get(likelySlipOf(stray.name, unset) ?? '');
     if (!meant) continue;
-    const message = `${code(stray.name)} is not a parameter of ${title}, so it is ignored.`;
+    const message = `${code(stray.name)} is not a ${among.what} of ${title}, and ${code(meant.name)} is not given.`;
     const details = { severity: 'warning', ...declaredAt(meant) } as const;
     listener.report(unknownWord('unknown-reference', stray, [meant.name], message, details));
   }
@@ -116,9 +113,7 @@ export function checkParams(listener: Listener, call: Call, callee: Callee): voi
     const param = lookUp(listener, params, argument, isAction && !misspelt.has(argument) ? message : undefined);
     if (param && !isAction) checkValue(listener, callee, param, argument);
   }
-  // An inline spec may use what it does not declare.
-  const strays = call.params.items.filter((one) => !params.declared.has(one.name) && !misspelt.has(one));
-  if (!isAction && !callee.mayBeInline) checkDropped(listener, call, callee, strays);
+  if (!isAction) checkSlips(listener, callee, params, call.params, misspelt);
 
   for (const param of isAction || call.params.open ? [] : declared.filter(({ lastIndex }) => lastIndex !== undefined)) {
     const argument = call.params.items.find(({ name }) => name === param.name);
@@ -144,6 +139,7 @@ export function checkWorkspaces(
   const required = hasDefault ? [] : [...workspaces.declared.values()].filter(isRequired);
   const isStrict = callee.kind === 'Task' && !callee.mayBeInline;
   const misspelt = reportMissing(listener, call, callee, workspaces, call.workspaces, required, isStrict);
+  if (!isStrict) checkSlips(listener, callee, workspaces, call.workspaces, misspelt);
   for (const binding of call.workspaces.items) {
     const message = (): string => `${code(binding.name)} is not a workspace of ${callee.title}, ${FAILS}.`;
     const workspace = lookUp(listener, workspaces, binding, isStrict && !misspelt.has(binding) ? message : undefined);
