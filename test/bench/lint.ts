@@ -1,5 +1,4 @@
 // The command line beside its peers, in one run.
-import { cpSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { tektonHistory, times, withHistory } from '../support/history';
 import { call, findingsIn, lint, pod, task, tekton, workflow } from '../support/project';
@@ -29,17 +28,7 @@ function tektonCatalog(): void {
 }
 
 function argoExamples(): void {
-  const folder = repositoryOf({});
-  cpSync(join(argoWorkflows, 'examples'), folder, { recursive: true });
-  // Offline, `argo lint` gives up before it checks anything if two files define one template.
-  const defined = new Set<string>();
-  const files = readdirSync(folder, { recursive: true, encoding: 'utf8' }).filter((name) => name.endsWith('.yaml'));
-  for (const path of files.sort().map((name) => join(folder, name))) {
-    const names = readFileSync(path, 'utf8').match(/^kind: \w*WorkflowTemplate\s+metadata:[^]*?\bname: \S+/gm) ?? [];
-    const keys = names.map((text) => text.replace(/\s+metadata:[^]*name:/, ''));
-    if (keys.some((key) => defined.has(key))) rmSync(path);
-    else for (const key of keys) defined.add(key);
-  }
+  const folder = join(argoWorkflows, 'examples');
   const argo = join(condaTool('argo-cli=4.0.4'), 'bin/argo');
   const [ours, theirs] = commands(7, headroom(folder, 'lint'), [folder, argo, 'lint', '--offline', '.']);
   reportRatio("Argo's examples, against argo lint --offline", ours.ms, theirs.ms, 'ms', 1.25);
