@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto';
 import { version } from '../package.json';
 import { RULES } from '../core';
 import { formatText } from './format-text';
@@ -8,6 +7,9 @@ import { formatJson, inert } from './terminal';
 const SARIF_LEVELS = { error: 'error', warning: 'warning', info: 'note' };
 
 function formatSarif({ findings, identityOf }: Report): string {
+  // It takes long to load, and only this format needs it.
+  // eslint-disable-next-line @typescript-eslint/no-require-imports
+  const { createHash } = require('node:crypto') as typeof import('node:crypto');
   const seen = new Map<string, number>();
   const fingerprint = (identity: string): string => {
     seen.set(identity, (seen.get(identity) ?? 0) + 1);

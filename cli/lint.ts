@@ -37,8 +37,7 @@ export async function lint(paths: string[], options: LintOptions): Promise<numbe
   });
   const findings = counted.filter(({ severity }) => bySeverity(severity, options.minSeverity ?? 'info') <= 0);
   const failed = files.filter((path) => project.failureOf(path));
-  const isListed = options.format === 'json' || options.listUnchecked === true;
-  const coverages = files.map((path) => project.coverageOf(path, isListed));
+  const coverages = files.map((path) => project.coverageOf(path));
   const report: Report = {
     files: files.length,
     failures: failed.length,

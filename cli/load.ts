@@ -9,7 +9,6 @@ import { canonical, childOf, decode, isInside, MOST_BYTES, parentOf, readText } 
 import { projectRootOf } from '../server/workspace/repository';
 import { createWorkspace, type Workspace } from '../server/workspace/workspace';
 import { UsageError } from './exit';
-import { readPastObjects } from './objects';
 import type { Location } from './report';
 import { inert } from './terminal';
 
@@ -48,9 +47,9 @@ export async function load(paths: string[], options: LoadOptions): Promise<Loade
     loaded.isIncomplete = true;
   };
   const seen = new Set<string>();
-  const read = (path: string, onError?: typeof complain): void => {
+  const read = (path: string, add: Project['shelve'], onError?: typeof complain): void => {
     try {
-      if (!seen.has(path)) project.setFile(path, readText(path));
+      if (!seen.has(path)) add(path, readText(path));
     } catch (error) {
       onError?.(path, error as Error);
     }
@@ -66,14 +65,14 @@ export async function load(paths: string[], options: LoadOptions): Promise<Loade
     const folder = stats?.isDirectory() ? path : parentOf(path);
     checkSurroundings(workspace, childOf(folder, CONFIG_FILE));
     if (stats?.isDirectory()) {
-      for (const file of walk(path, { isIgnored, onError: complain })) read(file, complain);
+      for (const file of walk(path, { isIgnored, onError: complain })) read(file, project.setFile, complain);
       walked.push(path);
     } else if (!stats?.isFile()) {
       project.setFile(path, await readStream(stats ? createReadStream(given) : process.stdin));
       seen.add(path);
       named.add(path);
     } else if (!isIgnored(path)) {
-      read(path, complain);
+      read(path, project.setFile, complain);
       named.add(path);
     }
     // Rendered output stands alone: the templates that it came from would only define everything twice.
@@ -89,12 +88,13 @@ export async function load(paths: string[], options: LoadOptions): Promise<Loade
   for (const folder of sources) surroundings.set(folder, { shallow: false });
   for (const [root, { shallow }] of surroundings) {
     if (sources.has(root) || !walked.some((folder) => isInside(folder, root)))
-      for (const file of walk(root, { isIgnored, shallow, onError: () => undefined })) read(file);
+      for (const file of walk(root, { isIgnored, shallow, onError: () => undefined })) read(file, project.shelve);
   }
   const isOurs = (path: string): boolean => project.failureOf(path) !== undefined || project.isRead(path);
   loaded.files = asked.filter((path) => named.has(path) || isOurs(path)).sort();
   for (const path of loaded.files) checkSurroundings(workspace, path);
   if (options.history) {
+    const { readPastObjects } = await import('./objects');
     const { series, runs } = pastOf(await readPastObjects(options.history), wantedRunsOf(project, loaded.files));
     workspace.setLoaded(series);
     if (!runs.size) console.error('headroom: no finished run in the history is a run of these files.');

@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+import { setFlagsFromString } from 'node:v8';
 import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
 import { version } from '../package.json';
 import { readSetting, SEVERITIES, type Settings } from '../core';
@@ -17,6 +18,14 @@ const program = new Command('headroom')
   .version(version)
   .exitOverride();
 
+/**
+ * These commands are over before most optimised code pays for itself: on Node 20, compiling it is two fifths of their
+ * work. Later versions have a cheaper compiler for warm code, and no such flag.
+ */
+function optimiseOnlyHotCode(): void {
+  if (process.versions.v8.startsWith('11.')) setFlagsFromString('--interrupt-budget=1000000');
+}
+
 function withSettings(command: Command): Command {
   const parser =
     (key: Parameters<typeof readSetting>[0]) =>
@@ -26,6 +35,7 @@ function withSettings(command: Command): Command {
       return read;
     };
   return command
+    .hook('preAction', optimiseOnlyHotCode)
     .option(
       '--history <file>',
       'more past runs, as kubectl or argo prints them; - is standard input (may be repeated)',

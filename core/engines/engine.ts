@@ -69,6 +69,8 @@ export interface Engine {
     readOthers?(reader: Reader, root: Mapping): Tagged[];
     /** Matches the text of a file that holds such an object although it names no engine's API. */
     othersLookLike?: RegExp;
+    /** Matches the text of every file with a resource that has `fillings`. */
+    fillersLookLike?: RegExp;
     /** Reads a key of `.headroom.yaml` that holds a part of its own configuration. */
     readConfigured?(reader: Reader, key: string, value: Node): Configured | undefined;
     plan(planner: Planner, subject: Resource): Plan[];

@@ -3,7 +3,7 @@ import { ENGINES, readHeld, readOthers, readResources } from '../engines';
 import { code, finding, readLimitRanges } from '../model';
 import type { FieldNote, Finding, LimitRange, Reader, Resource, Site, Tagged, Use } from '../model';
 import type { ParseShell } from '../script';
-import { asMapping, get, indexLines, itemsAt, readYaml, skimYaml, textAt } from '../yaml';
+import { asMapping, get, indexLines, itemsAt, readYaml, textAt } from '../yaml';
 import type { Lines, Node, YamlError } from '../yaml';
 import { CONFIG_FILE } from './config';
 import { duplicateKeys } from './duplicate-keys';
@@ -25,8 +25,6 @@ export interface Document {
   kustomization?: Kustomization;
   limitRanges?: LimitRange[];
   isTemplate?: boolean;
-  /** It was read without positions. The project reads it again before any span of it is shown. */
-  isSkimmed?: boolean;
 }
 
 const OUR_GROUPS = /tekton\.dev\\?\/|argoproj\.io\\?\//;
@@ -36,12 +34,18 @@ const LIKE_PATCH =
 const LIKE_CONFIG = /^(tektonVersion|argoVersion|defaultTimeout|defaultWorkspace|rules|ignore|sources):/m;
 const LIMIT_RANGE = /\bkind["']?:\s*["']?LimitRange\b/;
 
-/** Without one of these, no value's type or place bears on what is found. Few real files have any. */
-const NEEDS_CARE =
-  /timeout|retr(y|ies)|backoff|deadline|onError|workflowDefaults|workspace-binding|sleep|taint|argoproj|headroom:|\{\{-|\{%/i;
+/** An escape that stands for part of a name. */
+const SPELT_OUT = /\\(x|u00|U000000)(2[d-f]|3\d|[4-7][\da-f])/;
+
+const hasOthers = (text: string): boolean => ENGINES.some(({ files }) => files.othersLookLike?.test(text));
+
+/** Whether it may bear on a file that it has no name in common with. */
+export const bearsOnAny = (path: string, text: string): boolean =>
+  isKustomization(path) || LIMIT_RANGE.test(text) || hasOthers(text) || SPELT_OUT.test(text);
 
 interface Reading {
-  maySkim?: boolean;
+  /** Only completion needs them. */
+  keepsSites?: boolean;
   /** Uses of names are not kept: only the editor asks for them, and for few files. */
   use?: (use: Use) => void;
 }
@@ -51,7 +55,7 @@ export function readDocument(
   path: string,
   text: string,
   parseShell: ParseShell,
-  { maySkim = false, use = () => undefined }: Reading = {},
+  { keepsSites = false, use = () => undefined }: Reading = {},
 ): Document | undefined {
   let lines: Lines | undefined;
   const document: Document = {
@@ -73,8 +77,7 @@ export function readDocument(
     report: (found) => document.findings.push(found),
     use,
     explain: (note) => document.notes.push(note),
-    // Completion works on a preview, and a preview is never skimmed.
-    offer: ({ span, entries }, kind) => maySkim || document.sites.push({ span, kind, keys: [...entries.keys()] }),
+    offer: ({ span, entries }, kind) => keepsSites && document.sites.push({ span, kind, keys: [...entries.keys()] }),
   };
   if (isKustomization(path)) {
     document.kustomization = readKustomization(path, text);
@@ -95,12 +98,9 @@ export function readDocument(
     };
   }
   const hasRange = LIMIT_RANGE.test(text);
-  if (!hasRange && !OUR_GROUPS.test(text) && !ENGINES.some(({ files }) => files.othersLookLike?.test(text)))
-    return LIKE_PATCH.test(text) ? document : undefined;
+  if (!hasRange && !OUR_GROUPS.test(text) && !hasOthers(text)) return LIKE_PATCH.test(text) ? document : undefined;
 
-  const skimmed = maySkim && !hasRange && !NEEDS_CARE.test(text) ? skimYaml(path, text) : undefined;
-  const { documents, duplicates, errors, isTemplate } = skimmed ?? readYaml(path, text);
-  document.isSkimmed = skimmed !== undefined;
+  const { documents, duplicates, errors, isTemplate } = readYaml(path, text);
   document.isTemplate = isTemplate;
   document.resources = documents.flatMap((root) =>
     isJsonPatch(root) ? readInPatch(reader, root) : readResources(reader, root, true),
@@ -138,9 +138,9 @@ function readInPatch(reader: Reader, patch: Node): Resource[] {
   return values.flatMap(objectsIn).flatMap((root) => readHeld(reader, { root, holder }, true));
 }
 
-/** With the spans that the document's resources have. Undefined if any of it is unreadable. */
-export function treesOf({ path, text, isSkimmed }: Document): Node[] | undefined {
-  const { documents, errors } = (isSkimmed ? skimYaml(path, text) : undefined) ?? readYaml(path, text);
+/** Undefined if any of it is unreadable. */
+export function treesOf({ path, text }: Document): Node[] | undefined {
+  const { documents, errors } = readYaml(path, text);
   return errors.length ? undefined : documents;
 }
 

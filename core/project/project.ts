@@ -7,14 +7,15 @@ import type { Span } from '../yaml';
 import { analyse, onDemand, type Analysis, type Claim, type Judge } from './analysis';
 import { runWithRoom } from './chosen-budget';
 import { withDefaults } from './defaults';
-import { readDocument, type Document } from './document';
+import { bearsOnAny, readDocument, type Document } from './document';
 import { nameKey, tagKey } from './keys';
 import { limitRangesFor } from './limit-ranges';
-import { multimap } from './multimap';
+import { multimap, type Multimap } from './multimap';
 import { othersOf } from './others';
 import { createOverlays, type Overlays, type Patched, type View } from './overlays';
 import { ownFindings, reportFile, showsIn } from './report';
 import { resolve, type Index, type Repository } from './resolve';
+import { createShelf } from './shelf';
 import { isSuppressed } from './suppression';
 import { coverageOf, type Coverage } from './unchecked';
 import { variantsOf } from './variant-findings';
@@ -32,7 +33,9 @@ export interface Project {
    * With no text, the file is gone. After a change `inBackground`, what it touches is judged only by `catchUp` or when
    * its own file is asked about, so that loading a repository does not judge a file again for each new neighbour.
    */
-  setFile(path: string, text: string | undefined, inBackground?: boolean): void;
+  setFile: (path: string, text: string | undefined, inBackground?: boolean) => void;
+  /** Adds a file that is parsed and judged only if it may bear on one that is asked about. */
+  shelve: (path: string, text: string) => void;
   /** Judges what was put off, for as long as `hasTime`. Returns whether all is done. */
   catchUp(hasTime: () => boolean): boolean;
   /** Looks at the project as it would be with these texts, and then puts it back. */
@@ -51,8 +54,7 @@ export interface Project {
   findingsOf(path: string): Claim[];
   /** The uses of names that the file has by itself. Those across files are in its analyses. */
   usesIn(path: string): Use[];
-  /** Without `isPlaced` its spans may point at nothing, and it costs no second reading. */
-  coverageOf(path: string, isPlaced: boolean): Coverage;
+  coverageOf(path: string): Coverage;
   /** Whether the file holds a resource or a fault, or a patch or value that some resource is made with. */
   isRead(path: string): boolean;
   /** An internal error, which left the file unchecked. */
@@ -63,16 +65,6 @@ const tagsIn = (document: Document | undefined): [key: string, Tagged][] =>
   [...(document?.resources ?? []), ...(document?.others ?? [])].flatMap(
     (one) => one.tags?.map((tag): [string, Tagged] => [tagKey(tag), one]) ?? [],
   );
-
-const spansOf = ({ span, related, container }: Finding): Span[] => [
-  span,
-  ...[...related, container ?? []].flat().map((other) => other.span),
-];
-
-const resourcesOf = ({ subject, links }: Analysis): Resource[] => [
-  subject,
-  ...links.flatMap(({ resolution }) => resolution.target ?? resolution.candidates ?? []),
-];
 
 const placesOf = ({ variant }: Analysis): Span[] => variant?.places ?? [];
 
@@ -88,6 +80,9 @@ export function createProject(host: Host, judge: Judge): Project {
   const stale = new Set<Resource>();
   const backlog = new Set<Resource>();
   const changed = new Set<string>();
+  const shelf = createShelf();
+  /** The files whose users have all been taken from the shelf. */
+  const traced = new Set<string>();
   const historyFor = (path: string): History => host.historyFor?.(path) ?? NO_HISTORY;
   let overlays: Overlays | undefined;
   /** By a definition's path: which of its timeouts some run leaves room for, and the files that have asked. */
@@ -106,7 +101,7 @@ export function createProject(host: Host, judge: Judge): Project {
       askers: new Set<string>(),
     };
     const key = `${span.start} ${of.variant?.overlays.join()}`;
-    if (!room.answers.has(key)) room.answers.set(key, runWithRoom(roughAnalysesOf(span.file), span, of));
+    if (!room.answers.has(key)) room.answers.set(key, runWithRoom(analysesOf(span.file), span, of));
     rooms.set(span.file, room);
     room.askers.add(asker);
     return room.answers.get(key);
@@ -140,17 +135,15 @@ export function createProject(host: Host, judge: Judge): Project {
   function setFile(path: string, text: string | undefined, inBackground = false): void {
     if (text !== undefined && documents.get(path)?.text === text) return;
     if (failures.delete(path)) changed.add(path);
-    const document =
-      text === undefined
-        ? undefined
-        : guarded(path, () => readDocument(path, text, host.parseShell, { maySkim: true }));
+    traced.delete(path);
+    const document = text === undefined ? undefined : guarded(path, () => readDocument(path, text, host.parseShell));
     install(path, document, inBackground ? backlog : stale);
   }
 
   function preview<T>(texts: Map<string, string>, look: () => T): T {
     const originals = [...texts.keys()].map((path) => [path, documents.get(path)] as const);
     try {
-      for (const [path, text] of texts) install(path, readDocument(path, text, host.parseShell));
+      for (const [path, text] of texts) install(path, readDocument(path, text, host.parseShell, { keepsSites: true }));
       return look();
     } finally {
       for (const [path, document] of originals) install(path, document);
@@ -201,7 +194,50 @@ export function createProject(host: Host, judge: Judge): Project {
     }
   }
 
-  const currentOverlays = (): Overlays => (overlays ??= createOverlays(documents, host.parseShell));
+  function currentOverlays(): Overlays {
+    if (overlays) return overlays;
+    const made = createOverlays(documents, host.parseShell);
+    const needed = shelf.paths().filter((path) => made.isPatch(path) || made.builtWith(path).length);
+    needed.forEach(unshelve);
+    return needed.length ? currentOverlays() : (overlays = made);
+  }
+
+  /** Parses files on the shelf, so that a lookup can find what they define. They are not judged. */
+  function consult(paths: string[]): void {
+    for (const path of paths) {
+      const text = shelf.textOf(path);
+      if (text !== undefined) setFile(path, text, true);
+    }
+  }
+
+  function unshelve(path: string): void {
+    consult([path]);
+    shelf.take(path);
+    documents.get(path)?.resources.forEach(hurry);
+  }
+
+  /** Takes from the shelf all that may read the file, at any remove. */
+  function unshelveUsers(start: string): void {
+    const paths = new Set([start]);
+    for (const path of paths) {
+      if (shelf.isEmpty() || traced.has(path)) continue;
+      unshelve(path);
+      traced.add(path);
+      const document = documents.get(path);
+      const users = !document ? [] : isReadUnnamed(document) ? shelf.paths() : shelf.referringTo(document);
+      users.forEach(unshelve);
+      refresh();
+      for (const user of dependants.get(path)) paths.add(user.span.file);
+    }
+  }
+
+  /** Whether a resource may read it without naming a definition in it. An overlay may give one another name. */
+  function isReadUnnamed({ path, others, limitRanges, kustomization }: Document): boolean {
+    const all = currentOverlays();
+    return Boolean(
+      others?.length || limitRanges?.length || kustomization || all.isPatch(path) || all.builtWith(path).length,
+    );
+  }
 
   function refresh(): void {
     for (const key of overlays?.takeChanged() ?? []) for (const subject of dependants.get(key)) forget(subject, stale);
@@ -228,21 +264,26 @@ export function createProject(host: Host, judge: Judge): Project {
     const keys = new Set([path]);
     const patched = new Set<Patched>();
     const isWhole = ({ span }: Tagged): boolean => !isPatch(span.file);
-    const look = <T extends Tagged>(key: string, found: T[]): T[] => (keys.add(key), view?.see(key, found) ?? found);
-    const byTag = (tag: string, found: Tagged[]): Tagged[] => {
-      const seen = look(tagKey(tag), found);
+    function look<T extends Tagged>(key: string, among: Multimap<T>, counts: (one: T) => boolean): T[] {
+      keys.add(key);
+      consult(shelf.answering(key));
+      const found = among.get(key).filter(counts);
+      return view?.see(key, found) ?? found;
+    }
+    const byTag = (tag: string, counts: (one: Tagged) => boolean): Tagged[] => {
+      const seen = look(tagKey(tag), tagged, counts);
       for (const object of seen.map((one) => view?.patchedOf(one))) if (object) patched.add(object);
       return seen;
     };
     const index: Index = {
-      named: (kind, name) => look(nameKey(kind, name), named.get(nameKey(kind, name)).filter(isWhole)),
-      tagged: (tag) => byTag(tag, tagged.get(tagKey(tag)).filter(isWhole)),
-      inFile: (file) => (keys.add(file), documents.get(file)?.resources.filter(isWhole) ?? []),
+      named: (kind, name) => look(nameKey(kind, name), named, isWhole),
+      tagged: (tag) => byTag(tag, isWhole),
+      inFile: (file) => (keys.add(file), consult([file]), documents.get(file)?.resources.filter(isWhole) ?? []),
       repositoryOf: (file) => host.repositoryOf(file),
       sourcesFor: (file) => host.settingsFor(file).sources,
     };
     // A patch is the usual way to set a controller's defaults, so these count wherever they are.
-    const stated = (key: string): StatedDefault[] => byTag(key, tagged.get(tagKey(key))) as StatedDefault[];
+    const stated = (key: string): StatedDefault[] => byTag(key, () => true) as StatedDefault[];
     const context = {
       ...withDefaults(host.settingsFor(path), stated, index, subject),
       judge,
@@ -280,44 +321,12 @@ export function createProject(host: Host, judge: Judge): Project {
     }
   }
 
-  /** Reads again, with positions, those of the files that were only skimmed. Returns whether there were any. */
-  function sharpen(paths: string[]): boolean {
-    const isSkimmed = (path: string): boolean => documents.get(path)?.isSkimmed === true;
-    const wanted = paths.filter(isSkimmed);
-    // An overlay would be built again for each of its files.
-    const beside = [...new Set(wanted.flatMap((path) => overlays?.builtWith(path) ?? []))].flatMap((some) => [...some]);
-    const skimmed = [...new Set([...wanted, ...beside.filter(isSkimmed)])].map((path) => documents.get(path)!);
-    for (const { path, text } of skimmed)
-      install(
-        path,
-        guarded(path, () => readDocument(path, text, host.parseShell)),
-      );
-    return skimmed.length > 0;
-  }
-
-  function analysesOf(path: string): Analysis[] {
-    const found = roughAnalysesOf(path);
-    const places = [...found.flatMap(resourcesOf).map(({ span }) => span), ...found.flatMap(placesOf)];
-    return sharpen([path, ...places.map(({ file }) => file)]) ? analysesOf(path) : found;
-  }
-
   function findingsOf(path: string): Claim[] {
-    const [analyses, document] = [roughAnalysesOf(path), documents.get(path)];
-    const shown = analyses.filter((analysis) => showsIn(path, analysis));
+    const [analyses, document] = [analysesOf(path), documents.get(path)];
     if (!document) return [];
     const settings = host.settingsFor(path);
     const own = ownFindings(document, settings, currentOverlays());
-    if (!shown.length && !own.length) return [];
-    // A finding's fixes point only into its own places, and into the resources that matter.
-    const places = [
-      ...shown
-        .flatMap(resourcesOf)
-        .filter(({ matters }) => matters)
-        .map(({ span }) => span),
-      ...shown.flatMap(placesOf),
-      ...shown.flatMap(({ findings }) => findings.flatMap(spansOf)),
-    ];
-    if (sharpen([path, ...places.map(({ file }) => file)])) return findingsOf(path);
+    if (!own.length && !analyses.some((analysis) => showsIn(path, analysis))) return [];
     return reportFile({
       document,
       own,
@@ -328,14 +337,15 @@ export function createProject(host: Host, judge: Judge): Project {
     });
   }
 
-  function coverageIn(path: string, isPlaced: boolean): Coverage {
-    const [analyses, document] = [roughAnalysesOf(path), documents.get(path)];
-    if (!document) return { references: 0, unchecked: [] };
-    const coverage = coverageOf(document, analyses, overlays?.isPatch(path) ?? false);
-    return isPlaced && coverage.unchecked.length && sharpen([path]) ? coverageIn(path, true) : coverage;
+  function coverageIn(path: string): Coverage {
+    const [analyses, document] = [analysesOf(path), documents.get(path)];
+    return document
+      ? coverageOf(document, analyses, overlays?.isPatch(path) ?? false)
+      : { references: 0, unchecked: [] };
   }
 
-  function roughAnalysesOf(path: string): Analysis[] {
+  function analysesOf(path: string): Analysis[] {
+    unshelveUsers(path);
     documents.get(path)?.resources.forEach(hurry);
     refresh();
     const isOwn = ({ span }: Resource): number => Number(span.file === path);
@@ -353,7 +363,14 @@ export function createProject(host: Host, judge: Judge): Project {
   }
 
   return {
-    setFile,
+    setFile(path, text, inBackground) {
+      shelf.take(path);
+      setFile(path, text, inBackground);
+    },
+    shelve(path, text) {
+      if (bearsOnAny(path, text)) setFile(path, text);
+      else shelf.put(path, text);
+    },
     catchUp,
     preview,
     planLive: (definitions, path) => planDefinitions(definitions, host.parseShell, host.settingsFor(path)),
@@ -365,7 +382,7 @@ export function createProject(host: Host, judge: Judge): Project {
     isRead(path) {
       const document = documents.get(path);
       if (!document || document.resources.length || document.findings.length) return document !== undefined;
-      return roughAnalysesOf(path).some((analysis) => placesOf(analysis).some(({ file }) => file === path));
+      return analysesOf(path).some((analysis) => placesOf(analysis).some(({ file }) => file === path));
     },
     failureOf: (path) => (refresh(), failures.get(path)),
     takeChanged() {

@@ -1,5 +1,5 @@
 /** A container's waits as work. */
-import { code } from '../base';
+import { code, recentAnswers } from '../base';
 import type { Part, Work } from '../budget';
 import { locator, type Scalar, type Span } from '../yaml';
 import { UNKNOWN, type Word } from './commands';
@@ -24,9 +24,8 @@ export interface ScriptUse {
 /** Real scripts need a few thousand steps. What lies beyond is not seen. */
 const MOST_EFFORT = 20_000;
 
-/** Many runs share a Task, and most give it the same values. */
-const remembered = new WeakMap<Script, { key: string; tools?: Tool[]; waits: Wait[] }[]>();
-const MOST_REMEMBERED = 8;
+/** Many runs give a Task the same values, many Tasks share a script, and an edit leaves most scripts as they were. */
+const remembered = recentAnswers<Wait[]>(2000);
 
 export function scriptParts(script: Script, use: ScriptUse): Part[] {
   const { source } = script;
@@ -51,24 +50,25 @@ export function scriptParts(script: Script, use: ScriptUse): Part[] {
     return { text, pos, end: next - 1, isFilled: text !== scalars[index]!.text };
   });
 
-  const key = JSON.stringify([words.map(({ text }) => text), [...env.values], env.open]);
-  const earlier = remembered.get(script) ?? [];
-  let known = earlier.find((one) => one.key === key && one.tools === tools);
-  if (!known) {
+  const [first, ...rest] = words;
+  // An array parameter stands for any number of arguments.
+  const args = rest.length && !argv.some(({ text }) => text.includes('[*]')) ? rest : undefined;
+  const { hasCommand } = source;
+  const key = JSON.stringify([words, [...env.values], env.open, file?.shell, !args, hasCommand, tools && idOf(tools)]);
+  const waits = remembered(key, () => {
     const setting = { parse, tools: tools ?? [], depth: 0, effort: { left: MOST_EFFORT } };
-    const [first, ...rest] = words;
-    // An array parameter stands for any number of arguments.
-    const args = rest.length && !argv.some(({ text }) => text.includes('[*]')) ? rest : undefined;
-    const waits = withinStack(() =>
+    return withinStack(() =>
       file
         ? waitsOfScript(setting, first!.text, { ...file.shell, args }, env)
-        : waitsOfCommand(setting, source.hasCommand ? words : [{ text: '', pos: 0, end: 0 }, ...words], () => env),
+        : waitsOfCommand(setting, hasCommand ? words : [{ text: '', pos: 0, end: 0 }, ...words], () => env),
     );
-    known = { key, tools, waits };
-    remembered.set(script, [known, ...earlier].slice(0, MOST_REMEMBERED));
-  }
-  return partsOf(known.waits, placer(scalars, filled, words), use.failureIsIgnored);
+  });
+  return partsOf(waits, placer(scalars, filled, words), use.failureIsIgnored);
 }
+
+const ids = new WeakMap<Tool[], number>();
+let lastId = 0;
+const idOf = (tools: Tool[]): number => ids.get(tools) ?? (ids.set(tools, ++lastId), lastId);
 
 function withinStack(find: () => Wait[]): Wait[] {
   try {

@@ -1,4 +1,5 @@
 /** Whether a script's own shell refuses it. */
+import { recentAnswers } from '../base';
 import { finding, type Finding } from '../model/finding';
 import { locator, type Scalar } from '../yaml';
 import { blame } from './blame';
@@ -33,6 +34,9 @@ function asOtherShells(text: string): string[] {
 const MAY_SET_EXTGLOB = /extglob|(?:^|[;&|]|then|do)[ \t]*(?:source|\.)[ \t]/m;
 const ALIAS_OF_SYNTAX = /\balias[ \t]+[\w-]+=["']?(?:if|then|fi|for|while|do|done|case|esac|[{}()])(?!\w)/;
 
+/** Many Tasks share a script, and an edit leaves most scripts as they were. */
+const isSound = recentAnswers<boolean>(2000);
+
 /** `argv` is a container's `command` and `args`, and `file` its script. */
 export function syntaxFindings(parse: ParseShell, argv: Scalar[], file?: ScriptFile): Finding[] {
   const found = shellScriptOf(argv, file);
@@ -42,6 +46,7 @@ export function syntaxFindings(parse: ParseShell, argv: Scalar[], file?: ScriptF
   const hasExtglob = flags.includes('extglob') || (/[?*+@!]\(/.test(text) && MAY_SET_EXTGLOB.test(text));
   const parses = (other: string): boolean => !readFault(parse, other, hasExtglob).fault;
   try {
+    if (isSound(`${hasExtglob} ${text}`, () => parses(text))) return [];
     const reading = readFault(parse, text, hasExtglob);
     const { fault } = reading;
     if (!fault || endsBefore(reading, text, fault.pos) || ALIAS_OF_SYNTAX.test(text)) return [];

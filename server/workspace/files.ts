@@ -1,4 +1,4 @@
-import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
+import { closeSync, fstatSync, openSync, readSync, statSync } from 'node:fs';
 import native from 'node:path';
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { MAX_FILE_BYTES } from '../../core';
@@ -53,7 +53,8 @@ const ABSENT = ['ENOENT', 'ENOTDIR', 'EISDIR'];
 
 export function readIfPresent(path: string): string | undefined {
   try {
-    return readText(path);
+    // Most are not, and an exception is slow.
+    return statSync(path, { throwIfNoEntry: false }) && readText(path);
   } catch (error) {
     if (ABSENT.includes((error as NodeJS.ErrnoException).code ?? '')) return undefined;
     throw error;

@@ -36,6 +36,12 @@ export function gitFolderOf(root: string, paths = native): string {
   return follow(own, readIfPresent(`${own}/commondir`)?.trim()) || own;
 }
 
+/** A folder with no sign of its own is in the repository of its parent. */
+export const mayBeRoot = (folder: string): boolean =>
+  parentOf(folder) === folder ||
+  folder.endsWith('/.tekton') ||
+  ['.git', CONFIG_FILE].some((name) => existsSync(childOf(folder, name)));
+
 export function repositoryAt(folder: string): Repository | undefined {
   const root = gitRootOf(folder);
   if (!root) {

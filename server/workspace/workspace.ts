@@ -1,12 +1,12 @@
 /** A project that reads its files, its configuration, its history and its repository from disk. */
 import { existsSync } from 'node:fs';
 import { CONFIG_FILE, createProject, readConfig } from '../../core';
-import type { Config, ParseShell, Project, Settings } from '../../core';
+import type { Config, ParseShell, Project, Repository, Settings } from '../../core';
 import { HISTORY_FILE, historyOf, merge, type Series } from '../../core/history';
 import { isMatched, patternsOf, type Patterns } from './discovery';
 import { childOf, parentOf, readIfPresent, remembered } from './files';
 import { nearestHistoryFile, readHistoryFile, type HistoryFile } from './history';
-import { isTooWide, projectRootOf, repositoryAt } from './repository';
+import { isTooWide, mayBeRoot, projectRootOf, repositoryAt } from './repository';
 
 export interface FoundConfig extends Config {
   path: string;
@@ -56,7 +56,9 @@ export function createWorkspace({ defaults, overrides, bufferOf, home }: Workspa
     const config = readConfig(path, text, parseShell);
     return { ...config, path, text, patterns: patternsOf(folder, config.ignore) };
   });
-  const repositoryIn = remembered(repositoryAt);
+  const repositoryIn: ReturnType<typeof remembered<Repository | undefined>> = remembered((folder) =>
+    mayBeRoot(folder) ? repositoryAt(folder) : repositoryIn(parentOf(folder)),
+  );
   const isOnDisk = (path: string): boolean => /^([a-z]:)?\//i.test(path);
   const inFolderOf = <T>(path: string, find: (folder: string) => T): T | undefined => {
     const folder = isOnDisk(path) ? parentOf(path) : home?.();

@@ -1,10 +1,12 @@
 import { closeSync, ftruncateSync, openSync, statSync, writeFileSync, writeSync } from 'node:fs';
-import writeFileAtomic from 'write-file-atomic';
 
 /** Writes a file whole or not at all, also on a full disk. Its links, mode and owner stay. */
 export function writeWhole(path: string, data: string | Buffer): void {
   const stats = statSync(path, { throwIfNoEntry: false });
   if (stats && stats.nlink > 1) return overwrite(path, Buffer.from(data), stats.size);
+  // Most commands write nothing, and it takes long to load.
+  // eslint-disable-next-line @typescript-eslint/no-require-imports
+  const writeFileAtomic = require('write-file-atomic') as typeof import('write-file-atomic');
   // The library's own write takes a short one for success, and would put the cut file in place.
   writeFileAtomic.sync(path, '', { tmpfileCreated: (temporary) => writeFileSync(temporary, data) });
 }

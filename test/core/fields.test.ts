@@ -100,7 +100,7 @@ describe('a wrong type', () => {
     expect(loud(lint(tekton('TaskRun', { workspaces, taskRef: { name: 'a' } })))).toEqual(expected);
   });
 
-  it('is found in a file that is only skimmed, and in JSON', () => {
+  it('is found in a file with no timing, and in JSON', () => {
     const file = taskOf({ args: [1] });
     expect(brief(lint(file))).toEqual(['error invalid-value 1']);
     expect(brief(lint(JSON.stringify(file)))).toEqual(['error invalid-value 1']);

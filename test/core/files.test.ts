@@ -112,7 +112,7 @@ it('survives seeded damage to real files, in every feature', () => {
   expect(findings).toBeGreaterThan(300);
 });
 
-it('gives true positions in files that it first only skims', () => {
+it('gives true positions in files with no timing', () => {
   const pipeline = tekton('Pipeline', { tasks: [{ name: 'a', taskRef: { name: 'plain' } }], finally: [task('z')] });
   const files = {
     'run.yaml': tekton('PipelineRun', { pipelineRef: { name: 'sample' } }),
@@ -120,7 +120,6 @@ it('gives true positions in files that it first only skims', () => {
     't.yaml': tekton('Task', task('a').taskSpec, { name: 'plain' }),
   };
   const project = projectOf(files);
-  expect(project.documents().map(({ isSkimmed }) => isSkimmed)).toEqual([true, true, true]);
 
   const [{ text, related }] = findingsIn(project);
   const textOf = ({ file, start, end }) => project.documentOf(file)!.text.slice(start, end);

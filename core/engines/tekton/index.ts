@@ -27,6 +27,7 @@ export const tekton: Engine = {
     heldBy: heldByTriggers,
     readOthers: (_, root) => [...readConfigDefaults(root), ...readTriggers(root)],
     othersLookLike: /\bdefault-(timeout-minutes|task-run-workspace-binding)["']?:/,
+    fillersLookLike: /\$\(tt\.params\./,
     plan: planTekton,
     check: checkTekton,
     checkAcross,
