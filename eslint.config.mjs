@@ -88,7 +88,7 @@ export default defineConfig(
     'croner',
     'fzstd',
   ),
-  mayImport('core/engines/*/check/**', folders(...shared), String.raw`\.\./[\w-]+`, `${up}check-metadata`),
+  mayImport('core/engines/*/check/**', folders(...shared), String.raw`\.\./[\w-]+`, `${up}check-(metadata|reference)`),
   mayImport(
     'core/{history,project,rules,features}/**',
     folders(...shared, 'run', 'project', 'history'),
