@@ -82,6 +82,7 @@ describe('a wrong type', () => {
     ['ARG', 'echo done: yes', 'colon'],
     ['true', '"{{workflow.name}}"', 'A variable cannot stand here.'],
     ['\n          - ARG', ' ARG', 'must be a list'],
+    ['\n          - ARG', ' "hello {{workflow.name}}"', 'must be a list'],
   ])('%j as %s', (mark, wrong, advice) => {
     expect(lint(text.replace(mark, wrong))).toMatchObject([
       { rule: 'invalid-value', message: expect.stringContaining(advice) },
