@@ -17,9 +17,13 @@ export function runAssignment(shell: Shell, state: State, { name, value, append,
 
 export const DECLARES = new Set(['export', 'local', 'declare', 'typeset', 'readonly']);
 
+export const flagsOf = ({ args }: sh.Command): string =>
+  args.flatMap((word) => (word.type === 'Word' && word.value.startsWith('-') ? word.value : [])).join('');
+
 /** Returns the names that it declares. */
-export function runDeclaration(shell: Shell, state: State, { name, args }: sh.Command): string[] {
-  const flags = args.flatMap((word) => (word.type === 'Word' && word.value.startsWith('-') ? word.value : [])).join('');
+export function runDeclaration(shell: Shell, state: State, command: sh.Command): string[] {
+  const { name, args } = command;
+  const flags = flagsOf(command);
   return args.flatMap((word) => {
     if (word.type === 'Assignment') {
       runAssignment(shell, state, word);
@@ -74,10 +78,24 @@ export function runBuiltin(shell: Shell, state: State, command: sh.Command, word
       state.jump = { kind: name, levels: 0, by: command };
       state.status = integerOf(rest[0]) >= 0 ? rest[0] === '0' : undefined;
       return true;
+    case 'kill':
+      if (!command.args.some(({ text }) => /^"?\$\$"?$/.test(text)) || /\btrap\b/.test(shell.text)) return false;
+      state.jump = { kind: 'exit', levels: 0, by: command };
+      return true;
+    // These are no programs, but come from a file that the script has read.
+    case 'die':
+    case 'fatal':
+    case 'fail':
+    case 'abort':
+    case 'bail':
+      state.jump = { kind: 'exit', levels: 0, by: command };
+      return true;
     case 'shift':
       state.args = integerOf(rest[0] ?? '1') >= 0 ? state.args?.slice(Number(rest[0] ?? 1)) : undefined;
       return true;
     case 'set':
+      for (const [index, text] of rest.entries())
+        if (/^[-+][a-z]*e/i.test(text) || rest[index + 1] === 'errexit') state.exitsOnError = text.startsWith('-');
       if (
         rest.some((text, index) => text === '--' || !(/^[-+]/.test(text) || /^[-+]\w*o$/.test(rest[index - 1] ?? '')))
       )

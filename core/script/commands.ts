@@ -26,14 +26,37 @@ export const programOf = (word: string | undefined): string => word?.slice(word.
 
 export const isLiteral = (text: string): boolean => !/[$`]|\{\{/.test(text) && !text.includes(UNKNOWN);
 
-const WRAPPERS = new Set(['command', 'exec', 'env', 'nohup', 'sudo', 'time']);
+/** Programs that run the rest of their line and wait for it, with the options that leave that so. */
+const WRAPPERS = new Map<string, { switches?: RegExp; valued?: RegExp }>([
+  ['command', { switches: /^-p$/ }],
+  ['exec', { valued: /^-a$/ }],
+  ['env', { switches: /^(-i?|--ignore-environment|--(unset|chdir)=.*)$/, valued: /^-[uC]$/ }],
+  ['nohup', {}],
+  ['sudo', { switches: /^(-[EHn]+|--(preserve-env|user|group)(=.*)|--preserve-env)$/, valued: /^-[EHn]*[ug]$/ }],
+  ['time', { switches: /^(-[pva]|--verbose)$/, valued: /^-[fo]$/ }],
+  ['nice', { switches: /^(-n?-?\d+|--adjustment=.*)$/, valued: /^-n$/ }],
+  ['ionice', { switches: /^-(t|[cn]\d)$/, valued: /^-[cn]$/ }],
+  ['stdbuf', { switches: /^(-[ioe]\w+|--(input|output|error)=.*)$/, valued: /^-[ioe]$/ }],
+  ['xvfb-run', { switches: /^(-a|--auto-servernum|--server-args=.*)$/, valued: /^-[sn]$/ }],
+  ['tini', { switches: /^-[sgv]+$/ }],
+  ['dumb-init', { switches: /^(-c|--single-child)$/ }],
+  ['busybox', {}],
+]);
 
-/** Drops leading words that only run the rest, such as `exec`, `sudo -E` or `env A=b`. */
+/** Drops leading words that only run the rest, such as `exec`, `nice -n 5` or `env A=b`. None are left after `sudo -b`. */
 export function unwrap<T extends { text: string }>(words: T[]): T[] {
-  const start = words.findIndex(
-    ({ text }, index) => !WRAPPERS.has(programOf(text)) && !/^\w+=/.test(text) && !(index && /^-[EHn]$/.test(text)),
-  );
-  return start < 0 ? [] : words.slice(start);
+  let wrapper: ReturnType<typeof WRAPPERS.get>;
+  for (let index = 0; index < words.length; index++) {
+    const { text } = words[index]!;
+    if (wrapper && text.startsWith('-')) {
+      if (wrapper.valued?.test(text)) index++;
+      else if (text !== '--' && !wrapper.switches?.test(text)) break;
+    } else if (!/^\w+=/.test(text)) {
+      wrapper = WRAPPERS.get(programOf(text));
+      if (!wrapper) return words.slice(index);
+    }
+  }
+  return [];
 }
 
 const COREUTILS_UNITS: Record<string, Nanos> = { '': SECOND, s: SECOND, m: MINUTE, h: HOUR, d: DAY };

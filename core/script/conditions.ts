@@ -1,6 +1,6 @@
 /** `test`, `[` and the comparisons of `[[` and `((`. Undefined means that it may go either way. */
 import { UNKNOWN } from './commands';
-import { integerOf, type Shell } from './state';
+import { ifReached, integerOf, type Shell, type State } from './state';
 
 export type Truth = boolean | undefined;
 
@@ -23,8 +23,11 @@ export function compare(shell: Shell, left: number, order: string, right: number
 export function beginTest(shell: Shell): (truth: Truth) => Truth {
   const [{ clockReads, junctions }, mark] = [shell.count, shell.unset.length];
   return (truth) => {
-    if (truth === undefined) return undefined;
     const readsClock = shell.count.clockReads > clockReads;
+    if (truth === undefined) {
+      if (readsClock) shell.count.openDeadlines++;
+      return undefined;
+    }
     if (readsClock) shell.count.clockTests++;
     shell.isClockLast = readsClock && shell.count.junctions === junctions;
     // A loop says that it rests on the clock or on an unset variable. What follows a mere branch could not.
@@ -39,7 +42,23 @@ const all = (truths: Truth[]): Truth =>
 
 export const any = (truths: Truth[]): Truth => not(all(truths.map(not)));
 
-export function join(shell: Shell, operator: string, truths: Truth[]): Truth {
+/** Evaluates the operands of `&&` or `||` in turn, each only as surely as those before it let it be. */
+export function joinInTurn<T>(
+  shell: Shell,
+  state: State,
+  operator: string,
+  operands: readonly T[],
+  truthOf: (state: State, operand: T) => Truth,
+): Truth {
+  const truths: Truth[] = [];
+  for (const operand of operands) {
+    const isReached = operator === '&&' ? all(truths) : not(any(truths));
+    truths.push(ifReached(state, isReached, (own) => truthOf(own, operand)));
+  }
+  return join(shell, operator, truths);
+}
+
+function join(shell: Shell, operator: string, truths: Truth[]): Truth {
   if (truths.filter((truth) => truth !== undefined).length > 1) shell.count.junctions++;
   return (operator === '&&' || operator === '-a' ? all : any)(truths);
 }

@@ -1,8 +1,8 @@
 /** The values of words and of arithmetic. What is not known is `UNKNOWN` in a text, and NaN as a number. */
 import type * as sh from 'unbash';
 import { programOf, UNKNOWN, type Word } from './commands';
-import { compare, join, not, type Truth } from './conditions';
-import { assign, integerOf, readClock, textOf, valueOf, type Shell, type State } from './state';
+import { compare, joinInTurn, not, type Truth } from './conditions';
+import { assign, createShell, ifReached, integerOf, readClock, textOf, valueOf, type Shell, type State } from './state';
 
 /** Stands between the elements of an array, and where the shell splits a word. */
 export const GAP = '\0';
@@ -118,8 +118,6 @@ export const truthOf = (shell: Shell, value: number): Truth => compare(shell, va
 
 function operate(shell: Shell, left: number, operator: string, right: number): number {
   if (ORDERS[operator]) return numberOf(compare(shell, left, ORDERS[operator], right));
-  if (operator === '&&' || operator === '||')
-    return numberOf(join(shell, operator, [truthOf(shell, left), truthOf(shell, right)]));
   if (operator === ',') return right;
   if ((operator === '/' || operator === '%') && !Number.isNaN(left + right)) shell.count.unevenSteps++;
   const value = {
@@ -159,9 +157,10 @@ export function calculate(shell: Shell, state: State, node: sh.ArithmeticExpress
       return of(node.expression);
     case 'ArithmeticTernary': {
       const truth = truthOf(shell, of(node.test));
-      return truth === undefined
-        ? of(node.consequent) + of(node.alternate) + NaN
-        : of(truth ? node.consequent : node.alternate);
+      if (truth !== undefined) return of(truth ? node.consequent : node.alternate);
+      for (const side of [node.consequent, node.alternate])
+        ifReached(state, undefined, (own) => calculate(shell, own, side));
+      return NaN;
     }
     case 'ArithmeticUnary': {
       const { operator, operand, prefix } = node;
@@ -172,6 +171,10 @@ export function calculate(shell: Shell, state: State, node: sh.ArithmeticExpress
     }
     case 'ArithmeticBinary': {
       const { operator, left, right } = node;
+      if (operator === '&&' || operator === '||')
+        return numberOf(
+          joinInTurn(shell, state, operator, [left, right], (own, side) => truthOf(shell, calculate(shell, own, side))),
+        );
       if (operator === '=') return set(left, () => of(right));
       if (operator.endsWith('=') && !ORDERS[operator])
         return set(left, () => operate(shell, of(left), operator.slice(0, -1), of(right)));
@@ -180,4 +183,12 @@ export function calculate(shell: Shell, state: State, node: sh.ArithmeticExpress
     default:
       return NaN;
   }
+}
+
+/** The value of arithmetic that is the same in any script, such as `10 * 60`. */
+export function constantOf(node: sh.ArithmeticExpression | undefined, parse: Shell['parse']): number {
+  const env = { values: new Map(), open: true };
+  const shell = createShell({ text: '', parse, env, isBash: false, effort: { left: 0 }, run: () => [] });
+  const value = calculate(shell, { variables: new Map(), clock: 0, allowed: 0 }, node);
+  return shell.count.clockReads ? NaN : value;
 }

@@ -6,6 +6,9 @@ import { argumentsOf, childrenOf, scriptsIn, wordsIn, type Node } from './tree';
 /** How sure a command is to run: whatever happens, in every run of the script that succeeds, or neither. */
 export type Certainty = 'always' | 'on-success' | 'maybe';
 
+export const weakest = (all: Certainty[]): Certainty =>
+  all.includes('maybe') ? 'maybe' : all.includes('on-success') ? 'on-success' : 'always';
+
 export interface ReachedCommand {
   command: sh.Command;
   certainty: Certainty;
@@ -22,7 +25,7 @@ const substitutionsIn = (command: sh.Command): sh.Script[] =>
     .flatMap(scriptsIn)
     .filter(({ errors }) => !errors?.length);
 
-const functionsIn = (node: Node): sh.Function[] => [
+export const functionsIn = (node: Node): sh.Function[] => [
   ...(node.type === 'Function' ? [node] : []),
   ...childrenOf(node).flatMap(functionsIn),
 ];
@@ -62,17 +65,22 @@ interface Context {
   /** Its exit status is the script's. */
   last: boolean;
   inFunction: boolean;
+  /** In a subshell, where `exit` ends no more than that. */
+  isApart?: boolean;
 }
 
 export interface Reach {
   /** Every simple command, in the order written. */
   commands: ReachedCommand[];
+  /** How sure each call of one of the script's functions is. */
+  calls: Map<sh.Command, Certainty>;
   /** How sure each loop is to start, and not to end the script from within. */
   loops: Map<Node, { start: Certainty; end: Certainty }>;
 }
 
-/** `exitsOnError` says whether the shell starts with `set -e`. */
-export function reachCommands(script: sh.Script, text: string, exitsOnError: boolean): Reach {
+/** `exitsOnError` says whether the shell starts with `set -e`. With `within`, it is for one call of that function. */
+export function reachCommands(script: sh.Script, text: string, exitsOnError: boolean, within?: sh.Function): Reach {
+  const calls: Reach['calls'] = new Map();
   const loops: Reach['loops'] = new Map();
   const reached: ReachedCommand[] = [];
   const functions = script.commands.flatMap(functionsIn);
@@ -91,15 +99,17 @@ export function reachCommands(script: sh.Script, text: string, exitsOnError: boo
       ? HARMLESS.has(node.name.value) && !defined.has(node.name.value)
       : node.prefix.every((part) => 'text' in part && isLiteral(part.text)));
 
-  function visitCommand(command: sh.Command, { sure, inFunction }: Context): void {
+  function visitCommand(command: sh.Command, { sure, inFunction, isApart }: Context): void {
     const name = command.name?.value ?? '';
     if (!defined.has(name)) reached.push({ command, certainty: sure ? ahead : 'maybe' });
+    else if (sure && !isApart) calls.set(command, ahead);
     for (const inner of substitutionsIn(command))
       visitList(inner.commands, { sure: false, last: false, inFunction: true });
     if (inFunction) return;
     if (name === 'set' && argumentsOf(command).some((word) => /^-[a-z]*[eu]|^(errexit|nounset)$/.test(word)))
       errexit = true;
-    if (mayEndWell(command, exiting, false) || (name === 'exit' && sure)) lower('maybe');
+    if (mayEndWell(command, exiting, false) || (name === 'exit' && sure) || (within && name === 'return'))
+      lower('maybe');
     else if (name === 'exit' || defined.has(name) || (errexit && !cannotFail(command))) lower('on-success');
   }
 
@@ -120,7 +130,10 @@ export function reachCommands(script: sh.Script, text: string, exitsOnError: boo
         return visitList(childrenOf(node), context);
       case 'Subshell':
         // Where its status is not the script's, a failure inside it may only skip the rest of it.
-        return visit(node.body, context.last || node.body.commands.length === 1 ? context : unsure);
+        return visit(
+          node.body,
+          context.last || node.body.commands.length === 1 ? { ...context, isApart: !context.last } : unsure,
+        );
       case 'Pipeline':
         // In a longer pipeline, another command may end this one early.
         return visitList(
@@ -147,6 +160,6 @@ export function reachCommands(script: sh.Script, text: string, exitsOnError: boo
     }
   }
 
-  visitList(script.commands, { sure: true, last: true, inFunction: false });
-  return { commands: reached, loops };
+  visitList(within ? [within.body] : script.commands, { sure: true, last: !within, inFunction: false });
+  return { commands: reached, calls, loops };
 }

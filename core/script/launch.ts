@@ -66,9 +66,9 @@ export function readLaunch(parse: ParseShell, argv: Scalar[], file?: ScriptFile)
 
 function commandsIn(parse: ParseShell, script: Scalar): Command[] | undefined {
   const valueOf = (part: sh.CommandArgument): string => {
-    if (part.type === 'Word') return valueOfWord(part);
+    if (part.type === 'Word') return valueOfWord(part, parse);
     const words = part.value.type === 'Word' ? [part.value] : part.value.elements;
-    return `${part.name}=${part.append ? `\${${part.name}} ` : ''}${words.map(valueOfWord).join(' ')}`;
+    return `${part.name}=${part.append ? `\${${part.name}} ` : ''}${words.map((word) => valueOfWord(word, parse)).join(' ')}`;
   };
   return withCommands(parse, script, (reached) =>
     reached.map(({ command: { prefix, name, args }, certainty }) => ({

@@ -5,6 +5,7 @@ import { beginTest } from './conditions';
 import { calculate, fieldsOf, onlyCommand, textsOf, truthOf } from './expand';
 import {
   assign,
+  asTest,
   hasSameValues,
   integerOf,
   jumped,
@@ -15,7 +16,7 @@ import {
   type Shell,
   type State,
 } from './state';
-import type { Node } from './tree';
+import { argumentsOf, type Node } from './tree';
 
 export type Loop = sh.For | sh.Select | sh.ArithmeticFor | sh.While;
 
@@ -35,14 +36,34 @@ export interface Rounds {
   hasWayOut: boolean;
   /** Short of `exit`, it always sleeps that long. */
   isFixed: boolean;
+  /** It also looks at the clock, for a deadline that is not known. */
+  hasOpenDeadline: boolean;
   /** It counts with `{1..n}`, under an `sh` that may take that for one word. */
   needsBash: boolean;
+}
+
+/** `while read NAME`, with the output of `seq` for its input. */
+export interface Feed {
+  name: string;
+  seq: sh.Command;
+}
+
+export function feedOf(loop: Node, source: sh.Command | undefined): Feed | undefined {
+  if (loop.type !== 'While' || loop.kind !== 'while' || source?.name?.value !== 'seq') return undefined;
+  const [read, more] = loop.clause.commands.map(({ command }) => command);
+  const [, name] =
+    (read?.type === 'Command' && read.name?.value === 'read' && !more && !read.redirects.length
+      ? /^(?:-r )?(\w+)$/.exec(argumentsOf(read).join(' '))
+      : undefined) ?? [];
+  return name ? { name, seq: source } : undefined;
 }
 
 interface Items {
   count: number;
   at: (index: number) => string;
   isRange?: boolean;
+  /** The variable that `read` puts each in. */
+  readInto?: string;
 }
 
 const range = (first: number, step: number, last: number): Items | undefined =>
@@ -54,6 +75,12 @@ const range = (first: number, step: number, last: number): Items | undefined =>
       }
     : undefined;
 
+function sequenceOf(shell: Shell, state: State, seq: sh.Command): Items | undefined {
+  const numbers = textsOf(shell, state, seq).flatMap((text) => (text === '-w' ? [] : integerOf(text)));
+  if (numbers.length > 3) return undefined;
+  return range(numbers.length > 1 ? numbers[0]! : 1, numbers.length > 2 ? numbers[1]! : 1, numbers.at(-1) ?? NaN);
+}
+
 function itemsOf(shell: Shell, state: State, words: readonly sh.Word[] | undefined): Items | undefined {
   const only = words?.length === 1 ? words[0] : undefined;
   const [, first, last, step = '1'] = /^\{(\d+)\.\.(\d+)(?:\.\.(\d+))?\}$/.exec(only?.text ?? '') ?? [];
@@ -63,11 +90,8 @@ function itemsOf(shell: Shell, state: State, words: readonly sh.Word[] | undefin
   }
   const part = only?.parts?.length === 1 ? only.parts[0] : undefined;
   const seq = part?.type === 'CommandExpansion' && onlyCommand(part.script, ['seq']);
-  if (seq) {
-    const numbers = textsOf(shell, state, seq).flatMap((text) => (text === '-w' ? [] : integerOf(text)));
-    if (numbers.length > 3) return undefined;
-    return range(numbers.length > 1 ? numbers[0]! : 1, numbers.length > 2 ? numbers[1]! : 1, numbers.at(-1) ?? NaN);
-  }
+  // The script's own `IFS` may leave the lines as one word.
+  if (seq) return (state.variables.get('IFS') ?? '\n').includes('\n') ? sequenceOf(shell, state, seq) : undefined;
   const texts = words?.flatMap((word) => fieldsOf(shell, state, word)).map(({ text }) => text);
   return texts?.every((text) => !text.includes(UNKNOWN) && !/[*?{]/.test(text))
     ? { count: texts.length, at: (index) => texts[index]! }
@@ -75,13 +99,13 @@ function itemsOf(shell: Shell, state: State, words: readonly sh.Word[] | undefin
 }
 
 /** One round from one state. A path that the loop's own condition ends comes back as a `break`. */
-function playRound(shell: Shell, loop: Loop, state: State, item: string): State[] {
+function playRound(shell: Shell, loop: Loop, state: State, item: string, readInto?: string): State[] {
   let tested = [{ ...state, status: undefined } as State];
-  if (loop.type === 'While') tested = shell.run([loop.clause], tested[0]!);
+  if (loop.type === 'While' && !readInto) tested = asTest(shell, () => shell.run([loop.clause], tested[0]!));
   else if (loop.type === 'ArithmeticFor')
     tested[0]!.status = !loop.test || beginTest(shell)(truthOf(shell, calculate(shell, tested[0]!, loop.test)));
   else {
-    assign(shell, tested[0]!, loop.name.value, () => item);
+    assign(shell, tested[0]!, loop.type === 'While' ? readInto! : loop.name.value, () => item);
     tested[0]!.status = item === UNKNOWN ? undefined : true;
   }
   const goesOn = loop.type !== 'While' || loop.kind === 'while';
@@ -181,7 +205,9 @@ function play(shell: Shell, loop: Loop, entry: State, items: Items | undefined, 
     const { states } = course;
     const [mark, { unevenSteps, clockTests }] = [shell.margins.length, shell.count];
     shell.repeats = repeats + Number(played > 0 && !items);
-    const ends = states.flatMap((state) => playRound(shell, loop, state, items?.at(course.count) ?? UNKNOWN));
+    const ends = states.flatMap((state) =>
+      playRound(shell, loop, state, items?.at(course.count) ?? UNKNOWN, items?.readInto),
+    );
     const staying = ends.filter(({ jump }) => !jump);
     course.states = waiting(shell, staying, clockOf(states));
     if (!staying.length) {
@@ -221,11 +247,18 @@ function givingUp({ states, last, exits }: Course): State | undefined {
 }
 
 /** The paths that leave the loop, and its rounds if it ends by itself. */
-export function runLoop(shell: Shell, loop: Loop, entry: State, mayWait: boolean): { ends: State[]; rounds?: Rounds } {
+export function runLoop(
+  shell: Shell,
+  loop: Loop,
+  entry: State,
+  mayWait: boolean,
+  feed?: Feed,
+): { ends: State[]; rounds?: Rounds } {
   const before = { ...shell.count };
   const has = (what: keyof Shell['count']): boolean => shell.count[what] > before[what];
   if (loop.type === 'ArithmeticFor') calculate(shell, entry, loop.initialize);
-  const items = loop.type === 'For' ? itemsOf(shell, entry, loop.wordlist) : undefined;
+  const lines = feed && sequenceOf(shell, entry, feed.seq);
+  const items = loop.type === 'For' ? itemsOf(shell, entry, loop.wordlist) : lines && { ...lines, readInto: feed.name };
   shell.depth++;
   const course = play(shell, loop, entry, items, mayWait ? MOST_ROUNDS : 0);
   const { count, last, exits, lengths } = course;
@@ -246,11 +279,13 @@ export function runLoop(shell: Shell, loop: Loop, entry: State, mayWait: boolean
           varies,
           hasWayOut: early.length > 0 || hasDeadline,
           isFixed: early.every(({ jump }) => jump?.kind === 'exit') && !varies,
+          hasOpenDeadline: has('openDeadlines'),
           needsBash: has('bashisms'),
         }
       : undefined;
   // To a loop around this one, these were no tests of its own deadline.
   shell.count.clockTests = before.clockTests;
+  shell.count.openDeadlines = before.openDeadlines;
   if (varies || early.some(({ jump }) => jump?.kind !== 'exit')) shell.count.choices++;
   if (!rounds && clockOf(course.states) > entry.clock && count) shell.count.unknownSleeps++;
 

@@ -2,6 +2,7 @@
 import type * as sh from 'unbash';
 import { locator, type Scalar, type Span } from '../yaml';
 import { readBadTaints, type BadTaint } from './commands';
+import { constantOf } from './expand';
 import { SUBSTITUTION } from './fill';
 import { reachCommands, type ReachedCommand } from './flow';
 import { shellScriptOf, type ParseShell, type ScriptFile } from './shells';
@@ -54,7 +55,7 @@ export function readScript(parse: ParseShell, command: Scalar[], args: Scalar[],
 function taintsIn(parse: ParseShell, script: Scalar): BadTaint[] {
   const locate = locator(script);
   const toWord = (word: sh.CommandArgument): { text: string; span: Span } => ({
-    text: word.type === 'Word' ? valueOfWord(word) : word.text,
+    text: word.type === 'Word' ? valueOfWord(word, parse) : word.text,
     span: locate(word.pos, word.end),
   });
   const read = (reached: ReachedCommand[]): BadTaint[] =>
@@ -65,7 +66,12 @@ function taintsIn(parse: ParseShell, script: Scalar): BadTaint[] {
 /** Stands for the spaces in `{{ a.b }}`, which the engine replaces before any shell sees them. */
 const GLUE = '\u0013';
 
-export const valueOfWord = (word: sh.Word): string => evaluate(word) ?? word.value.replaceAll(GLUE, ' ');
+/** With a sum such as `$((10 * 60))` worked out. */
+export function valueOfWord({ parts, value }: sh.Word, parse: ParseShell): string {
+  const sum =
+    parts?.length === 1 && parts[0]?.type === 'ArithmeticExpansion' ? constantOf(parts[0].expression, parse) : NaN;
+  return Number.isNaN(sum) ? value.replaceAll(GLUE, ' ') : String(sum);
+}
 
 /** Gives the commands of a script to `read`. Undefined for a script that proves nothing. */
 export function withCommands<T>(
@@ -82,17 +88,4 @@ export function withCommands<T>(
     if (error instanceof RangeError) return undefined;
     throw error;
   }
-}
-
-/** The value of a word such as `$((10 * 60))`. */
-function evaluate({ parts }: sh.Word): string | undefined {
-  const valueOf = (node: sh.ArithmeticExpression | undefined): number => {
-    if (node?.type === 'ArithmeticWord') return /^(0|[1-9]\d*)$/.test(node.value) ? Number(node.value) : NaN;
-    if (node?.type === 'ArithmeticGroup') return valueOf(node.expression);
-    if (node?.type !== 'ArithmeticBinary') return NaN;
-    const [left, right] = [valueOf(node.left), valueOf(node.right)];
-    return { '+': left + right, '-': left - right, '*': left * right }[node.operator] ?? NaN;
-  };
-  const value = parts?.length === 1 && parts[0]?.type === 'ArithmeticExpansion' ? valueOf(parts[0].expression) : NaN;
-  return Number.isSafeInteger(value) ? String(value) : undefined;
 }

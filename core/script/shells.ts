@@ -46,6 +46,11 @@ export function inlineScript<T>(argv: T[], options: string[]): { script: T; flag
   return script && flags.some((flag) => /^-[a-z]*c/.test(flag)) ? { script, flags } : undefined;
 }
 
+/** Whether a shell with these options runs its standard input. */
+export const runsInput = (options: string[]): boolean =>
+  !options.some((option) => /^-[a-z]*c/.test(option)) &&
+  (operandOf(options) < 0 || options.slice(0, operandOf(options)).some((option) => /^-[a-z]*s/.test(option)));
+
 /** A script, with the name of the shell that reads it and that shell's flags. */
 export interface ShellScript {
   script: Scalar;

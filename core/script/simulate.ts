@@ -1,15 +1,36 @@
 /** Plays a script out on paper. A program may succeed or fail, so both paths are followed, and it prints nothing known. */
 import type * as sh from 'unbash';
-import { DECLARES, runAssignment, runBuiltin, runDeclaration } from './builtins';
+import { DECLARES, flagsOf, runAssignment, runBuiltin, runDeclaration } from './builtins';
 import { UNKNOWN, type Word } from './commands';
-import { any, beginTest, isEqual, join, not, test, type Truth } from './conditions';
-import { calculate, expand, fieldsOf, operandOf, runApart, truthOf } from './expand';
-import { runLoop, type Loop, type Rounds } from './loops';
-import { forget, jumped, merge, settle, where, type Environment, type Shell, type State } from './state';
+import { any, beginTest, isEqual, joinInTurn, not, test, type Truth } from './conditions';
+import { calculate, expand, fieldsOf, onlyCommand, operandOf, runApart, truthOf } from './expand';
+import { functionsIn } from './flow';
+import { feedOf, runLoop, type Feed, type Loop, type Rounds } from './loops';
+import {
+  asTest,
+  createShell,
+  forget,
+  jumped,
+  merge,
+  settle,
+  where,
+  type Environment,
+  type Shell,
+  type State,
+} from './state';
 import { nodesIn, type Node } from './tree';
+
+/** A function that is running. It has no `by` if a trap or another program calls it. */
+export interface Call {
+  definition: sh.Function;
+  by?: sh.Command;
+}
 
 export interface Start {
   command: sh.Command;
+  calls: Call[];
+  /** Its here-document. */
+  input?: Word;
   /** With its `NAME=value` words first. */
   words: Word[];
   inLoop: boolean;
@@ -26,13 +47,18 @@ export interface Observer {
   mayWait: (text: string) => boolean;
   /** Says how long the program sleeps (NaN if that is not known) and how long it is allowed, in milliseconds. */
   onStart: (start: Start) => { sleeps: number; allowed: number };
-  onLoop: (loop: Loop, rounds: Rounds, unset: string | undefined) => void;
+  onLoop: (loop: Loop, rounds: Rounds, unset: string | undefined, calls: Call[]) => void;
 }
 
 interface Simulation extends Shell {
   observer: Observer;
   functions: Map<string, sh.Function>;
+  /** All that the script defines, sooner or later. */
+  definitions: sh.Function[];
   called: Set<sh.Function>;
+  calls: Call[];
+  /** The words of traps and of programs' arguments, which may name a function. */
+  handedOn: Set<string>;
   /** The functions that are running, each with its local variables. */
   frames: Map<sh.Function, string[]>;
   exported: Set<string>;
@@ -41,91 +67,103 @@ interface Simulation extends Shell {
 
 export function simulate(
   script: sh.Script,
-  given: Pick<Shell, 'text' | 'parse' | 'env' | 'isBash' | 'effort'> & Pick<State, 'args'>,
+  given: Pick<Shell, 'text' | 'parse' | 'env' | 'isBash' | 'effort'>,
+  first: Pick<State, 'args' | 'exitsOnError' | 'variables'>,
   observer: Observer,
 ): void {
   const shell: Simulation = {
-    ...given,
+    ...createShell({ ...given, run: (nodes, state) => runList(shell, nodes, state) }),
     observer,
-    run: (nodes, state) => runList(shell, nodes, state),
-    depth: 0,
-    repeats: 0,
-    volatile: new Set(),
-    timed: new Set(),
-    margins: [],
-    count: { clockReads: 0, clockTests: 0, junctions: 0, unevenSteps: 0, unknownSleeps: 0, choices: 0, bashisms: 0 },
     functions: new Map(),
+    definitions: script.commands.flatMap(functionsIn),
     called: new Set(),
+    calls: [],
+    handedOn: new Set(),
     frames: new Map(),
     exported: new Set(),
     reports: new Map(),
-    unset: [],
-    assumed: new Map(),
   };
-  const start: State = { variables: new Map(), args: given.args, clock: 0, allowed: 0 };
+  const start: State = { ...first, clock: 0, allowed: 0 };
   shell.run(script.commands, { ...start });
-  // A trap or `xargs` may call the others. One whose name stands only once is never called.
+  // A trap or `xargs` may call the others.
   for (const [name, definition] of shell.functions)
-    if (!shell.called.has(definition) && given.text.split(name).length > 2)
-      call(shell, definition, { ...start, isLost: true }, undefined);
+    if (!shell.called.has(definition) && shell.handedOn.has(name))
+      call(shell, { definition }, { ...start, isLost: true }, undefined);
 }
 
+const namesIn = (code: string): string[] => code.split(/[^\w.:-]+/);
+
 const AWAITS = /^wait( "?\$\{?!\}?"?)?[\s;]*$/;
+
+/** Whether one of the commands after a background job waits for it to end by itself. */
+function isWaitedFor({ text }: Shell, later: readonly Node[]): boolean {
+  if (!/\bwait\b/.test(text) || /\b(p?kill|killall)\b/.test(text)) return false;
+  const texts = later.slice(0, 50).map(({ pos, end }) => text.slice(pos, end));
+  const [, variable = '!'] = /^(\w+)="?\$!/.exec(texts[0] ?? '') ?? [];
+  const waits = new RegExp(`^wait([\\s;]*$| (?!-)[^;&|\\n]*\\$\\{?${variable}\\b)`);
+  return AWAITS.test(texts[0] ?? '') || texts.some((one) => waits.test(one));
+}
 
 function runList(shell: Simulation, nodes: readonly Node[], start: State): State[] {
   let states = [start];
   for (const [index, written] of nodes.entries()) {
+    const job = written.type === 'Statement' && written.background ? written.command : undefined;
     // `sleep 5 & wait $!` is a pause that a signal can end.
     const next = nodes[index + 1];
-    const isAwaited =
-      written.type === 'Statement' &&
-      written.background &&
-      written.command.type === 'Command' &&
-      written.command.name?.text === 'sleep' &&
+    const isPause =
+      job?.type === 'Command' &&
+      job.name?.text === 'sleep' &&
       next &&
       AWAITS.test(shell.text.slice(next.pos, next.end));
-    const node = isAwaited ? written.command : written;
     for (const state of states) if (!state.jump) state.status = undefined;
-    states = settle(shell, states).flatMap((state) => (state.jump ? state : runNode(shell, node, state)));
+    states = settle(shell, states);
+    if (job && !isPause && isWaitedFor(shell, nodes.slice(index + 1)))
+      for (const state of states) if (!state.jump) runNode(shell, job, { ...state });
+    states = states.flatMap((state) => (state.jump ? state : runNode(shell, isPause ? job : written, state)));
   }
   return settle(shell, states);
 }
+
+/** Under `set -e`, a command that is known to fail ends the script: `[ $n -lt 90 ]` alone bounds a loop. */
+const unlessFailed = ({ tests }: Shell, by: Node, ends: State[]): State[] =>
+  ends.map((end) =>
+    end.status === false && end.exitsOnError && !end.jump && !tests
+      ? { ...end, jump: { kind: 'exit', levels: 0, by } }
+      : end,
+  );
 
 /** It may change `state`. With no steps left there are no paths. */
 function runNode(shell: Simulation, node: Node, state: State): State[] {
   if (shell.effort.left-- < 0) return [];
   const decide = (find: () => Truth): State[] => {
     const status = beginTest(shell)(find());
-    return [{ ...state, status }];
+    return unlessFailed(shell, node, [{ ...state, status }]);
   };
   switch (node.type) {
     case 'Statement':
       return node.background || (shell.depth && onlyReports(shell, node))
         ? [state]
         : runNode(shell, node.command, state);
-    case 'Redirected':
-      return runNode(shell, node.command, state);
+    case 'Redirected': {
+      const [input] = node.redirects.flatMap(
+        (one) => (one.type === 'Redirect' && one.operator === '<' && one.target?.parts) || [],
+      );
+      const source = input?.type === 'ProcessSubstitution' ? onlyCommand(input.script, ['seq']) : undefined;
+      return runFed(shell, source, node.command, state);
+    }
     case 'BraceGroup':
       return runNode(shell, node.body, state);
     case 'CompoundList':
       return runList(shell, node.commands, state);
     case 'Command':
-      return runCommand(shell, node, state);
+      return unlessFailed(shell, node, runCommand(shell, node, state));
     case 'Subshell':
       runApart(shell, state, [node.body]);
       return [state];
     case 'Pipeline':
       return runPipeline(shell, node, state);
     case 'AndOr':
-      return node.operators.reduce(
-        (states, operator, index) =>
-          settle(shell, [
-            ...jumped(states),
-            ...where(states, operator !== '&&'),
-            ...where(states, operator === '&&').flatMap((next) => shell.run([node.commands[index + 1]!], next)),
-          ]),
-        runNode(shell, node.commands[0]!, state),
-      );
+      return runAndOr(shell, node, state);
     case 'If':
       return runIf(shell, node, state);
     case 'Case':
@@ -139,13 +177,34 @@ function runNode(shell: Simulation, node: Node, state: State): State[] {
       return [state];
     case 'Coproc':
       return [state];
-    default: {
-      const mark = shell.unset.length;
-      const { ends, rounds } = runLoop(shell, node, state, mayWaitIn(shell, node));
-      if (rounds && shell.effort.left > 0) shell.observer.onLoop(node, rounds, shell.unset[mark]);
-      return ends;
-    }
+    default:
+      return observeLoop(shell, node, state);
   }
+}
+
+function observeLoop(shell: Simulation, loop: Loop, state: State, feed?: Feed): State[] {
+  const mark = shell.unset.length;
+  const { ends, rounds } = runLoop(shell, loop, state, mayWaitIn(shell, loop), feed);
+  if (rounds && shell.effort.left > 0) shell.observer.onLoop(loop, rounds, shell.unset[mark], shell.calls);
+  return ends;
+}
+
+/** With the output of `source` for its input. */
+function runFed(shell: Simulation, source: Node | undefined, node: Node, state: State): State[] {
+  const feed = source?.type === 'Command' ? feedOf(node, source) : undefined;
+  return feed && node.type === 'While' ? observeLoop(shell, node, state, feed) : runNode(shell, node, state);
+}
+
+function runAndOr(shell: Simulation, { commands, operators }: sh.AndOr, state: State): State[] {
+  return operators.reduce(
+    (states, operator, index) => {
+      const run = (): State[] =>
+        where(states, operator === '&&').flatMap((next) => shell.run([commands[index + 1]!], next));
+      const ends = index === operators.length - 1 ? run() : asTest(shell, run);
+      return settle(shell, [...jumped(states), ...where(states, operator !== '&&'), ...ends]);
+    },
+    asTest(shell, () => runNode(shell, commands[0]!, state)),
+  );
 }
 
 /** By its own text, or by that of the functions, if it calls one. */
@@ -174,12 +233,14 @@ function onlyReports({ text, reports }: Simulation, statement: sh.Statement): bo
 
 function runPipeline(shell: Simulation, { commands, prefixes }: sh.Pipeline, state: State): State[] {
   if (commands.length === 1) {
-    const ends = runNode(shell, commands[0]!, state);
+    const run = (): State[] => runNode(shell, commands[0]!, state);
     const negates = prefixes.filter(({ type }) => type === 'Negation').length % 2;
-    return negates ? ends.map((end) => (end.jump ? end : { ...end, status: not(end.status) })) : ends;
+    return negates ? asTest(shell, run).map((end) => (end.jump ? end : { ...end, status: not(end.status) })) : run();
   }
   // Some shells keep what the last command sets, and any command may be ended early by the next.
-  const end = commands.flatMap((command) => runNode(shell, command, { ...state })).reduce(merge, state);
+  const end = commands
+    .flatMap((command, index) => runFed(shell, commands[index - 1], command, { ...state }))
+    .reduce(merge, state);
   return [{ ...end, status: undefined }];
 }
 
@@ -187,7 +248,7 @@ function runIf(shell: Simulation, node: sh.If, state: State): State[] {
   const ends: State[] = [];
   let rest = [state];
   for (const { clause, then } of [node, ...node.elif]) {
-    const tested = rest.flatMap((start) => runNode(shell, clause, start));
+    const tested = asTest(shell, () => rest.flatMap((start) => runNode(shell, clause, start)));
     ends.push(...jumped(tested), ...where(tested, true).flatMap((start) => runNode(shell, then, start)));
     rest = settle(shell, where(tested, false));
   }
@@ -224,11 +285,7 @@ function testOf(shell: Shell, state: State, node: sh.TestExpression): Truth {
       return test(shell, words, (text) => operandOf(shell, state, text));
     }
     case 'TestLogical':
-      return join(
-        shell,
-        node.operator,
-        node.operands.map((operand) => testOf(shell, state, operand)),
-      );
+      return joinInTurn(shell, state, node.operator, node.operands, (own, operand) => testOf(shell, own, operand));
     case 'TestNot':
       return node.negations.reduce<Truth>(not, testOf(shell, state, node.operand));
     default:
@@ -244,8 +301,11 @@ function runCommand(shell: Simulation, command: sh.Command, state: State): State
   }
   if (DECLARES.has(command.name.value)) {
     const names = runDeclaration(shell, state, command);
-    if (command.name.value === 'export') for (const name of names) shell.exported.add(name);
-    else if (command.name.value !== 'readonly') [...shell.frames.values()].at(-1)?.push(...names);
+    const flags = flagsOf(command);
+    if (command.name.value === 'export')
+      for (const name of names) shell.exported[flags.includes('n') ? 'delete' : 'add'](name);
+    else if (command.name.value !== 'readonly' && !flags.includes('g'))
+      [...shell.frames.values()].at(-1)?.push(...names);
     return [state];
   }
 
@@ -267,7 +327,9 @@ function runCommand(shell: Simulation, command: sh.Command, state: State): State
   state.status = undefined;
   const name = words[0]?.text ?? ':';
   const definition = shell.functions.get(name);
-  if (definition) return call(shell, definition, state, words.slice(1), assignments);
+  if (definition) return call(shell, { definition, by: command }, state, words.slice(1), assignments);
+  if (shell.definitions.length && !/^(echo|printf)$/.test(name))
+    for (const word of words.flatMap(({ text }) => namesIn(text))) shell.handedOn.add(word);
   if (name === 'trap')
     noteTrap(
       shell,
@@ -284,6 +346,8 @@ function runCommand(shell: Simulation, command: sh.Command, state: State): State
   });
   const { sleeps, allowed } = shell.observer.onStart({
     command,
+    calls: shell.calls,
+    input: inputOf(shell, state, command),
     words: [...settings, ...words],
     inLoop: shell.depth > 0,
     isRepeat: shell.repeats > 0,
@@ -296,12 +360,25 @@ function runCommand(shell: Simulation, command: sh.Command, state: State): State
   return [{ ...state, clock: state.clock + (sleeps || 0), allowed: state.allowed + allowed, status, jump }];
 }
 
-/** What a trap sets, by itself or in a function, can change at any moment. One on EXIT comes too late for that. */
-function noteTrap({ text, functions, volatile }: Simulation, [action = '', ...signals]: string[]): void {
+function inputOf(shell: Simulation, state: State, { redirects }: sh.Command): Word | undefined {
+  const document = redirects.findLast((one) => one.type === 'HereDoc');
+  if (!document || document.descriptor || !shell.observer.mayWait(document.body.text)) return undefined;
+  const { text, parts, pos, end } = document.body;
+  const value = document.delimiter?.quoted ? text : text.replace(/\\([$`\\])/g, '$1');
+  return { text: expand(shell, { ...state }, { parts, value }), pos, end };
+}
+
+const CHANGES = /(?<!\w)(\w+)(?= ?[-+*/]?=|\+\+|--)|(?<=\+\+|--|\b(?:read(?: -r)?|unset) )(\w+)/g;
+
+/** What a trap sets, by itself or through functions, can change at any moment. One on EXIT comes too late for that. */
+function noteTrap({ text, definitions, volatile }: Simulation, [action = '', ...signals]: string[]): void {
   if (signals.every((signal) => signal === 'EXIT' || signal === '0')) return;
-  const bodies = action.split(/[^\w-]+/).flatMap((word) => functions.get(word) ?? []);
-  const code = [action, ...bodies.map(({ pos, end }) => text.slice(pos, end))].join(' ');
-  for (const [, variable] of code.matchAll(/(?<!\w)(\w+)\+?=/g)) volatile.add(variable!);
+  const codes = new Set([action]);
+  for (const code of codes) {
+    const names = new Set(namesIn(code));
+    for (const { name, pos, end } of definitions) if (names.has(name.value)) codes.add(text.slice(pos, end));
+    for (const [variable] of code.matchAll(CHANGES)) volatile.add(variable);
+  }
 }
 
 /** A shell that it starts reads the exported variables for itself. */
@@ -319,18 +396,21 @@ function environmentOf({ env, exported, timed }: Simulation, { variables, isLost
 
 function call(
   shell: Simulation,
-  definition: sh.Function,
+  called: Call,
   caller: State,
   args: Word[] | undefined,
   assignments: sh.Assignment[] = [],
 ): State[] {
+  const { definition } = called;
   if (shell.frames.has(definition)) return [{ ...caller, variables: new Map(), isLost: true }];
   const locals = assignments.map(({ name }) => name);
   const state = { ...caller, args };
   for (const assignment of assignments) runAssignment(shell, state, assignment);
   shell.called.add(definition);
   shell.frames.set(definition, locals);
+  shell.calls.push(called);
   const ends = runNode(shell, definition.body, state);
+  shell.calls.pop();
   shell.frames.delete(definition);
   return ends.map((end) => {
     const variables = new Map(end.variables);

@@ -18,6 +18,8 @@ export interface State {
   isLost?: boolean;
   /** RANDOM gives zero, for the least length of a pause with jitter. */
   isLucky?: boolean;
+  /** `set -e` may be in force. */
+  exitsOnError?: boolean;
   /** `$1` and on. */
   args?: Word[];
   /** The time slept, and the time that commands were allowed by their own timeouts. */
@@ -39,6 +41,8 @@ export interface Shell {
   depth: number;
   /** How many of those are past their first round, with no list that says how far they go. */
   repeats: number;
+  /** How many tests, such as that of an `if`, are around it. There a failure does not end the script. */
+  tests: number;
   /** Variables that can change behind the script's back. */
   volatile: Set<string>;
   /** Variables whose value comes from the clock. */
@@ -52,11 +56,48 @@ export interface Shell {
   margins: number[];
   /** How often each has happened. A loop compares them before and after. */
   count: Record<
-    'clockReads' | 'clockTests' | 'junctions' | 'unevenSteps' | 'unknownSleeps' | 'choices' | 'bashisms',
+    | 'clockReads'
+    | 'clockTests'
+    | 'openDeadlines'
+    | 'junctions'
+    | 'unevenSteps'
+    | 'unknownSleeps'
+    | 'choices'
+    | 'bashisms',
     number
   >;
   /** The last test whose outcome was known looked at the clock, and at nothing else that is known. */
   isClockLast?: boolean;
+}
+
+export const createShell = (given: Pick<Shell, 'text' | 'parse' | 'env' | 'isBash' | 'effort' | 'run'>): Shell => ({
+  ...given,
+  depth: 0,
+  repeats: 0,
+  tests: 0,
+  volatile: new Set(),
+  timed: new Set(),
+  margins: [],
+  count: {
+    clockReads: 0,
+    clockTests: 0,
+    openDeadlines: 0,
+    junctions: 0,
+    unevenSteps: 0,
+    unknownSleeps: 0,
+    choices: 0,
+    bashisms: 0,
+  },
+  unset: [],
+  assumed: new Map(),
+});
+
+/** Runs commands whose failure only decides what comes next. */
+export function asTest(shell: Shell, run: () => State[]): State[] {
+  shell.tests++;
+  const ends = run();
+  shell.tests--;
+  return ends;
 }
 
 /** Any moment would do, as only differences count. */
@@ -126,11 +167,21 @@ export function merge(a: State, b: State): State {
     ...a,
     variables: names ? new Map(names.map((name) => [name, common(name)])) : a.variables,
     isLost: a.isLost || b.isLost,
+    exitsOnError: a.exitsOnError || b.exitsOnError,
     args: a.args === b.args ? a.args : undefined,
     clock: Math.min(a.clock, b.clock),
     allowed: Math.max(a.allowed, b.allowed),
     status: a.status === b.status ? a.status : undefined,
   };
+}
+
+/** For an operand that the shell may skip, as after `&&`: what it assigns holds only as surely as it is reached. */
+export function ifReached<T>(state: State, isReached: boolean | undefined, evaluate: (state: State) => T): T {
+  if (isReached) return evaluate(state);
+  const copy = { ...state };
+  const value = evaluate(copy);
+  if (isReached === undefined) state.variables = merge(state, copy).variables;
+  return value;
 }
 
 const MOST_PATHS = 12;

@@ -1,7 +1,7 @@
 /** The time after which one command gives up: by the table of tools, or else by the look of its flags. */
 import { parseGoDuration, scale, time, type Nanos } from '../base';
 import { programOf, UNKNOWN, type Word } from './commands';
-import { toolOf, type Tool } from './tools';
+import { isOperand, toolOf, type Tool } from './tools';
 
 const NAMES_TIMEOUT = /time[-_]?out|deadline|max[-_]?wait|wait[-_]?(time|duration)/i;
 /** These outlive the command, or bound something other than its wait. */
@@ -44,11 +44,17 @@ function flagsIn(words: Word[], isMeant: (flag: string) => boolean): Flag[] {
   return [...new Map(found.map((one) => [one.flag, one])).values()];
 }
 
-/** Makes `-m` of `-fsSm`, and `-m=5` of `-m5`. Only curl's switches that are commonly run together count. */
-const unbundle = (word: Word): Word => ({
-  ...word,
-  text: word.text.replace(/^-[fsSLkivI]*m([\d.]*)$/, (_, value: string) => (value ? `-m=${value}` : '-m')),
-});
+/** curl's options whose value is any text, and so may look like a flag. */
+const TAKES_TEXT = /^(-[fsSLkivI]*[dHFuoAewbT]|--(data|form|url-query|user)[\w-]*|--(json|header|output|write-out))$/;
+
+/** Spells out `-m`, as in `-fsSm 5` and `-m5`. Only the switches that are commonly run together count. */
+const curlWords = (words: Word[]): Word[] =>
+  words.map((word, index) => ({
+    ...word,
+    text: TAKES_TEXT.test(words[index - 1]?.text ?? '')
+      ? ''
+      : word.text.replace(/^-[fsSLkivI]*m([\d.]*)$/, (_, value: string) => `--max-time${value && `=${value}`}`),
+  }));
 
 const longestOf = (found: (Timeout | undefined)[]): Timeout | undefined =>
   found.reduce((most, one) => (one && one.amount > (most?.amount ?? 0n) ? one : most), undefined);
@@ -68,16 +74,23 @@ function retriesOf({ retries, unit }: Tool, name: string, words: Word[]): Timeou
 const ONLY_HANDLES = /^(echo|printf|log\w*|info|warn\w*|die|grep|sed|awk|yq|jq|cat)$/;
 /** These set a timeout for something that they leave behind. */
 const LEAVES_BEHIND =
-  /^(gcloud .*\bdeploy|(kubectl|oc) (create|run)|\S+ (\S+ )?(config|configure|set|patch|annotate|label))( |$)| (-d|--detach)( |$)/;
-const DOES_NOT_WAIT = /^--(async|no-wait|export|help)(=true)?$/;
+  /^(gcloud .*\bdeploy|(kubectl|oc) (create|run|expose|new-app|process)|\S+ (\S+ )?(config|configure|set|patch|annotate|label))( |$)/;
+const DETACHES = /^(-d|--detach)$/;
+const DOES_NOT_WAIT = /^--((async|no-wait|export|help|dry-run)(=true)?|dry-run=(client|server)|(wait|watch)=false)$/;
 
 /** Such as `go run …/ginkgo` and `python -m pytest`. */
-const LAUNCHER = /^(go (run|tool)|python[\d.]* -m)$/;
+const LAUNCHER = /^(go (run|tool)|(uv|poetry|pipenv) run|python[\d.]* -m)$/;
+
+const HAS_VERBS = /^(kubectl|oc|helm|tkn|argo|flux)$/;
 
 function guess(name: string, words: Word[], settings: Word[]): Timeout | undefined {
   const program = programOf(words[0]!.text);
-  const line = [program, ...words.slice(1).map(({ text }) => text)].join(' ');
-  if (ONLY_HANDLES.test(program) || LEAVES_BEHIND.test(line)) return undefined;
+  const texts = [program, ...words.slice(1).map(({ text }) => text)];
+  const line = texts.join(' ');
+  const leavesBehind = [line, texts.filter((_, index) => isOperand(texts, index)).join(' ')].some((one) =>
+    LEAVES_BEHIND.test(one),
+  );
+  if (ONLY_HANDLES.test(program) || leavesBehind || texts.some((text) => DETACHES.test(text))) return undefined;
   const takesVariables = program === 'make' || (program === 'argo' && / (-w|--wait|--watch|--log)\b/.test(line));
   const flags = flagsIn(words, (flag) => namesTimeout(flag) && (flag.startsWith('-') || takesVariables));
   return longestOf(
@@ -104,14 +117,20 @@ export function timeoutOf(
   if (texts.some((text) => DOES_NOT_WAIT.test(text))) return undefined;
   const tool = toolOf(texts, added);
   const program = programOf(texts[0]).replaceAll(UNKNOWN, '…');
-  if (!tool) return guess(program, words, settings);
-  const { flags, needs, unit, variable } = tool;
+  const verb = HAS_VERBS.test(program) && texts.find((_, index) => index && isOperand(texts, index));
+  const name = tool?.command.includes(' ')
+    ? tool.command
+    : verb && /^[a-z]+$/.test(verb)
+      ? `${program} ${verb}`
+      : program;
+  if (!tool) return guess(name, words, settings);
+  const { flags, needs, unit, variable, idle } = tool;
+  if (idle?.test(texts.join(' '))) return undefined;
   if (!flags.length || (needs && !texts.some((text) => needs.includes(text.replace(/=true$/, ''))))) return undefined;
-  const hasVerb = /^(kubectl|oc|helm|tkn|argo|flux)$/.test(program) && /^[a-z]+$/.test(texts[1] ?? '');
-  const name = tool.command.includes(' ') ? tool.command : hasVerb ? `${program} ${texts[1]}` : program;
 
   const end = texts.findIndex((text) => text === '--' || text === '-args');
-  const own = (end < 0 ? words : words.slice(0, end)).map((word) => (program === 'curl' ? unbundle(word) : word));
+  const before = end < 0 ? words : words.slice(0, end);
+  const own = program === 'curl' ? curlWords(before) : before;
   const given = flagsIn(own, (flag) => flags.includes(flag));
   const retries = retriesOf(tool, name, own);
   const basis = tool.isRemote ? 'guess' : 'written';

@@ -1,6 +1,6 @@
 /** Programs that give up after a time. Each entry follows the program's own help or source: see docs/scripts.md. */
 import { HOUR, MINUTE, SECOND, type Nanos } from '../base';
-import { programOf } from './commands';
+import { programOf, UNKNOWN } from './commands';
 
 export interface Tool {
   /** The program and its subcommands. */
@@ -13,6 +13,8 @@ export interface Tool {
   default?: Nanos;
   /** It waits only with one of these flags. */
   needs?: string[];
+  /** With a command line like this it does not wait at all. */
+  idle?: RegExp;
   /** With a command line like this, or this variable, the default may not apply. */
   unless?: RegExp;
   variable?: string;
@@ -34,12 +36,14 @@ const each = (program: string, verbs: string[], rest: Omit<Tool, 'command'>): To
 export const TOOLS: Tool[] = [
   ...['kubectl', 'oc'].flatMap((program) => [
     { command: `${program} wait`, flags: timeout, default: 30n * SECOND },
-    { command: program, flags: timeout },
+    ...each(program, ['rollout', 'delete', 'drain', 'scale', 'adm'], { flags: timeout }),
+    // Theirs is for what they delete.
+    ...each(program, ['apply', 'replace'], { flags: timeout, needs: ['--force', '--prune'] }),
   ]),
   ...each('helm', ['install', 'upgrade'], {
     flags: timeout,
     default: 5n * MINUTE,
-    unless: /^(?!.* --(wait|atomic)(=true)?( |$))| --dry-run/,
+    unless: /^(?!.* --(wait|atomic)(=true)?( |$))/,
   }),
   { command: 'helm template', flags: [] },
   { command: 'helm', flags: timeout },
@@ -47,14 +51,16 @@ export const TOOLS: Tool[] = [
     command: 'go test',
     flags: ['-timeout', '--timeout', '-test.timeout', '--test.timeout'],
     default: 10n * MINUTE,
-    unless: / --?(c|n|h|list|fuzz|bench|short)\b/,
+    idle: / --?(c|n|h|list)([ =]|$)/,
+    unless: / --?(fuzz|bench|short)\b/,
     variable: 'GOFLAGS',
   },
   {
     command: 'ginkgo',
     flags: ['--timeout', '-timeout'],
     default: HOUR,
-    unless: /^\S+ (bootstrap|build|generate|help|labels|outline|unfocus|version|watch)\b|-dry-run|\.timeout\b/,
+    idle: /^\S+ (bootstrap|build|generate|help|labels|outline|unfocus|version)( |$)|-dry-run/,
+    unless: /^\S+ watch\b|\.timeout\b/,
   },
   {
     command: 'curl',
@@ -89,13 +95,17 @@ export const TOOLS: Tool[] = [
 
 const nameOf = (program: string | undefined): string => programOf(program).replace(/\.sh$|@.*/, '');
 
+/** Not a flag, nor what may be one or the value of one. */
+export const isOperand = (texts: string[], index: number): boolean =>
+  !texts[index]!.startsWith('-') && texts[index] !== UNKNOWN && !/^-[^=]+$/.test(texts[index - 1] ?? '');
+
 function isRunOf({ command }: Tool, texts: string[]): boolean {
   const [program, ...verbs] = command.split(' ');
   if (nameOf(program) !== nameOf(texts[0])) return false;
   // Flags and their values may stand before a subcommand.
   for (let index = 1; verbs.length && index < texts.length; index++) {
     if (texts[index] === verbs[0]) verbs.shift();
-    else if (!texts[index]!.startsWith('-') && !/^-[^=]+$/.test(texts[index - 1]!)) return false;
+    else if (isOperand(texts, index)) return false;
   }
   return !verbs.length;
 }

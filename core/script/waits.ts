@@ -3,10 +3,10 @@ import type * as sh from 'unbash';
 import { code, MAX_DURATION, plural, time, type Nanos } from '../base';
 import { min } from '../budget';
 import { parseCommandDuration, programOf, unwrap, type Word } from './commands';
-import { reachCommands, type Certainty } from './flow';
+import { reachCommands, weakest, type Certainty, type Reach } from './flow';
 import type { Loop, Rounds } from './loops';
-import { exitsOnError, inlineScript, shellOptions, type ParseShell } from './shells';
-import { simulate, type Start } from './simulate';
+import { exitsOnError, inlineScript, runsInput, shellOptions, type ParseShell } from './shells';
+import { simulate, type Call, type Start } from './simulate';
 import type { Environment } from './state';
 import { timeoutOf } from './timeouts';
 import { LONG_DEFAULT, mayWait, type Tool } from './tools';
@@ -46,14 +46,15 @@ const MOST_SHELLS = 4;
 const MILLISECOND = 1_000_000n;
 
 /** A program with these words. A nested script's places are those of the word that holds it. */
-export function waitsOfCommand(setting: Setting, all: Word[], environment: () => Environment): Wait[] {
+export function waitsOfCommand(setting: Setting, all: Word[], environment: () => Environment, input?: Word): Wait[] {
   const words = unwrap(all);
   const [name, ...rest] = words;
   if (!name) return [];
   const settings = all.slice(0, -words.length).filter(({ text }) => /^\w+=/.test(text));
   const inherited = (): Environment => {
-    // `sudo` passes few variables on.
-    const { values, open } = all.some(({ text }) => text === 'sudo') ? { values: [], open: true } : environment();
+    // `sudo` passes few variables on, and `env` may drop some.
+    const isReset = all.slice(0, -words.length).some(({ text }) => /^(sudo|-[iu]?|--(unset|ignore-env).*)$/.test(text));
+    const { values, open } = isReset ? { values: [], open: true } : environment();
     const own = settings.map(({ text }) => text.split(/=([^]*)/, 2) as [string, string]);
     return { values: new Map([...values, ...own]), open };
   };
@@ -82,7 +83,7 @@ export function waitsOfCommand(setting: Setting, all: Word[], environment: () =>
     const amount = parseCommandDuration(rest[at]?.text ?? '');
     if (at < 0 || setting.depth >= MOST_SHELLS) return [];
     const within = { ...setting, depth: setting.depth + 1 };
-    const inner = waitsOfCommand(within, rest.slice(at + 1), inherited).filter(({ kind }) => kind !== 'floor');
+    const inner = waitsOfCommand(within, rest.slice(at + 1), inherited, input).filter(({ kind }) => kind !== 'floor');
     // What an unknown limit lets its command do is unknown too.
     if (!amount || amount >= MAX_DURATION) return amount === undefined ? [] : inner;
     return [
@@ -91,10 +92,15 @@ export function waitsOfCommand(setting: Setting, all: Word[], environment: () =>
   }
 
   const options = shellOptions(words.map(({ text }) => text));
-  const inline = options && inlineScript(words, options);
-  if (inline && setting.depth < MOST_SHELLS) {
+  const isFed = options && input && runsInput(options);
+  const inline = isFed ? { script: input, flags: options } : options && inlineScript(words, options);
+  if (options && inline && setting.depth < MOST_SHELLS) {
+    // It only checks the syntax.
+    if (inline.flags.some((flag) => /^-[a-z]*n[a-z]*$/.test(flag))) return [];
     const { text, pos, end } = inline.script;
-    const args = words.slice(words.indexOf(inline.script) + 2).map((word) => ({ ...word, pos: 0, end: text.length }));
+    const args = isFed
+      ? undefined
+      : words.slice(words.indexOf(inline.script) + 2).map((word) => ({ ...word, pos: 0, end: text.length }));
     const shell = { name: programOf(words.at(-options.length - 1)?.text), flags: inline.flags, args };
     // Between plain quotes, each character stands where it was written.
     const shift = end - pos === text.length ? 0 : end - pos === text.length + 2 ? 1 : undefined;
@@ -143,8 +149,7 @@ export function waitsOfScript(
   const script = setting.parse(text);
   // The tree of a script with errors is a guess.
   if (script.errors?.length) return [];
-  const { commands, loops } = reachCommands(script, text, exitsOnError(shell.flags));
-  const certainties = new Map<sh.Command, Certainty>(commands.map(({ command, certainty }) => [command, certainty]));
+  const certaintyOf = createCertainties(script, text, exitsOnError(shell.flags));
 
   // By place. Of a command that runs with several values, the longest counts.
   const found = new Map<string, Wait>();
@@ -156,22 +161,24 @@ export function waitsOfScript(
   const known = new Map<Node, { line: string; waits: Wait[] }>();
   let isBusy = false;
 
-  function onStart({ command, words, inLoop, isRepeat, unset, environment }: Start): {
+  function onStart({ command, calls, input, words, inLoop, isRepeat, unset, environment }: Start): {
     sleeps: number;
     allowed: number;
   } {
-    const line = words.map(({ text, pos }) => text + pos).join(' ');
+    const line = [...words, ...(input ? [input] : [])].map(({ text, pos }) => text + pos).join(' ');
     setting.effort.left -= line.length / 200;
     const last = known.get(command);
     // A variable that is left in it is for a nested shell, and may have changed.
-    const waits = last?.line === line && !line.includes('$') ? last.waits : waitsOfCommand(setting, words, environment);
+    const waits =
+      last?.line === line && !line.includes('$') ? last.waits : waitsOfCommand(setting, words, environment, input);
     known.set(command, { line, waits });
     const program = programOf(unwrap(words)[0]?.text);
     isBusy ||= !QUICK.test(program) && waits[0]?.kind !== 'default';
 
     waits.forEach((wait, index) => {
       // A nested shell that fails early may not fail this one.
-      const certainty = wait.certainty === 'always' ? (certainties.get(command) ?? 'maybe') : 'maybe';
+      const certainty =
+        wait.certainty === 'always' ? certaintyOf(calls, (reach) => reach.certainties.get(command)) : 'maybe';
       if (wait.kind === 'floor' ? certainty !== 'maybe' : wait.kind === 'ceiling' || !inLoop)
         keep({ ...wait, certainty, unset: wait.unset ?? unset }, index, isRepeat);
     });
@@ -182,26 +189,54 @@ export function waitsOfScript(
     return { sleeps: 0, allowed: kind === 'ceiling' && firm === undefined && program !== 'curl' ? length : 0 };
   }
 
-  function onLoop(loop: Loop, rounds: Rounds, unset: string | undefined): void {
-    const wait = waitOfLoop(text, loop, rounds, loops.get(loop) ?? { start: 'maybe', end: 'maybe' });
+  function onLoop(loop: Loop, rounds: Rounds, unset: string | undefined, calls: Call[]): void {
+    const at = (point: 'start' | 'end'): Certainty => certaintyOf(calls, ({ loops }) => loops.get(loop)?.[point]);
+    const wait = waitOfLoop(text, loop, rounds, { start: at('start'), end: at('end') });
     if (wait) keep({ ...wait, unset });
   }
 
   simulate(
     script,
-    { text, parse: setting.parse, effort: setting.effort, env, isBash: shell.name === 'bash', args: shell.args },
+    { text, parse: setting.parse, effort: setting.effort, env, isBash: shell.name === 'bash' },
+    {
+      args: shell.args,
+      exitsOnError: shell.flags.some((flag) => /^-[a-z]*e|^errexit$/.test(flag)),
+      // zsh splits the output of a command into words, and not the value of a variable.
+      variables: new Map(shell.name === 'zsh' ? [['IFS', '\n']] : []),
+    },
     { onStart, onLoop, mayWait: (piece) => mayWait(piece, setting.tools) },
   );
   return [...found.values()].filter(({ kind, amount }) => kind !== 'default' || amount >= LONG_DEFAULT || !isBusy);
 }
 
+type Reached = Reach & { certainties: Map<sh.Command, Certainty> };
+
+/** What a function holds is as sure as the least sure of the calls that led to it. */
+function createCertainties(script: sh.Script, text: string, isStrict: boolean) {
+  const known = new Map<sh.Function | undefined, Reached>();
+  const reachIn = (within: sh.Function | undefined): Reached => {
+    if (!known.has(within)) {
+      // Its caller may have said `set -e`.
+      const reach = reachCommands(script, text, isStrict || within !== undefined, within);
+      const certainties = new Map(reach.commands.map(({ command, certainty }) => [command, certainty]));
+      known.set(within, { ...reach, certainties });
+    }
+    return known.get(within)!;
+  };
+  return (calls: Call[], find: (reach: Reached) => Certainty | undefined): Certainty =>
+    weakest([
+      ...calls.map(({ by }, index) => (by && reachIn(calls[index - 1]?.definition).calls.get(by)) ?? 'maybe'),
+      find(reachIn(calls.at(-1)?.definition)) ?? 'maybe',
+    ]);
+}
+
 function waitOfLoop(
   text: string,
   loop: Loop,
-  { count, slept, allowed, each, hasDeadline, hasWayOut, varies, isFixed, needsBash }: Rounds,
+  { count, slept, allowed, each, hasDeadline, hasOpenDeadline, hasWayOut, varies, isFixed, needsBash }: Rounds,
   reach: { start: Certainty; end: Certainty },
 ): Wait | undefined {
-  const isFloor = isFixed && !needsBash && reach.end !== 'maybe' && slept > 0;
+  const isFloor = isFixed && !needsBash && !hasOpenDeadline && reach.end !== 'maybe' && slept > 0;
   const length = isFloor ? slept : slept + allowed;
   if (!length || !Number.isSafeInteger(length) || (!isFloor && !hasWayOut && !varies && !needsBash)) return undefined;
   const nanos = (milliseconds: number): Nanos => min(BigInt(milliseconds) * MILLISECOND, MAX_DURATION);
@@ -217,7 +252,7 @@ function waitOfLoop(
     label: `the longest wait of the ${code(keyword)} loop`,
     detail: hasDeadline ? 'by its deadline' : needsBash ? `${sum}, if \`sh\` is bash` : sum,
     // With no way out it waits for no one thing, and its pauses are ceilings that add up.
-    firm: needsBash || !hasWayOut ? 0n : allowed ? nanos(slept) : undefined,
+    firm: needsBash || hasOpenDeadline || !hasWayOut ? 0n : allowed ? nanos(slept) : undefined,
     certainty: allowed || !hasWayOut ? 'maybe' : reach.start,
   };
 }

@@ -22,6 +22,7 @@ const SHAPES: ((v: string, n: number, step: number, round: string) => string)[] 
   (v, n, _, round) => `${v}=0\nuntil ready; do\n((++${v}))\nif [ "$${v}" = ${n} ]; then break; fi\n${round}\ndone`,
   (v, n, step, round) => `${v}=0\nwhile true; do\n${round}\n((${v} += ${step}))\ntest $${v} -gt ${n} && break\ndone`,
   (v, n, _, round) => `${v}=${n}\nwhile ! ready && [ $${v} -gt 0 ]; do\n${round}\n${v}=$(($${v} - 1))\ndone`,
+  (v, n, step, round) => `while read -r ${v}; do\n${round}\ndone < <(seq 1 ${step} ${n})`,
   (v, n, _, round) => `${v}=1\n${v}_end=$((SECONDS + ${n}0))\nwhile ((SECONDS < ${v}_end)); do\n${round}\ndone`,
   (v, n, _, round) =>
     `${v}=1\n${v}_start=$(date +%s)\nwhile :; do\n[ $(($(date +%s) - ${v}_start)) -ge ${n} ] && break\n${round}\ndone`,

@@ -108,6 +108,73 @@ describe('a loop', () => {
   });
 });
 
+describe('the course of a script', () => {
+  it.each([
+    'settle() { sleep 900; }\nsettle',
+    'nap() { sleep "$1"; }\nmain() { deploy || exit 1; nap 900; }\nmain "$@"',
+    'soak() { for n in $(seq 90); do probe; sleep 20; done; }\nsoak',
+    "bash <<'END'\nsleep 900\nEND",
+    'T=900\nsh -es <<END\nU=$T\nsleep \\$U\nEND',
+    'nice -n 5 busybox sleep 900',
+  ])('has a floor in %j', (script) => expect(judge(script)).toEqual(ERROR));
+
+  it.each([
+    'nice -n 10 timeout 30m make',
+    'sudo -u ci stdbuf -oL env -i A=b timeout 30m make',
+    '/usr/bin/time -v go test -timeout 30m ./...',
+    'seq 90 | while read -r n; do ready && break; sleep 20; done',
+    'while read n; do ready && break; sleep 20; done < <(seq 1 90)',
+    'set -e; n=0; until ready; do n=$((n + 1)); [ $n -lt 90 ]; sleep 20; done',
+    'set -e; set +e; for n in $(seq 90); do ready && break; [ $n -lt 3 ]; sleep 20; done',
+    'set -e; late() { [ $n -gt 80 ]; }; for n in $(seq 90); do ready && break; if late; then warn; fi; sleep 20; done',
+    'kubectl wait --timeout=30m a &\nkubectl wait --timeout=1m b &\nwait',
+    'timeout 30m make &\njob=$!\nlint\nwait "$job"',
+    'tidy() { timeout 30m destroy; }\ntrap tidy EXIT',
+    'kubectl -n prod rollout status deploy/web --timeout 30m',
+    'kubectl $FLAGS delete ns test --timeout 30m',
+  ])('has a ceiling in %j', (script) => expect(judge(script)).toEqual(WARNING));
+
+  it.each([
+    'nap() { sleep "$1"; }\nnap 5\nif slow; then nap 900; fi',
+    'settle() { ready && return; sleep 900; }\nsettle',
+    'settle() { ready || return 1; sleep 900; }\nsettle || true',
+    'settle() { needed || exit 1; sleep 900; }\n(settle)\nmake',
+    'settle() { sleep 900; }\nready && exit 0\nsettle',
+    'settle() { sleep 900; }\ntrap settle ERR\nmake',
+    'serve() { timeout 2h server; }\nserve &\nmake',
+    'timeout 2h server &\nmake &\njob=$!\nwait $job',
+    'timeout 2h server &\njob=$!\nmake\nkill $job\nwait',
+    '# slow is no longer used\nslow() { timeout 2h make; }\necho "not slow"',
+    'T=900\ntrap hurry USR1\nhurry() { shorten; }\nshorten() { ((T /= 100)); }\nwarm\nsleep $T',
+    'T=900; f() { declare -g T=5; }; f; sleep $T',
+    "export T=900; export -n T; sh -c 'sleep ${T:-5}'",
+    "export T=900; env -u T sh -c 'sleep ${T:-5}'",
+    'T=5; ((T > 10 && (T = 900))); sleep $T',
+    'T=5; ((X ? (T = 1) : (T = 900))); sleep $T',
+    'd=1; for n in $(seq 15); do ready && break; sleep $d; [[ $d -lt 30 && $((d *= 2)) -gt 0 ]]; done',
+    'set -euo pipefail; for n in $(seq 600); do sleep 2; test $n -le 100; done',
+    'stop() { kill $$; }; for n in $(seq 600); do ready && break; [ $n -ge 100 ] && stop; sleep 2; done',
+    '. ./lib.sh; for n in $(seq 600); do ready && break; [ $n -ge 100 ] && die late; sleep 2; done',
+    'IFS=,; for n in $(seq 100); do sleep 10; done',
+    'zsh -c \'L="1 2 3"; for n in $L; do sleep 300; done\'',
+    "sh -n -c 'sleep 900'",
+    'bash deploy.sh <<END\nsleep 900\nEND',
+    'sudo -b sleep 900',
+    'curl --data -m 1800 x',
+    'curl -m 1800 --max-time 60 x',
+    'oc -n prod set probe deploy/web --timeout=30m',
+    'kubectl apply -f . --timeout=30m',
+    'kubectl delete ns test --wait=false --timeout=30m',
+    'helm upgrade web . --dry-run --timeout 30m',
+    'go test -c -timeout 30m ./e2e',
+  ])('has neither in %j', (script) => expect(judge(script)).toEqual([]));
+
+  it('is only an info for a count that backs up a deadline which is not known', () => {
+    const script = 'for n in $(seq 9999); do ready && break; [ $SECONDS -ge $(cat limit) ] && exit 1; sleep 2; done';
+    expect(judge(script)).toEqual(INFO);
+  });
+});
+
 describe('a value', () => {
   it.each([
     'T=900; sleep $T',
