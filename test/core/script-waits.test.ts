@@ -248,6 +248,20 @@ describe('a value', () => {
     expect([given('90'), given('9')].map(verdicts)).toEqual([WARNING, []]);
   });
 
+  it('comes from the array that a run gives to a matrix', () => {
+    const taskSpec = { params: [{ name: 'n' }], steps: [{ name: 'nap', image: 'a', script: 'sleep $(params.n)' }] };
+    const given = (value: unknown, passed?: string[]) => {
+      const tasks = [{ name: 'each', timeout: '10m', matrix: { params: [{ name: 'n', value }] }, taskSpec }];
+      const pipelineSpec = { params: [{ name: 'naps', type: 'array', default: ['5', '900'] }], tasks };
+      const params = passed && [{ name: 'naps', value: passed }];
+      return verdicts(lint(tekton('PipelineRun', { params, pipelineSpec })));
+    };
+    expect(given('$(params.naps[*])')).toEqual(ERROR);
+    expect(given(['7', '$(params.naps[*])'], ['901'])).toEqual(ERROR);
+    expect(given('$(params.naps[*])', ['5', '7'])).toEqual([]);
+    expect(given('$(params.naps[*])', [])).toEqual([]);
+  });
+
   it('comes from the longest combination of a matrix, whose steps are not mixed', () => {
     const steps = ['a', 'b'].map((name) => ({ name, image: 'a', script: `sleep $(params.${name})` }));
     const taskSpec = {

@@ -3,28 +3,58 @@ import { isAlike } from '../../base';
 import { compare, derive, isKnown, max, type Derived, type Work } from '../../budget';
 import { code, formatList } from '../../model';
 import { asScalar, get, mappingsAt, textAt, type Node } from '../../yaml';
-import type { Params } from './model';
+import type { Lists, Matrix, Params, PipelineTask } from './model';
 import { readParams } from './references';
 
 /** Tekton's default for `default-max-matrix-combinations-count`. */
 const MOST_COMBINATIONS = 256;
 
-/** As Tekton's `FanOut`. None where a template or an array parameter decides which there are. */
-export function readCombinations(matrix: Node | undefined): Params[] {
-  if (!matrix) return [];
-  const included = mappingsAt(matrix, 'include').flatMap((one) => (one.conditional ? [] : readParams(one, 'value')));
-  const params = mappingsAt(matrix, 'params');
+function itemsOf(list: Node | undefined): (string | undefined)[] | undefined {
+  if (list?.kind !== 'sequence') return undefined;
+  return list.items.map((item) => (item.conditional ? undefined : asScalar(item)?.text));
+}
+
+export const readLists = (owner: Node, key: 'value' | 'default'): Lists =>
+  new Map(
+    mappingsAt(owner, 'params').map((param) => [
+      textAt(param, 'name') ?? '',
+      param.conditional ? undefined : itemsOf(get(param, key)),
+    ]),
+  );
+
+export const readMatrix = (matrix: Node | undefined): Matrix | undefined =>
+  matrix && {
+    params: mappingsAt(matrix, 'params').map((param) => [
+      textAt(param, 'name') ?? '',
+      itemsOf(get(param, 'value')) ?? [textAt(param, 'value')],
+    ]),
+    included: mappingsAt(matrix, 'include').flatMap((one) => (one.conditional ? [] : readParams(one, 'value'))),
+  };
+
+const WHOLE_ARRAY = /^\$\(params(?:\.([\w-]+)|\[['"]([\w.-]+)['"]\])\[\*\]\)$/;
+
+/** With the arrays that its run gives. An empty matrix skips the task, and one that something else fills may be empty. */
+export function withLists(task: PipelineTask, lists: Lists | undefined): PipelineTask {
+  if (!task.matrix) return task;
+  const spread = (item: string | undefined): (string | undefined)[] => {
+    const [, dotted, quoted] = WHOLE_ARRAY.exec(item ?? '') ?? [];
+    const known = lists?.get(dotted ?? quoted ?? '');
+    // What stands in an item means something to the run, and not to the pipeline.
+    return known?.map((text) => (text?.includes('$(') ? undefined : text)) ?? [item];
+  };
+  const params = task.matrix.params.map(([name, items]): Matrix['params'][number] => [name, items.flatMap(spread)]);
+  const mayBeEmpty = params.some(([, items]) => items.every((item) => item?.includes('[*]') ?? true));
+  return { ...task, matrix: { ...task.matrix, params }, guarded: task.guarded || mayBeEmpty };
+}
+
+/** As Tekton's `FanOut`. None where a template or an unknown array decides which there are. */
+export function combinationsOf({ params, included }: Matrix): Params[] {
   if (!params.length) return included.slice(0, MOST_COMBINATIONS);
 
   let all = [new Map<string, string | undefined>()];
-  for (const param of params) {
-    const list = get(param, 'value');
-    const values =
-      list?.kind === 'sequence'
-        ? list.items.map((item) => (item.conditional ? undefined : asScalar(item)?.text))
-        : [undefined];
+  for (const [name, values] of params) {
     if (all.length * values.length > MOST_COMBINATIONS) return [];
-    all = values.flatMap((value) => all.map((one) => new Map(one).set(textAt(param, 'name') ?? '', value)));
+    all = values.flatMap((value) => all.map((one) => new Map(one).set(name, value)));
   }
   const isOpen = (name: string): boolean => all.some((one) => one.has(name) && (one.get(name) ?? '$(').includes('$('));
   if (included.length > MOST_COMBINATIONS || included.some((extra) => [...extra.keys()].some(isOpen))) return [];

@@ -76,6 +76,15 @@ export interface Sizing {
 /** Work that is written in place, or that is referred to. */
 export type Source<Spec> = { spec: Spec; reference?: undefined } | { spec?: undefined; reference: Reference };
 
+/** The items of each parameter that is an array. Any other has none. */
+export type Lists = Map<string, (string | undefined)[] | undefined>;
+
+export interface Matrix {
+  /** `$(params.x[*])` is one item, for all of that parameter's. */
+  params: [name: string, items: (string | undefined)[]][];
+  included: Params[];
+}
+
 export interface PipelineTask {
   name: string;
   nameSpan: Span;
@@ -89,8 +98,8 @@ export interface PipelineTask {
   guarded: boolean;
   params: Params;
   told: Told[];
-  /** The values of each combination of its matrix. Those of `params` are unknown. */
-  combinations: Params[];
+  /** What it sets is unknown in `params`. */
+  matrix?: Matrix;
   /** The pipeline's name for each of its workspaces. */
   workspaces: [own: string, outer: string][];
   /** At most one of these three. */
@@ -105,6 +114,7 @@ export interface PipelineSpec {
   /** The `finally` key. */
   finallyKey?: Span;
   defaults: Params;
+  lists?: Lists;
   /** A template may add tasks, or names them. */
   open: boolean;
 }
@@ -146,6 +156,7 @@ export interface PipelineRun extends Base {
   pod: PodTemplate;
   workspaces: Volumes;
   params: Params;
+  lists: Lists;
   told: Told[];
   pipeline?: Source<PipelineSpec>;
 }

@@ -83,6 +83,7 @@ function planPipelineRun(scope: Scope, run: PipelineRun): Plan {
       overridesIn: run.pipeline?.reference && run.spec,
       pod: run.pod,
       workspaces: run.workspaces,
+      lists: run.lists,
     },
     anchor,
   );

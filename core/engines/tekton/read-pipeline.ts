@@ -13,7 +13,7 @@ import { asMapping, asScalar, entryOf, get, itemsAt, mappingsAt, scalarsAt, scal
 import type { Mapping, Node } from '../../yaml';
 import { FAILS_LATER, MEANINGS, PLACES, readDuration, readOnError, readRetries } from './fields';
 import { checkFinallyResults } from './finally-results';
-import { readCombinations } from './matrix';
+import { readLists, readMatrix } from './matrix';
 import type { PipelineSpec, PipelineTask, Source } from './model';
 import type { TektonReader } from './read-containers';
 import { isGuarded, readTaskSource } from './read-task';
@@ -47,6 +47,7 @@ export function readPipelineSpec(reader: TektonReader, spec: Mapping): PipelineS
     finally: cleanup,
     finallyKey: entryOf(spec, 'finally')?.key,
     defaults: readParams(spec, 'default'),
+    lists: [...tasks, ...cleanup].some(({ matrix }) => matrix) ? readLists(spec, 'default') : undefined,
     open: spec.open || isPatch || mayHideTasks(get(spec, 'tasks')) || mayHideTasks(get(spec, 'finally')),
   };
 }
@@ -64,9 +65,8 @@ function readPipelineTask(reader: TektonReader, task: Mapping): PipelineTask {
   }
 
   const custom = ['taskRef', 'taskSpec'].some((key) => textAt(task, key, 'apiVersion') && textAt(task, key, 'kind'));
-  const matrix = mappingsAt(task, 'matrix', 'params');
   const matrixNames = [
-    ...matrix,
+    ...mappingsAt(task, 'matrix', 'params'),
     ...itemsAt(task, 'matrix', 'include').flatMap((include) => mappingsAt(include, 'params')),
   ];
   return {
@@ -80,16 +80,13 @@ function readPipelineTask(reader: TektonReader, task: Mapping): PipelineTask {
       .filter((earlier) => !earlier.conditional && !isUndecided(reader, earlier))
       .map(({ text, span }) => ({ name: text, span })),
     resultsOf: resultsUsedBy(task),
-    // An empty matrix skips the task, and one that a parameter or result fills may be empty.
-    guarded:
-      isGuarded(reader, task) ||
-      matrix.some((param) => scalarsAt(param, 'value').every(({ text }) => text.includes('[*]'))),
+    guarded: isGuarded(reader, task),
     params: new Map([
       ...readParams(task, 'value'),
       ...matrixNames.map((param) => [textAt(param, 'name') ?? '', undefined] as const),
     ]),
     told: readTold(get(task, 'params'), 'value'),
-    combinations: readCombinations(get(task, 'matrix')),
+    matrix: readMatrix(get(task, 'matrix')),
     workspaces: mappingsAt(task, 'workspaces').map((use) => {
       const own = textAt(use, 'name') ?? '';
       return [own, textAt(use, 'workspace') ?? own];

@@ -15,6 +15,7 @@ import type { Override, PipelineRun, TaskRun, TektonResource, Timeouts } from '.
 import { readPodTemplate, readSizing, readStepWorkload, tektonReader, type TektonReader } from './read-containers';
 import { readPipelineSource, readPipelineSpec } from './read-pipeline';
 import { readContainerScript, readTaskSource, readTaskSpec, stepMatters, isSized } from './read-task';
+import { readLists } from './matrix';
 import { readParams, readSources } from './references';
 
 type Own<T> = Omit<T, keyof ReturnType<typeof readResource> | 'spec' | 'sources'>;
@@ -100,6 +101,7 @@ function readPipelineRun(reader: TektonReader, spec: Mapping): Own<PipelineRun> 
     pod: readPodTemplate(reader, pod),
     workspaces: readVolumes(reader, spec, 'workspaces'),
     params: readParams(spec, 'value'),
+    lists: readLists(spec, 'value'),
     told: readTold(get(spec, 'params'), 'value'),
     pipeline,
   };

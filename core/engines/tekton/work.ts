@@ -8,8 +8,9 @@ import type { Span } from '../../yaml';
 import { defaultLimit, durationSlot, inheritedLimit, writtenLimit, type Budgets } from './budgets';
 import { containersOf, variablesOfRun, type PodSettings, type TaskUse } from './containers';
 import { finallyParts, taskParts } from './graph';
-import { longestCombination } from './matrix';
+import { combinationsOf, longestCombination, withLists } from './matrix';
 import type {
+  Lists,
   Override,
   Params,
   Pipeline,
@@ -44,6 +45,7 @@ export interface RunSettings {
   overridesIn?: Span;
   pod?: PodTemplate;
   workspaces?: Volumes;
+  lists?: Lists;
 }
 
 /** Pipelines within pipelines are followed this far. */
@@ -201,13 +203,17 @@ export function retryOf(retries: Field<number> | undefined, owner: Span): Retry 
 /** The two phases of a pipeline. The second is left out when it has neither tasks nor a budget. */
 export function phasesOf(outer: Scope, spec: PipelineSpec, run: RunSettings, span: Span): Work[] {
   const scope = { ...outer, enclosing: [...outer.enclosing, spec] };
+  const lists = run.lists && spec.lists && new Map([...spec.lists, ...run.lists]);
   const phase = (name: 'tasks' | 'finally', partsOf: typeof taskParts): Work => ({
     role: 'phase',
     name,
     span: name === 'finally' ? (spec.finallyKey ?? span) : span,
     fields: [],
     limit: run.budgets?.[name],
-    parts: partsOf(spec[name], (task) => pipelineTaskWork(scope, task, run, run.budgets?.[name])),
+    parts: partsOf(
+      spec[name].map((task) => withLists(task, lists)),
+      (task) => pipelineTaskWork(scope, task, run, run.budgets?.[name]),
+    ),
     rest: spec.open ? 'unknown' : 0n,
   });
   const hasCleanup = spec.finally.length > 0 || run.budgets?.finally !== undefined;
@@ -280,7 +286,7 @@ function pipelineTaskWork(scope: Scope, task: PipelineTask, run: RunSettings, ph
     const opened = open(scope, task.task, passed, (found: Task) => found.task);
     return opened.spec ? stepParts(opened.scope, opened.spec, settings) : [];
   };
-  return task.combinations.length ? longestCombination(work, task.combinations, partsWith) : work;
+  return task.matrix ? longestCombination(work, combinationsOf(task.matrix), partsWith) : work;
 }
 
 /** Where `taskRunSpecs` would give a task a timeout. */
