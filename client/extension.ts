@@ -7,7 +7,7 @@ import { registerCluster } from './lazy';
 import { LANGUAGES } from './shared';
 import { trackActiveFile } from './shared/active-file';
 import { registerExample } from './shared/example';
-import { registerRulePage } from './shared/rule-page';
+import { registerManual } from './shared/manual';
 import { startWhenNeeded } from './start';
 import { openLiveTimeline, registerTimeline } from './timeline';
 
@@ -39,7 +39,7 @@ export async function activate(context: ExtensionContext): Promise<void> {
   registerTimeline(host);
   registerSuggestions(host);
   registerExample(host);
-  registerRulePage(host);
+  registerManual(host);
   registerCluster(host);
   await startWhenNeeded(context, () => server.start());
 }

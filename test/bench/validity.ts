@@ -1,5 +1,5 @@
 // `node scripts/run-ts.mjs test/bench/validity.ts FOLDER [SEED] [OBJECTS]`: plants mistakes in the objects below FOLDER,
-// and counts how many of those that an engine refuses get an error. docs/benchmarks.md has the method.
+// and counts how many of those that an engine refuses get an error. docs/validity.md has the method.
 import { mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';

@@ -1,6 +1,6 @@
 // What the manual quotes, and the names that programs are written against.
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { expect, it } from 'vitest';
 import { RULES } from '../../core';
 import { headroom } from '../support/cli';
@@ -51,11 +51,44 @@ it('keeps every released command, setting and flag', () => {
   expect(flags('lsp')).toContain('--stdio');
 });
 
-it.each(pages)('%s links only to files that exist', (page) => {
-  const links = [
+const linksOf = (page: string): string[] =>
+  [
     ...read(page)
       .replace(/`[^`\n]*`/g, '')
-      .matchAll(/\]\((?!https?:|#)([^)#]+)/g),
+      .matchAll(/\]\((?!https?:)([^)]+)/g),
   ].map(([, link]) => link);
-  expect(links.filter((link) => !existsSync(join(dirname(page), link)))).toEqual([]);
+const anchorsOf = (page: string): string[] =>
+  (read(page).match(/(?<=^#+ ).*/gm) ?? []).map((title) =>
+    title
+      .toLowerCase()
+      .replace(/[^\w -]/g, '')
+      .replaceAll(' ', '-'),
+  );
+
+it.each(pages)('%s links only to files and headings that exist', (page) => {
+  const isDead = (link: string): boolean => {
+    const [path, anchor] = link.split('#');
+    const target = path ? join(dirname(page), path) : page;
+    // The extension ships these two folders.
+    if (page !== 'README.md' && !/^(docs|schemas)\//.test(target)) return true;
+    return !existsSync(target) || (!!anchor && !anchorsOf(target).includes(anchor));
+  };
+  expect(linksOf(page).filter(isDead)).toEqual([]);
+});
+
+it('lists every page in the index, and every setting on one page', () => {
+  const others = pages.filter((page) => !/README|index/.test(page)).map((page) => basename(page));
+  expect(linksOf('docs/index.md').toSorted()).toEqual(others);
+  const settings = Object.keys({
+    ...manifest.contributes.configuration.properties,
+    ...JSON.parse(read('schemas/headroom.schema.json')).properties,
+  });
+  expect(settings.filter((name) => !read('docs/settings.md').includes(`\`${name}\``))).toEqual([]);
+});
+
+// The editor shows that page with no folder behind it.
+it("has no relative link on the extension's page, and names only commands that exist", () => {
+  expect(linksOf('media/extension.md')).toEqual([]);
+  const named = read('media/extension.md').match(/(?<=\*\*(Headroom: )?)\w[\w ]+(?=\*\*)/g);
+  expect(manifest.contributes.commands.map(({ title }) => title)).toEqual(expect.arrayContaining(named));
 });

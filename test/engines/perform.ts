@@ -1,4 +1,4 @@
-// Runs the input of a recording on real controllers, with kubectl alone. test/fixtures/README.md has the format.
+// Runs the input of a recording on real controllers, with kubectl alone. docs/recordings.md has the format.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseAllDocuments } from 'yaml';
 import { configure, createNamespace, deleteNamespace, kubectl, watchPath } from './cluster';

@@ -31,8 +31,9 @@ export interface TestCluster {
   kubectl(args: string[], input?: unknown): Promise<string>;
   /** Creates a namespace with a fresh name, ready for pods. */
   namespace(prefix: string): Promise<string>;
-  /** The path of a kubeconfig for a new user, with `rules` in one namespace and `clusterRules` everywhere. */
-  user(namespace: string, rules: Rule[], clusterRules?: Rule[]): Promise<string>;
+  /** The path of a kubeconfig for a new user, with `rules` in one namespace and `clusterRules` everywhere.
+   * `roles` are those of docs/rbac.yaml, bound as docs/rights.md says. */
+  user(namespace: string, rules: Rule[], clusterRules?: Rule[], roles?: string[]): Promise<string>;
   /** The path of a copy of the administrator's kubeconfig with another server, such as `https://kube.test:PORT`. */
   through(server: string): string;
 }
@@ -122,7 +123,7 @@ function describe(kubeconfig: string): TestCluster {
       return namespace;
     },
 
-    async user(namespace, rules, clusterRules = []) {
+    async user(namespace, rules, clusterRules = [], roles = []) {
       const user = fresh('user');
       const apiVersion = 'rbac.authorization.k8s.io/v1';
       const subjects = [{ kind: 'ServiceAccount', name: user, namespace }];
@@ -134,6 +135,13 @@ function describe(kubeconfig: string): TestCluster {
         { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name: user, namespace } },
         ...grant('Role', { name: user, namespace }, rules),
         ...grant('ClusterRole', { name: user }, clusterRules),
+        ...roles.map((name) => ({
+          apiVersion,
+          kind: name === 'headroom-drain' ? 'ClusterRoleBinding' : 'RoleBinding',
+          metadata: { name: `${user}-${name}`, namespace },
+          subjects,
+          roleRef: { kind: 'ClusterRole', name },
+        })),
       ]);
       const token = await kubectl(['create', 'token', user, '-n', namespace]);
       return save(

@@ -1,4 +1,4 @@
-// Runs of real controllers. test/fixtures/README.md has the format.
+// Runs of real controllers. docs/recordings.md has the format.
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { Run } from '../../cluster/runs/run';
 import type { Pod } from '../../core/base';

@@ -1,4 +1,4 @@
-// `node scripts/run-ts.mjs test/cluster/inspect/record.ts [CASE…]`: see test/fixtures/README.md.
+// `node scripts/run-ts.mjs test/cluster/inspect/record.ts [CASE…]`: see docs/recordings.md.
 import { writeFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { containersOf, type Pod } from '../../../core/base';
