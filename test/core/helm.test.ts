@@ -53,3 +53,31 @@ it.each([
   const steps = [[{ name: 'a', template: 'main', when: 'TAG' }]];
   expect(lint(toYaml(workflow({ entrypoint: 'all' }, { name: 'all', steps }, main)).replace('TAG', tag))).toEqual([]);
 });
+
+it.each([
+  ['', ['error cannot-finish']],
+  ['  {{- toYaml .Values.params | nindent 8 }}', []],
+  ['  {{- range $k, $v := .Values.params }}\n  - name: {{ $k }}\n    value: {{ $v }}\n  {{- end }}', []],
+])('takes a default only where the chart cannot pass another value: %j', (more, expected) => {
+  const withMore = (object: object) =>
+    toYaml(object).replace(/^( *)- MORE$/m, (_, indent: string) => more.replaceAll(/^ {2}/gm, indent));
+  const given = [{ name: 'other', value: 'a' }, 'MORE'];
+  const declared = [
+    { name: 'other', default: 'b' },
+    { name: 'nap', default: '900' },
+  ];
+  const taskSpec = { params: declared, steps: [{ name: 'nap', image: 'a', script: 'sleep $(params.nap)' }] };
+  const nap = { name: 'nap', timeout: '1m', taskSpec };
+  const container = { image: 'a', command: ['sleep', '{{inputs.parameters.nap}}'] };
+  for (const object of [
+    tekton('TaskRun', { timeout: '1m', params: given, taskSpec }),
+    tekton('PipelineRun', { pipelineSpec: { tasks: [{ ...nap, params: given }] } }),
+    tekton('PipelineRun', { params: given, pipelineSpec: { tasks: [nap] } }),
+    workflow(
+      {},
+      { name: 'main', steps: [[{ name: 'a', template: 'nap', arguments: { parameters: given } }]] },
+      { name: 'nap', activeDeadlineSeconds: 60, inputs: { parameters: declared }, container },
+    ),
+  ])
+    expect(verdicts(lint(withMore(object))), withMore(object)).toEqual(expected);
+});

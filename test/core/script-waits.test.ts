@@ -248,6 +248,20 @@ describe('a value', () => {
     expect([given('90'), given('9')].map(verdicts)).toEqual([WARNING, []]);
   });
 
+  it('does not come from an item or a combination that a `when` may leave out', () => {
+    const passed = { arguments: { parameters: [{ name: 'n', value: '{{item}}' }] }, withItems: [5, 900] };
+    const container = { image: 'a', command: ['sleep', '{{inputs.parameters.n}}'] };
+    const nap = { name: 'nap', activeDeadlineSeconds: 60, inputs: { parameters: [{ name: 'n' }] }, container };
+    const under = (when: string) =>
+      verdicts(lint(workflow({}, { name: 'main', steps: [[call('each', 'nap', { ...passed, when })]] }, nap)));
+    expect(['{{item}} < 30', '{{workflow.name}} == a'].map(under)).toEqual([[], ['warning cannot-finish']]);
+
+    const when = [{ input: '$(params.n)', operator: 'in', values: ['5'] }];
+    const taskSpec = { params: [{ name: 'n' }], steps: [{ image: 'a', when, script: 'sleep $(params.n)' }] };
+    const matrix = { params: [{ name: 'n', value: ['5', '900'] }] };
+    expect(lint(run(undefined, [{ name: 'each', timeout: '1m', matrix, taskSpec }]))).toEqual([]);
+  });
+
   it('comes from the array that a run gives to a matrix', () => {
     const taskSpec = { params: [{ name: 'n' }], steps: [{ name: 'nap', image: 'a', script: 'sleep $(params.n)' }] };
     const given = (value: unknown, passed?: string[]) => {

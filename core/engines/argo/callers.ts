@@ -51,9 +51,9 @@ function callsOf(others: Others, subject: ArgoResource, entry: Template): ((name
     return [...(spec.exit ? [spec.exit] : []), ...spec.templates.flatMap(invocationsIn)]
       .filter(({ template, reference }) => template?.name === entry.name && meansSubject(reference))
       .map(
-        ({ args }) =>
+        ({ args, argsAreOpen }) =>
           (name: string) =>
-            args.has(name) || !entry.inputs.has(name),
+            Boolean(argsAreOpen) || args.has(name) || !entry.inputs.has(name),
       );
   });
 }

@@ -120,6 +120,8 @@ export interface Invocation {
   template: Template | Mention | undefined;
   reference?: Reference;
   args: Params;
+  /** A template may add arguments. */
+  argsAreOpen?: boolean;
   places?: Places;
   guarded: boolean;
 }
@@ -137,6 +139,8 @@ export interface Call extends Invocation {
   nameSpan: Span;
   continues: boolean;
   loop?: Loop;
+  /** Its `when` lets only some of the items run. */
+  filtersItems?: boolean;
   exit?: Invocation;
   needs: Mention[];
   /** How `depends` reads: any of them may be skipped, all must succeed, or something that we do not follow. */

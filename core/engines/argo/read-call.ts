@@ -60,6 +60,7 @@ function readInvocation(reader: Reader, owner: Mapping, guard: string): Invocati
     template: mention(get(owner, 'templateRef', 'template') ?? get(owner, 'template')),
     reference: readReference(reader, owner, 'templateRef'),
     args: readParams(get(owner, 'arguments')),
+    argsAreOpen: hasOpenParams(reader, owner),
     places: readPlaces(get(owner, 'arguments')),
     guarded: Boolean(owner.conditional) || owner.open || get(owner, guard) !== undefined,
   };
@@ -88,6 +89,7 @@ export function readCall(reader: Reader, call: Mapping, readInline: ReadInline):
           ({ value }) => asScalar(value)?.type !== 'boolean' || isTrue(asScalar(value)),
         )),
     loop: readLoop(call),
+    filtersItems: /\bitem\b/.test(textAt(call, 'when') ?? ''),
     exit: readExit(reader, call),
     ...readNeeds(reader, call),
   };

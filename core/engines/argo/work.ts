@@ -7,7 +7,7 @@ import type { Span } from '../../yaml';
 import { leftBehind } from './borrowed';
 import { podOf, variablesOf, type PodUse } from './containers';
 import { partsOf, placeSteps, placeTasks, type Expand } from './graph';
-import { mergeTiming } from './inherit';
+import { asUnknown, mergeTiming } from './inherit';
 import { itemsOf } from './loops';
 import type { ArgoResource, Body, Call, Container, Invocation, Params, Spec, Template } from './model';
 import { originOf, originsOf, under, type Origins } from './origins';
@@ -76,7 +76,7 @@ const unknown = (name: string, span: Span, why: string, told?: KnownLimit[]): Bu
 /** The work of a step, a DAG task, an entrypoint or an exit handler. `at` is where to show it if it is unknown. */
 export function invoke(
   scope: Scope,
-  { template: callee, reference, args, places }: Invocation,
+  { template: callee, reference, args, argsAreOpen, places }: Invocation,
   at: Span,
   item: Params = new Map(),
   origins = originsOf(args, places, scope.origins),
@@ -102,7 +102,12 @@ export function invoke(
     scope.run,
     home,
     template,
-    new Map([...args].map(([key, text]) => [key, fillIn(variables, text)])),
+    new Map(
+      [...(argsAreOpen ? asUnknown(template.inputs) : []), ...args].map(([key, text]) => [
+        key,
+        fillIn(variables, text),
+      ]),
+    ),
     origins,
   );
   if (built.varies) for (const text of [...args.values(), ...item.values()]) note(scope, text);
@@ -304,7 +309,7 @@ function expandCall(scope: Scope, call: Call, slots: number | undefined): Return
 
   const { count, variables } = itemsOf(loop, (text) => fill(scope, text));
   const usesItem = shared.varies && [...call.args.values()].some((text) => /\{\{\s*item\b/.test(text ?? ''));
-  const each = (usesItem ? (variables ?? []) : []).map((item) =>
+  const each = (usesItem && !call.filtersItems ? (variables ?? []) : []).map((item) =>
     invoke(scope, call, nameSpan, new Map([...item].map(([key, text]) => [key, fill(scope, text)]))),
   );
   const [first = shared] = each;

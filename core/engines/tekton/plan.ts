@@ -22,6 +22,7 @@ import { checkCleanup, checkDefaults, fitBudgets } from './cleanup';
 import { checkUntimedTasks } from './defaults';
 import { checkGraph } from './graph';
 import type { Params, Pipeline, PipelineRun, PipelineSpec, Task, TaskRun, TektonResource } from './model';
+import { ANY_PARAM } from './references';
 import { has, SINCE, supports } from './versions';
 import { openPipeline, phasesOf, retryOf, taskBody, type Scope } from './work';
 
@@ -83,7 +84,7 @@ function planPipelineRun(scope: Scope, run: PipelineRun): Plan {
       overridesIn: run.pipeline?.reference && run.spec,
       pod: run.pod,
       workspaces: run.workspaces,
-      lists: run.lists,
+      lists: run.params.has(ANY_PARAM) ? undefined : run.lists,
     },
     anchor,
   );

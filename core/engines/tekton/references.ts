@@ -1,19 +1,28 @@
-import { code, isUndecided, reportMisplaced, type Reader, type Reference } from '../../model';
+import { code, isPlaceholder, isUndecided, reportMisplaced, type Reader, type Reference } from '../../model';
 import { asMapping, asScalar, entryOf, get, mappingsAt, textAt, type Mapping, type Node } from '../../yaml';
 import { PLACES } from './fields';
 import type { Params, Sources } from './model';
 
 const NO_PARAMS: Params = new Map();
 
+/** Stands among passed values for those that a template may add, under any name. */
+export const ANY_PARAM = '*';
+
+function mayPassMore(owner: Node | undefined): boolean {
+  const list = get(owner, 'params');
+  if (!list) return asMapping(owner)?.open ?? false;
+  const isUnnamed = (item: Node): boolean => !textAt(item, 'name') || isPlaceholder(textAt(item, 'name')!);
+  return list.kind !== 'sequence' || list.open || list.items.some(isUnnamed);
+}
+
 /** The values of a `params` list: `value` where it passes them, `default` where it declares them. */
 export function readParams(owner: Node | undefined, key: 'value' | 'default'): Params {
-  if (!get(owner, 'params')) return NO_PARAMS;
-  return new Map(
-    mappingsAt(owner, 'params').map((param) => [
-      textAt(param, 'name') ?? '',
-      param.conditional ? undefined : textAt(param, key),
-    ]),
-  );
+  const values = mappingsAt(owner, 'params').map((param): [string, string | undefined] => [
+    textAt(param, 'name') ?? '',
+    param.conditional ? undefined : textAt(param, key),
+  ]);
+  if (key === 'value' && mayPassMore(owner)) values.push([ANY_PARAM, undefined]);
+  return values.length ? new Map(values) : NO_PARAMS;
 }
 
 /** Reads `pipelineRef`, `taskRef` or a step's `ref`. */

@@ -24,6 +24,7 @@ import type {
   TaskSpec,
   TektonResource,
 } from './model';
+import { ANY_PARAM } from './references';
 import { has, supports } from './versions';
 
 export interface Scope {
@@ -67,7 +68,11 @@ export function bind(scope: Scope, passed: Params, defaults: Params, isInline: b
       value?.includes('$(') || (value?.length ?? 0) > LONGEST_VALUE || isPlaceholder(value ?? '') ? undefined : value,
     ];
   });
-  return new Map([...defaults, ...(isInline ? scope.params : []), ...resolved]);
+  const others = new Map([...defaults, ...(isInline ? scope.params : [])]);
+  const mayBeReplaced = (name: string): boolean =>
+    passed.has(ANY_PARAM) || (others.has(ANY_PARAM) && !scope.params.has(name));
+  for (const name of others.keys()) if (mayBeReplaced(name)) others.set(name, undefined);
+  return new Map([...others, ...resolved]);
 }
 
 export function follow<T extends TektonResource>(
@@ -284,7 +289,9 @@ function pipelineTaskWork(scope: Scope, task: PipelineTask, run: RunSettings, ph
   const partsWith = (values: Params): Part[] => {
     const passed = new Map([...task.params, ...values]);
     const opened = open(scope, task.task, passed, (found: Task) => found.task);
-    return opened.spec ? stepParts(opened.scope, opened.spec, settings) : [];
+    const parts = opened.spec ? stepParts(opened.scope, opened.spec, settings) : [];
+    // A step's `when` may be there to leave out just these values.
+    return parts.map((part, index) => (part.guarded && work.parts[index]) || part);
   };
   return task.matrix ? longestCombination(work, combinationsOf(task.matrix), partsWith) : work;
 }
