@@ -211,7 +211,8 @@ function labelOf({ node }: Placement, { series, isOpen, unknowns }: Shape, basis
     basis === 'ceilings' && !isGroup(node) && isKnown(node.attemptCeiling)
       ? { ...series, attempt: node.attemptCeiling }
       : series;
-  const length = (allowed.retries ? seriesSum(allowed) : time(allowed.attempt)) + source;
+  const length =
+    (allowed.retries ? seriesSum(allowed) : time(allowed.attempt)) + (allowed.attempt === limit?.amount ? source : '');
   return isOpen && attempts && !allowed.retries ? `${length}, ${attempts}` : length;
 }
 

@@ -48,6 +48,11 @@ it('calls a cut certain only where the least that the work needs proves it', () 
   expect(fate('sleep 900')?.short).toBe('cannot finish');
 });
 
+it("does not call the timeout of a task's step a default", () => {
+  const steps = [{ name: 'work', image: 'busybox', script: 'make', timeout: '90s' }];
+  expect(chartOf(run(undefined, [{ name: 'a', taskSpec: { steps } }])).row('a').label).toBe('1m30s');
+});
+
 const runOf = (name: string, pipeline: string) =>
   tekton('PipelineRun', { timeouts: { pipeline }, pipelineRef: { name: 'ci' } }, { name });
 

@@ -61,8 +61,10 @@ describeEditor('the packaged extension', { isRestricted: true }, (editor) => {
       await step(id).click();
       await step(id).getByRole('button', { name: button }).click();
       if (id === 'run') continue;
-      await editor().toast('No kubeconfig').waitFor();
-      await editor().command('Notifications: Clear All Notifications');
+      const toast = editor().toast('No kubeconfig');
+      await toast.hover();
+      await toast.getByRole('button', { name: 'Clear Notification' }).click();
+      await toast.waitFor({ state: 'detached' });
     }
     await step('find').click();
     await step('find').getByRole('button', { name: 'Open an Example' }).click();

@@ -118,20 +118,25 @@ describeEditor('seeing and mending a budget', { viewport: { width: 1500, height:
 
   it('previews a fix that edits another file', async () => {
     const { page } = editor();
-    await editor().open('tekton/ship-runs.yaml', 19);
-    const fix = page.locator('.action-widget .monaco-list-row', { hasText: '(in ship-pipeline.yaml, for both runs)' });
+    const runOf = (name: string) =>
+      tekton('PipelineRun', { timeouts: { pipeline: '20m' }, pipelineRef: { name: 'ci' } }, { name });
+    write('ci.yaml', tekton('Pipeline', { tasks: [task('a', 'make', { timeout: '30m' })] }, { name: 'ci' }));
+    write('ci-runs.yaml', [runOf('first'), runOf('second')]);
+    await editor().open('ci-runs.yaml', 7);
+    await editor().squiggles('warning').first().waitFor();
+    const fix = page.locator('.action-widget .monaco-list-row', { hasText: '(in ci.yaml, for both runs)' });
     await page.keyboard.press('End');
     const offered = async () => {
       if (!(await fix.count())) await page.keyboard.press('Control+.');
       return fix.count();
     };
-    await expect.poll(offered, { interval: 1500 }).toBeGreaterThan(0);
+    await expect.poll(offered, { interval: 1500 }).toBe(1);
     await editor().screenshot('quick-fixes-shared');
     // The list ignores the mouse until that has moved.
-    await fix.first().hover({ force: true });
-    await fix.first().click({ force: true });
+    await fix.hover({ force: true });
+    await fix.click({ force: true });
     const preview = page.locator('.bulk-edit-panel');
-    await preview.getByRole('treeitem', { name: 'ship-pipeline.yaml' }).first().waitFor();
+    await preview.getByText('ci.yaml').waitFor();
     await editor().screenshot('quick-fix-preview');
     await preview.getByRole('button', { name: 'Discard' }).click();
     expect(await page.locator('.tab.dirty').count()).toBe(0);
