@@ -36,6 +36,13 @@ export interface Project {
   setFile: (path: string, text: string | undefined, inBackground?: boolean) => void;
   /** Adds a file that is parsed and judged only if it may bear on one that is asked about. */
   shelve: (path: string, text: string) => void;
+  /**
+   * After an edit of files that many others use, leaves those others to `catchUp` or `settle`, but for the few that the
+   * files' findings came from. Until then, answers leave them out.
+   */
+  putOffUsers(edited: string[]): void;
+  settle(): void;
+  isSettled(): boolean;
   /** Judges what was put off, for as long as `hasTime`. Returns whether all is done. */
   catchUp(hasTime: () => boolean): boolean;
   /** Looks at the project as it would be with these texts, and then puts it back. */
@@ -61,6 +68,9 @@ export interface Project {
   failureOf(path: string): Error | undefined;
 }
 
+/** So many users of an edited file are judged at once. */
+const FEW_USERS = 8;
+
 const tagsIn = (document: Document | undefined): [key: string, Tagged][] =>
   [...(document?.resources ?? []), ...(document?.others ?? [])].flatMap(
     (one) => one.tags?.map((tag): [string, Tagged] => [tagKey(tag), one]) ?? [],
@@ -79,7 +89,12 @@ export function createProject(host: Host, judge: Judge): Project {
   const dependants = multimap<Resource>();
   const stale = new Set<Resource>();
   const backlog = new Set<Resource>();
+  const putOff = new Set<Resource>();
   const changed = new Set<string>();
+  /** What is known of a file until it is next among the changed. */
+  const answers = new Map<string, { analyses: Analysis[]; findings?: Claim[] }>();
+  /** By path: the resources that its findings last came from. */
+  const witnesses = new Map<string, Resource[]>();
   const shelf = createShelf();
   /** The files whose users have all been taken from the shelf. */
   const traced = new Set<string>();
@@ -88,10 +103,15 @@ export function createProject(host: Host, judge: Judge): Project {
   /** By a definition's path: which of its timeouts some run leaves room for, and the files that have asked. */
   const rooms = new Map<string, { answers: Map<string, Analysis | undefined>; askers: Set<string> }>();
 
+  function note(path: string): void {
+    changed.add(path);
+    answers.delete(path);
+  }
+
   /** An analysis that reads the file has come or gone. */
   function touch(key: string): void {
-    if (documents.has(key)) changed.add(key);
-    for (const path of rooms.get(key)?.askers ?? []) changed.add(path);
+    if (documents.has(key)) note(key);
+    for (const path of rooms.get(key)?.askers ?? []) note(path);
     rooms.delete(key);
   }
 
@@ -119,7 +139,7 @@ export function createProject(host: Host, judge: Judge): Project {
   function invalidate(queue = stale): void {
     overlays = undefined;
     for (const subject of [...analyses.keys()]) forget(subject, queue);
-    for (const path of documents.keys()) changed.add(path);
+    for (const path of documents.keys()) note(path);
   }
 
   function guarded<T>(path: string, work: () => T): T | undefined {
@@ -127,14 +147,14 @@ export function createProject(host: Host, judge: Judge): Project {
       return work();
     } catch (error) {
       failures.set(path, error instanceof Error ? error : new Error(String(error)));
-      changed.add(path);
+      note(path);
       return undefined;
     }
   }
 
   function setFile(path: string, text: string | undefined, inBackground = false): void {
     if (text !== undefined && documents.get(path)?.text === text) return;
-    if (failures.delete(path)) changed.add(path);
+    if (failures.delete(path)) note(path);
     traced.delete(path);
     const document = text === undefined ? undefined : guarded(path, () => readDocument(path, text, host.parseShell));
     install(path, document, inBackground ? backlog : stale);
@@ -152,7 +172,7 @@ export function createProject(host: Host, judge: Judge): Project {
 
   function install(path: string, after: Document | undefined, queue = stale): void {
     const before = documents.get(path);
-    if (before || after) changed.add(path);
+    if (before || after) note(path);
     if (before?.kustomization || after?.kustomization || overlays?.isPatch(path)) invalidate(queue);
     overlays?.drop(path);
     if (before?.limitRanges?.length || after?.limitRanges?.length) installRanges(path, after, queue);
@@ -168,13 +188,14 @@ export function createProject(host: Host, judge: Judge): Project {
       named.delete(nameKey(resource.kind, resource.name), resource);
       stale.delete(resource);
       backlog.delete(resource);
+      putOff.delete(resource);
     }
     for (const resource of after?.resources ?? []) {
       if (resource.name) named.add(nameKey(resource.kind, resource.name), resource);
       queue.add(resource);
     }
     if (after) documents.set(path, after);
-    else documents.delete(path);
+    else for (const known of [documents, witnesses]) known.delete(path);
   }
 
   function rangesOf(subject: Resource): LimitRange[] {
@@ -246,15 +267,25 @@ export function createProject(host: Host, judge: Judge): Project {
   }
 
   function hurry(subject: Resource): void {
-    if (backlog.delete(subject)) stale.add(subject);
+    if (backlog.delete(subject) || putOff.delete(subject)) stale.add(subject);
+  }
+
+  function putOffUsers(edited: string[]): void {
+    const needed = new Set(edited.flatMap((path) => witnesses.get(path) ?? []));
+    const users = [...stale].filter(({ span }) => !edited.includes(span.file));
+    if (users.length <= FEW_USERS && !putOff.size) return;
+    // With no run at all, a definition would be judged as one that stands alone.
+    if (!users.some((user) => needed.has(user))) needed.add(users[0]!);
+    for (const user of users) if (!needed.has(user) && stale.delete(user)) putOff.add(user);
   }
 
   function catchUp(hasTime: () => boolean): boolean {
-    for (const subject of backlog) {
-      if (!hasTime()) return false;
-      hurry(subject);
-      refresh();
-    }
+    for (const queue of [putOff, backlog])
+      for (const subject of queue) {
+        if (!hasTime()) return false;
+        hurry(subject);
+        refresh();
+      }
     return true;
   }
 
@@ -322,7 +353,19 @@ export function createProject(host: Host, judge: Judge): Project {
   }
 
   function findingsOf(path: string): Claim[] {
-    const [analyses, document] = [analysesOf(path), documents.get(path)];
+    const known = answersOf(path);
+    if (known.findings) return known.findings;
+    const findings = report(path, known.analyses);
+    const plans = new Set(findings.map(({ plan }) => plan));
+    const shown = known.analyses.filter((analysis) => analysis.findings.some(({ plan }) => plans.has(plan)));
+    const cited = [...shown, ...(rooms.get(path)?.answers.values() ?? [])];
+    // While a file is half typed it has none, and they are needed again once it is whole.
+    if (cited.length) witnesses.set(path, cited.flatMap((one) => one?.original ?? one?.subject ?? []));
+    return (known.findings = findings);
+  }
+
+  function report(path: string, analyses: Analysis[]): Claim[] {
+    const document = documents.get(path);
     if (!document) return [];
     const settings = host.settingsFor(path);
     const own = ownFindings(document, settings, currentOverlays());
@@ -344,10 +387,18 @@ export function createProject(host: Host, judge: Judge): Project {
       : { references: 0, unchecked: [] };
   }
 
-  function analysesOf(path: string): Analysis[] {
+  function answersOf(path: string): { analyses: Analysis[]; findings?: Claim[] } {
     unshelveUsers(path);
     documents.get(path)?.resources.forEach(hurry);
     refresh();
+    const known = answers.get(path) ?? { analyses: readersOf(path) };
+    if (documents.has(path)) answers.set(path, known);
+    return known;
+  }
+
+  const analysesOf = (path: string): Analysis[] => answersOf(path).analyses;
+
+  function readersOf(path: string): Analysis[] {
     const isOwn = ({ span }: Resource): number => Number(span.file === path);
     const subjects = dependants
       .get(path)
@@ -371,6 +422,9 @@ export function createProject(host: Host, judge: Judge): Project {
       if (bearsOnAny(path, text)) setFile(path, text);
       else shelf.put(path, text);
     },
+    putOffUsers,
+    settle: () => putOff.forEach(hurry),
+    isSettled: () => !putOff.size,
     catchUp,
     preview,
     planLive: (definitions, path) => planDefinitions(definitions, host.parseShell, host.settingsFor(path)),

@@ -19,7 +19,9 @@ import { createRoots } from './roots';
 export interface State {
   /** The project, with every edit so far in it. */
   current(): Project;
-  /** The same, once every file has been looked at afresh. For what must not act on a partial or late index. */
+  /** The same, but the many users of a file that was just edited may be left out. For what only shows something. */
+  quick(): Project;
+  /** The same as `current`, once every file has been looked at afresh. For what must not act on a partial or late index. */
   complete(): Project;
   convert: Converter;
   /** A path whose settings suit what has no file of its own. */
@@ -55,6 +57,8 @@ export function createState(
   /** The editor's own URI for each open file. */
   const open = new Map<string, string>();
   const edited = new Set<string>();
+  /** Those whose edit is in the project, and is yet to be answered. */
+  const unanswered = new Set<string>();
   let isScheduled = false;
 
   const presence = createPresence(() => client.opensOnlySaved === true);
@@ -119,7 +123,7 @@ export function createState(
     schedule();
   }
 
-  function current(): Project {
+  function quick(): Project {
     const paths = [...edited];
     edited.clear();
     if (paths.some(isConfig)) reindex();
@@ -128,16 +132,37 @@ export function createState(
       if (isConfig(path)) publisher.note(path);
       else load(path);
       if (isNew) indexAround(path);
+      unanswered.add(path);
     }
+    if (paths.length && !paths.some(isConfig)) project.putOffUsers(paths);
+    return project;
+  }
+
+  function current(): Project {
+    quick().settle();
     return project;
   }
 
   function step(): void {
     isScheduled = false;
-    const typed = [...edited];
-    current();
+    quick();
+    const typed = [...unanswered];
+    unanswered.clear();
     const until = typed.length ? 0 : performance.now() + SLICE_MILLISECONDS;
     const hasTime = (): boolean => performance.now() < until;
+    if (project.isSettled()) {
+      if (catchUp(typed, hasTime)) return;
+    } else {
+      // The other files keep what they show until all the users have been judged.
+      publisher.publish(typed, () => false);
+      project.catchUp(hasTime);
+    }
+    if (typed.length) setTimeout(schedule, REST_MILLISECONDS);
+    else schedule();
+  }
+
+  /** Returns whether nothing is left to load, judge or publish. */
+  function catchUp(typed: string[], hasTime: () => boolean): boolean {
     for (let path; hasTime() && (path = roots.next());) load(path, true);
     const isWhole = !roots.isScanning() && project.catchUp(hasTime);
     const changed = project.takeChanged();
@@ -145,9 +170,7 @@ export function createState(
     // Until the index is whole, a finding in a file that nobody is looking at may still be taken back.
     const isDone = publisher.publish([...typed, ...open.keys()], () => isWhole && hasTime());
     if (changed.some((path) => open.has(path) && !typed.includes(path))) onOthersChanged();
-    if (isWhole && isDone) return;
-    if (typed.length) setTimeout(schedule, REST_MILLISECONDS);
-    else schedule();
+    return isWhole && isDone;
   }
 
   function schedule(): void {
@@ -177,6 +200,7 @@ export function createState(
 
   return {
     current,
+    quick,
     complete() {
       checkPresence(open.keys());
       current();
