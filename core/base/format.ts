@@ -5,6 +5,8 @@ const LONGEST_QUOTE = 80;
 
 /** Text from a file, on one line and without the characters that could end the quotation or drive a terminal. */
 export function code(text: string): string {
+  // Most are names, and are quoted for a message that is never shown.
+  if (text.length <= LONGEST_QUOTE && /^[ -_a-~]+$/.test(text)) return `\`${text}\``;
   const short = text.length > LONGEST_QUOTE ? `${text.slice(0, LONGEST_QUOTE)}…` : text;
   return `\`${
     short

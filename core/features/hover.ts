@@ -1,6 +1,6 @@
 import { placeParts, type Container, type Part } from '../budget';
-import { code, RULES } from '../model';
-import type { Project } from '../project';
+import { code, plural, RULES } from '../model';
+import type { Analysis, Claim, Project } from '../project';
 import { contains, type Span } from '../yaml';
 import { describe, titleOf } from './describe';
 import { describePast } from './past';
@@ -13,17 +13,27 @@ export interface Hover {
 }
 
 const MOST_USES = 3;
+const MOST_COMPARED = 20;
+
+/** Of a file that many others use, only some are looked at: its own, those that its findings come from, and a few more. */
+function sampleOf(analyses: Analysis[], path: string, findings: Claim[]): Analysis[] {
+  const own = analyses.filter(({ subject }) => subject.span.file === path).length;
+  if (analyses.length - own <= MOST_COMPARED) return analyses;
+  const plans = new Set(findings.map(({ plan }) => plan));
+  const isCited = (analysis: Analysis): boolean => analysis.findings.some(({ plan }) => plans.has(plan));
+  const cited = analyses.slice(own).filter(isCited);
+  return [...new Set([...analyses.slice(0, own), ...cited, ...analyses.slice(own, own + MOST_USES)])];
+}
 
 /** `now` is in milliseconds since the epoch. */
 export function hoverAt(project: Project, path: string, offset: number, now?: number): Hover | undefined {
   const isHere = (span: Span): boolean => contains(span, path, offset);
-  const all = usesOf(project, path);
   const note = project.documentOf(path)?.notes.find(({ span }) => isHere(span));
   const findings = project.findingsOf(path).filter(({ span }) => isHere(span));
-  const link = project
-    .analysesOf(path)
-    .flatMap(({ links }) => links)
-    .find(({ reference }) => isHere(reference.span));
+  const analyses = project.analysesOf(path);
+  const sample = sampleOf(analyses, path, findings);
+  const all = usesOf(project, path, sample);
+  const link = sample.flatMap(({ links }) => links).find(({ reference }) => isHere(reference.span));
 
   const spanIn = ({ placement: { node } }: Use): Span | undefined =>
     node.work.fields.find(isHere) ??
@@ -67,6 +77,9 @@ export function hoverAt(project: Project, path: string, offset: number, now?: nu
     // A container is the same whichever task runs it.
     ...describeUses(named.length ? [] : all, memoryIn, false),
   ];
+  const others = analyses.length - sample.length;
+  if (others && uses.length)
+    sections.push({ heading: `${plural(others, 'other use is', 'other uses are')} not compared here.`, lines: [] });
   if (!sections.length)
     sections.push(...findings.map(({ rule }) => ({ heading: `${code(rule)}: ${RULES[rule].summary}.`, lines: [] })));
   const own = calls[0]?.span ?? (direct[0] && spanIn(direct[0])) ?? memory?.memoryLimit.span ?? memory?.span;

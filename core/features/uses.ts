@@ -15,18 +15,17 @@ export interface Use extends Owned {
 export const variantOf = ({ variant }: Analysis): string => (variant?.label ? `, ${variant.label}` : '');
 
 /** Runs first: they know more than a definition alone does. */
-export function budgetsOf(project: Project, path: string): Owned[] {
-  const all = project
-    .analysesOf(path)
+export function budgetsOf(project: Project, path: string, analyses = project.analysesOf(path)): Owned[] {
+  const all = analyses
     .filter(({ variant }) => !variant?.isHidden)
     .flatMap((analysis) => analysis.budgets.map((budget) => ({ ...budget, analysis })));
   return all.sort((a, b) => Number(b.plan.isRun) - Number(a.plan.isRun));
 }
 
 /** Each use of each piece of work. Work that is part of some run is not also listed without one. */
-export function usesOf(project: Project, path: string): Use[] {
+export function usesOf(project: Project, path: string, analyses?: Analysis[]): Use[] {
   const inRuns = new Set<string>();
-  return budgetsOf(project, path).flatMap((budget) =>
+  return budgetsOf(project, path, analyses).flatMap((budget) =>
     placeAll(budget.root).flatMap((placement) => {
       const key = spanKey(placement.node.work.span);
       if (budget.plan.isRun) inRuns.add(key);

@@ -360,7 +360,11 @@ export function createProject(host: Host, judge: Judge): Project {
     const shown = known.analyses.filter((analysis) => analysis.findings.some(({ plan }) => plans.has(plan)));
     const cited = [...shown, ...(rooms.get(path)?.answers.values() ?? [])];
     // While a file is half typed it has none, and they are needed again once it is whole.
-    if (cited.length) witnesses.set(path, cited.flatMap((one) => one?.original ?? one?.subject ?? []));
+    if (cited.length)
+      witnesses.set(
+        path,
+        cited.flatMap((one) => one?.original ?? one?.subject ?? []),
+      );
     return (known.findings = findings);
   }
 

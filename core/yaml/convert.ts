@@ -42,6 +42,11 @@ const STYLES = {
   BLOCK_LITERAL: 'block',
 } as const;
 
+// The quick parser's nodes are plain objects.
+const isScalar = (node: yaml.ParsedNode): node is yaml.Scalar.Parsed => !('items' in node) && !yaml.isAlias(node);
+const isMap = (node: yaml.ParsedNode): node is yaml.YAMLMap.Parsed =>
+  'isMap' in node ? !!node.isMap : yaml.isMap(node);
+
 /** Turns the library's tree into ours, with aliases and merge keys resolved and the last duplicate kept. */
 export function convertDocument(
   source: Source,
@@ -71,9 +76,9 @@ function convert(state: Conversion, node: yaml.ParsedNode | null, position: Posi
 
 function convertValue(state: Conversion, node: Exclude<yaml.ParsedNode, yaml.Alias> | null, position: Position): Node {
   state.values++;
-  if (!node || yaml.isScalar(node)) return convertScalar(state, node, position);
+  if (!node || isScalar(node)) return convertScalar(state, node, position);
   reachDepth(state, position.depth + 1, node.range[0]);
-  return yaml.isMap(node) ? convertMapping(state, node, position) : convertSequence(state, node, position);
+  return isMap(node) ? convertMapping(state, node, position) : convertSequence(state, node, position);
 }
 
 function reachDepth(state: Conversion, depth: number, offset: number): void {
@@ -184,7 +189,7 @@ function convertMapping(state: Conversion, node: yaml.YAMLMap.Parsed, position: 
 }
 
 function nameOf(state: Conversion, key: yaml.ParsedNode, position: Position): string {
-  if (yaml.isScalar(key) && !key.anchor) return key.source;
+  if (isScalar(key) && !key.anchor) return key.source;
   const converted = convert(state, key, { ...position, from: key.range[0] });
   return converted.kind === 'scalar' ? converted.text : '';
 }

@@ -69,7 +69,9 @@ export function entryOf(node: Node | undefined, name: string): Entry | undefined
 }
 
 export function get(node: Node | undefined, ...path: string[]): Node | undefined {
-  return path.reduce((parent, name) => entryOf(parent, name)?.value, node);
+  let found = node;
+  for (const name of path) found = entryOf(found, name)?.value;
+  return found;
 }
 
 export const textAt = (node: Node | undefined, ...path: string[]): string | undefined =>

@@ -14,7 +14,7 @@ export function written(owner: Node | undefined, name: string): Entry | undefine
 }
 
 export const allWritten = (owner: Node | undefined, ...names: string[]): Entry[] =>
-  names.flatMap((name) => written(owner, name) ?? []);
+  names.map((name) => written(owner, name)).filter((entry) => entry !== undefined);
 
 function isNothingAt(owner: Node | undefined, path: string[], orEmpty: boolean): boolean {
   let node = owner;

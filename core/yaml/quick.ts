@@ -1,8 +1,8 @@
 /**
- * Parses the YAML that nearly all files keep to, several times faster than the library and into the same tree.
+ * Parses the YAML that nearly all files keep to, several times faster than the library and into a tree of the same shape.
  * It gives up on anchors, tags, directives, odd white space and every mistake: the library has the last word on those.
  */
-import { CST, Pair, Scalar, YAMLMap, YAMLSeq, type ParsedNode } from 'yaml';
+import { CST, type ParsedNode, type Scalar } from 'yaml';
 
 export interface ParsedDocument {
   range: [start: number, ...ends: number[]];
@@ -76,17 +76,12 @@ function finishLine(cursor: Cursor): void {
   skipEmptyLines(cursor);
 }
 
-function placed<T extends Scalar | YAMLMap | YAMLSeq>(node: T, start: number, end: number): ParsedNode {
-  node.range = [start, end, end];
-  return node as unknown as ParsedNode;
-}
+// The library's own classes are slow to make, so these have only the fields that `convertDocument` reads.
+const scalar = (source: string, type: Scalar.Type, start: number, end: number): ParsedNode =>
+  ({ range: [start, end], source, type }) as unknown as ParsedNode;
 
-function scalar(source: string, type: Scalar.Type, start: number, end: number): ParsedNode {
-  const node = new Scalar(source);
-  node.source = source;
-  node.type = type;
-  return placed(node, start, end);
-}
+const collection = (items: object[], isMap: boolean, flow: boolean, start: number, end: number): ParsedNode =>
+  ({ range: [start, end], items, isMap, flow }) as unknown as ParsedNode;
 
 /** Escapes and folded lines are left to the library. */
 const resolved = (token: CST.FlowScalar | CST.BlockScalar): string =>
@@ -114,8 +109,8 @@ function flowScalar(cursor: Cursor, parent: number, plain: RegExp): ParsedNode {
 
 function flowCollection(cursor: Cursor, parent: number, isOutermost: boolean): ParsedNode {
   const { text, at: start } = cursor;
-  const node = text[cursor.at++] === '{' ? new YAMLMap() : new YAMLSeq();
-  const close = node instanceof YAMLMap ? '}' : ']';
+  const close = text[cursor.at++] === '{' ? '}' : ']';
+  const items: object[] = [];
   expect(++cursor.depth < MOST_DEPTH);
   const skipSpace = (): void => {
     const from = cursor.at;
@@ -130,22 +125,21 @@ function flowCollection(cursor: Cursor, parent: number, isOutermost: boolean): P
       : flowScalar(cursor, parent, PLAIN_IN_FLOW);
 
   for (skipSpace(); text[cursor.at] !== close; skipSpace()) {
-    if (node instanceof YAMLMap) {
+    if (close === '}') {
       const key = flowScalar(cursor, Infinity, PLAIN_IN_FLOW);
       expect(text[cursor.at++] === ':');
       skipSpace();
-      node.items.push(new Pair(key, item()));
-    } else node.items.push(item());
+      items.push({ key, value: item() });
+    } else items.push(item());
     skipSpace();
     if (text[cursor.at] !== close) expect(text[cursor.at++] === ',');
   }
   cursor.depth--;
-  node.flow = true;
-  return placed(node, start, ++cursor.at);
+  return collection(items, close === '}', true, start, ++cursor.at);
 }
 
 /** For each indentation: the lines that have it or are empty, and the indentation itself. */
-const BLOCKS = Array.from({ length: 2 * MOST_DEPTH }, (_, indent) => ({
+const BLOCKS = Array.from({ length: MOST_DEPTH }, (_, indent) => ({
   lines: new RegExp(`(?: {${indent}}[^\\n]*(?:\\n|$)| *\\r?\\n)*`, 'y'),
   margin: new RegExp(`\\r?\\n {0,${indent}}`, 'g'),
 }));
@@ -229,24 +223,26 @@ function valueAfter(cursor: Cursor, parent: number, isAfterKey: boolean): Parsed
 }
 
 function sequence(cursor: Cursor, column: number): ParsedNode {
-  const [node, start] = [new YAMLSeq(), cursor.at];
+  const start = cursor.at;
+  const items: object[] = [];
   expect(++cursor.depth < MOST_DEPTH);
   for (cursor.indent = column; cursor.indent === column && take(cursor, DASH);)
-    node.items.push(valueAfter(cursor, column, false));
+    items.push(valueAfter(cursor, column, false));
   cursor.depth--;
-  return placed(node, start, cursor.at);
+  return collection(items, false, false, start, cursor.at);
 }
 
 function mapping(cursor: Cursor, column: number): ParsedNode {
-  const [node, start] = [new YAMLMap(), cursor.at];
+  const start = cursor.at;
+  const items: object[] = [];
   expect(++cursor.depth < MOST_DEPTH);
   do {
     const key = flowScalar(cursor, Infinity, PLAIN);
     expect(cursor.at - key.range[0] < LONGEST_KEY && take(cursor, COLON));
-    node.items.push(new Pair(key, valueAfter(cursor, column, true)));
+    items.push({ key, value: valueAfter(cursor, column, true) });
   } while (cursor.indent === column);
   cursor.depth--;
-  return placed(node, start, cursor.at);
+  return collection(items, true, false, start, cursor.at);
 }
 
 /** Undefined if the text needs the library. */

@@ -16,7 +16,7 @@ import type {
   TextDocumentPositionParams,
 } from 'vscode-languageserver/node';
 import { completionsAt, definitionsAt, hintsOf, hoverAt, lensesOf, remediesOf, suppressionOf } from '../../core';
-import { renameOf, thingAt, type Project } from '../../core';
+import { renameOf, thingAt, type Claim, type Project } from '../../core';
 import { unquoted } from '../../core/base';
 import type { ClientOptions } from '../../core/protocol';
 import { markdown, pathOf, withPreview } from './convert';
@@ -38,13 +38,16 @@ export function serveFeatures(
   options: ClientOptions,
 ): void {
   const { convert } = state;
-  const at = ({ textDocument, position }: TextDocumentPositionParams): [Project, string, number] => {
-    const [project, path] = [state.current(), pathOf(textDocument.uri)];
+  const at = (
+    { textDocument, position }: TextDocumentPositionParams,
+    project = state.current(),
+  ): [Project, string, number] => {
+    const path = pathOf(textDocument.uri);
     return [project, path, convert.offsetAt(path, position)];
   };
 
   connection.onHover((params) => {
-    const hover = hoverAt(...at(params), Date.now());
+    const hover = hoverAt(...at(params, state.quick()), Date.now());
     if (!hover) return null;
     const sections = hover.sections.map(({ heading, lines }) =>
       [markdown(heading ?? ''), '', ...lines.map((line) => `- ${markdown(line)}`)].join('\n').trim(),
@@ -76,7 +79,7 @@ export function serveFeatures(
 
   connection.onCompletion((params) => {
     const takesSnippets = client().capabilities.textDocument?.completion?.completionItem?.snippetSupport;
-    return completionsAt(...at(params)).map(({ label, detail, snippet, kind, span }, index) => {
+    return completionsAt(...at(params, state.quick())).map(({ label, detail, snippet, kind, span }, index) => {
       const { range } = convert.location(span);
       const plain = snippet
         .replace(/\$\{\d[:|]([^,|}]*)[^}]*\}/g, '$1')
@@ -94,7 +97,7 @@ export function serveFeatures(
   });
 
   connection.languages.inlayHint.on(({ textDocument, range }) =>
-    hintsOf(state.current(), pathOf(textDocument.uri))
+    hintsOf(state.quick(), pathOf(textDocument.uri))
       .map(({ span, label }) => ({
         position: convert.location(span).range.end,
         label: `→ ${label}`,
@@ -104,7 +107,7 @@ export function serveFeatures(
   );
 
   connection.onCodeLens(({ textDocument: { uri } }) =>
-    lensesOf(state.current(), pathOf(uri)).flatMap(({ subject, summary, budget }): CodeLens[] => {
+    lensesOf(state.quick(), pathOf(uri)).flatMap(({ subject, summary, budget }): CodeLens[] => {
       const { start } = convert.location(subject.span).range;
       const lens = (title: string, command: string): CodeLens => ({
         range: { start, end: start },
@@ -118,11 +121,16 @@ export function serveFeatures(
 
   connection.onCodeAction(({ textDocument, range, context }) => {
     if (context.only && !context.only.includes(CodeActionKind.QuickFix)) return [];
-    const [project, path] = [state.current(), pathOf(textDocument.uri)];
-    const findings = project.findingsOf(path).filter(({ span }) => {
-      const { start, end } = convert.location(span).range;
-      return start.line <= range.end.line && range.start.line <= end.line;
-    });
+    const path = pathOf(textDocument.uri);
+    const findingsIn = (project: Project): Claim[] =>
+      project.findingsOf(path).filter(({ span }) => {
+        const { start, end } = convert.location(span).range;
+        return start.line <= range.end.line && range.start.line <= end.line;
+      });
+    // The editor asks after each keystroke, and a fix has to be tried on every run.
+    if (!findingsIn(state.quick()).length) return [];
+    const project = state.current();
+    const findings = findingsIn(project);
     const { documentChanges, changeAnnotationSupport } = client().capabilities.workspace?.workspaceEdit ?? {};
     const canPreview = documentChanges && changeAnnotationSupport;
     return findings.slice(0, MOST_FINDINGS_WITH_FIXES).flatMap((found) =>

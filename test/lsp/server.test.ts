@@ -206,3 +206,18 @@ it('asks before a fix edits another file, and offers no Run in Restricted Mode',
   await server.connection.sendRequest('headroom/trust', {});
   expect(await commands()).toEqual(['headroom.run', 'headroom.showTimeline']);
 });
+
+it('reaches every run after an edit of a pipeline that many share', async () => {
+  const folder = temporaryFolder();
+  const names = Array.from({ length: 20 }, (_, index) => `run-${index}.yaml`);
+  writeFiles(folder, { 'p.yaml': pipeline('2h'), ...Object.fromEntries(names.map((name) => [name, run])) });
+  const [server, path] = [await serve([folder]), join(folder, 'p.yaml')];
+  const message = () => server.diagnostics.get(uriOf(path))?.[0]?.message;
+  await server.open(path, pipeline('2h'));
+  await expect.poll(message, patience).toMatch(/2h.*19 other runs/);
+
+  await server.change(path, pipeline('3h'));
+  await expect.poll(message, patience).toMatch(/3h.*19 other runs/);
+  await server.change(path, pipeline('1m'));
+  for (const name of ['p.yaml', ...names]) await server.shows(join(folder, name), []);
+});

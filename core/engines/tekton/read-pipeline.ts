@@ -109,9 +109,12 @@ function resultsUsedBy(task: Mapping): Mention[] {
   const places = [
     ...params.filter(({ conditional }) => !conditional).map((param) => get(param, 'value')),
     get(task, 'when'),
-    ...containers.flatMap((container) => CONTAINER_FIELDS.map((name) => get(container, name))),
+    ...containers.flatMap((container) => CONTAINER_FIELDS.map((name) => get(container, name)).filter(Boolean)),
   ];
-  const texts = places.flatMap(scalarsIn).filter(({ text }) => text.includes('$(tasks.'));
+  const texts = places
+    .filter(Boolean)
+    .flatMap(scalarsIn)
+    .filter(({ text }) => text.includes('$(tasks.'));
   return texts.flatMap((scalar) => {
     const mentionAt = mentionsIn(scalar);
     const starts = [...scalar.text.matchAll(RESULT)].map(
