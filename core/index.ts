@@ -28,6 +28,6 @@ export {
   type Repository,
 } from './project';
 export type { ParseShell } from './script';
-export { indexLines, MAX_FILE_BYTES, spanKey, type Lines, type Span } from './yaml';
+export { indexLines, MAX_FILE_BYTES, padded, spanKey, unpadded, type Lines, type Span } from './yaml';
 export { wantedRunsOf } from './features/history';
 export { suggest, type Suggested, type Suggestion } from './features/suggest';

@@ -85,7 +85,9 @@ const isFilledInFirst = (place: Place, node: Scalar, type: string): boolean =>
 
 /** Jinja writes `{{ item }}` too, but with spaces. */
 const isOwnVariable = ({ engine }: Place, { text }: Scalar): boolean =>
-  engine.files.variables?.test(text) === true && /\{\{(\S| *\w+\.(parameters|artifacts)\.)/.test(text);
+  [...text.matchAll(/\{\{(\S| *\w+\.(parameters|artifacts)\.)/g)].some(({ index }) =>
+    engine.files.variables?.test(text.slice(index)),
+  );
 
 /** A value inside a string does not keep its quotes. */
 const isUnquotedVariable = (place: Place, node: Scalar): boolean =>

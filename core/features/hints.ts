@@ -102,10 +102,10 @@ export interface Lens {
 }
 
 export function lensesOf(project: Project, path: string): Lens[] {
-  const budgets = budgetsOf(project, path);
+  const budgets = groupBy(budgetsOf(project, path), ({ analysis }) => analysis.original ?? analysis.subject);
   const resources = project.documentOf(path)?.resources.filter(({ isFragment }) => !isFragment) ?? [];
   return resources.map((subject) => {
-    const own = budgets.filter(({ analysis }) => (analysis.original ?? analysis.subject) === subject);
+    const own = budgets.get(subject) ?? [];
     const [budget] = own;
     if (!budget?.plan.isRun) return { subject, budget };
     const variants = new Set(own.map(({ analysis }) => analysis)).size;

@@ -3,8 +3,8 @@ import { ENGINES, readHeld, readOthers, readResources } from '../engines';
 import { code, finding, readLimitRanges } from '../model';
 import type { FieldNote, Finding, LimitRange, Reader, Resource, Site, Tagged, Use } from '../model';
 import type { ParseShell } from '../script';
-import { asMapping, get, indexLines, itemsAt, readYaml, textAt } from '../yaml';
-import type { Lines, Node, YamlError } from '../yaml';
+import { asMapping, changedParts, get, indexLines, isTooLarge, itemsAt, readParts, readYaml, textAt } from '../yaml';
+import type { Lines, Node, Span, YamlError, YamlFile } from '../yaml';
 import { CONFIG_FILE } from './config';
 import { duplicateKeys } from './duplicate-keys';
 import { isKustomization, readKustomization, type Kustomization } from './kustomization';
@@ -25,7 +25,11 @@ export interface Document {
   kustomization?: Kustomization;
   limitRanges?: LimitRange[];
   isTemplate?: boolean;
+  /** Each of its YAML documents means the same without the others. */
+  isDivisible?: boolean;
 }
+
+const MOST_ERRORS = 20;
 
 const OUR_GROUPS = /tekton\.dev\\?\/|argoproj\.io\\?\//;
 /** A JSON patch names no API, and a patch with a `target` need not name the right one. Only their text is kept. */
@@ -50,15 +54,9 @@ interface Reading {
   use?: (use: Use) => void;
 }
 
-/** Undefined for a file that has nothing to do with us, which is then never parsed. */
-export function readDocument(
-  path: string,
-  text: string,
-  parseShell: ParseShell,
-  { keepsSites = false, use = () => undefined }: Reading = {},
-): Document | undefined {
+function emptyDocument(path: string, text: string): Document {
   let lines: Lines | undefined;
-  const document: Document = {
+  return {
     path,
     text,
     lines: () => (lines ??= indexLines(text)),
@@ -68,17 +66,29 @@ export function readDocument(
     sites: [],
     suppressions: new Map(),
   };
+}
+
+const readerFor = (document: Document, parseShell: ParseShell, { keepsSites, use }: Reading = {}): Reader => ({
+  parseShell,
+  report: (found) => document.findings.push(found),
+  use: use ?? (() => undefined),
+  explain: (note) => document.notes.push(note),
+  offer: ({ span, entries }, kind) => keepsSites && document.sites.push({ span, kind, keys: [...entries.keys()] }),
+});
+
+/** Undefined for a file that has nothing to do with us, which is then never parsed. */
+export function readDocument(
+  path: string,
+  text: string,
+  parseShell: ParseShell,
+  reading?: Reading,
+): Document | undefined {
+  const document = emptyDocument(path, text);
   if (/\/(\.headroom\.yml|headroom\.ya?ml)$/.test(path) && LIKE_CONFIG.test(text) && !/^kind:/m.test(text)) {
     const message = `These settings do nothing, because Headroom reads only ${code(CONFIG_FILE)}: rename this file.`;
     return { ...document, findings: [finding('ineffective-setting', { file: path, start: 0, end: 1 }, message)] };
   }
-  const reader: Reader = {
-    parseShell,
-    report: (found) => document.findings.push(found),
-    use,
-    explain: (note) => document.notes.push(note),
-    offer: ({ span, entries }, kind) => keepsSites && document.sites.push({ span, kind, keys: [...entries.keys()] }),
-  };
+  const reader = readerFor(document, parseShell, reading);
   if (isKustomization(path)) {
     document.kustomization = readKustomization(path, text);
     const patches = document.kustomization.patches.flatMap(({ inline }) => inline ?? []);
@@ -97,30 +107,76 @@ export function readDocument(
       ],
     };
   }
-  const hasRange = LIMIT_RANGE.test(text);
-  if (!hasRange && !OUR_GROUPS.test(text) && !hasOthers(text)) return LIKE_PATCH.test(text) ? document : undefined;
+  if (!LIMIT_RANGE.test(text) && !OUR_GROUPS.test(text) && !hasOthers(text))
+    return LIKE_PATCH.test(text) ? document : undefined;
 
-  const { documents, duplicates, errors, isTemplate } = readYaml(path, text);
+  const file = readYaml(path, text);
+  readObjects(reader, document, file);
+  // Text that is pasted from a web page can parse without an error, as one long string.
+  const pasted =
+    file.errors.length || document.resources.length ? -1 : text.search(/(?<=^\ufeff?(apiVersion|kind):)\u00a0/m);
+  if (pasted >= 0)
+    file.errors.push({
+      reason: 'a colon is followed by a no-break space',
+      span: { file: path, start: pasted, end: pasted + 1 },
+    });
+  if (file.errors.length && isOurs(text))
+    document.findings.push(...file.errors.slice(0, MOST_ERRORS).map((error) => unreadable(error, file.isTemplate)));
+  document.suppressions = readSuppressions(text, document.lines);
+  if (document.resources.length) document.findings.push(...misspeltRules(path, text));
+  document.isDivisible = document.resources.length > 0 && standsAlone(file, text);
+  return document;
+}
+
+function readObjects(reader: Reader, document: Document, { documents, duplicates, isTemplate }: YamlFile): void {
   document.isTemplate = isTemplate;
   document.resources = documents.flatMap((root) =>
     isJsonPatch(root) ? readInPatch(reader, root) : readResources(reader, root, true),
   );
   document.others = documents.flatMap((root) => readOthers(reader, root));
-  if (hasRange) document.limitRanges = documents.flatMap((root) => readLimitRanges(reader, root));
+  document.limitRanges = documents.flatMap((root) => readLimitRanges(reader, root));
   document.findings.push(...duplicateKeys(duplicates, document.resources));
-  // Text that is pasted from a web page can parse without an error, as one long string.
-  const pasted =
-    errors.length || document.resources.length ? -1 : text.search(/(?<=^\ufeff?(apiVersion|kind):)\u00a0/m);
-  if (pasted >= 0)
-    errors.push({
-      reason: 'a colon is followed by a no-break space',
-      span: { file: path, start: pasted, end: pasted + 1 },
-    });
-  if (errors.length && isOurs(text))
-    document.findings.push(...errors.slice(0, 20).map((error) => unreadable(error, isTemplate)));
-  document.suppressions = readSuppressions(text, document.lines);
-  if (document.resources.length) document.findings.push(...misspeltRules(path, text));
-  return document;
+}
+
+/** A template's statement or a directive reaches past a `---`. */
+const standsAlone = ({ isTemplate, errors }: YamlFile, text: string): boolean =>
+  !isTemplate && errors.length < MOST_ERRORS && !/^%/m.test(text);
+
+/**
+ * As `readDocument`, but keeps the very resources that an edit has neither changed nor moved.
+ * Undefined if all of the file has to be read again.
+ */
+export function readEdited(before: Document, text: string, parseShell: ParseShell): Document | undefined {
+  if (!before.isDivisible || isTooLarge(text)) return undefined;
+  const changed = changedParts(before.text, text);
+  const { start, end } = changed;
+  const isKept = ({ span }: { span: Span }): boolean => span.start < start || span.start >= end;
+  const own = text.slice(start, end);
+  if (!before.resources.some(isKept) || (own + before.text.slice(start, end)).includes('ignore-file')) return undefined;
+
+  const document = emptyDocument(before.path, text);
+  const file = readParts(before.path, text, changed);
+  if (!standsAlone(file, own)) return undefined;
+  readObjects(readerFor(document, parseShell), document, file);
+  if (file.errors.length && isOurs(text))
+    document.findings.push(...file.errors.map((error) => unreadable(error, false)));
+  if (own.includes('headroom:'))
+    document.findings.push(...misspeltRules(before.path, text).filter((one) => !isKept(one)));
+  const spliced = <T extends { span: Span }>(old: T[] = [], read: T[] = []): T[] => [
+    ...old.filter(({ span }) => span.start < start),
+    ...read,
+    ...old.filter(({ span }) => span.start >= end),
+  ];
+  return {
+    ...document,
+    resources: spliced(before.resources, document.resources),
+    others: spliced(before.others, document.others),
+    limitRanges: spliced(before.limitRanges, document.limitRanges),
+    findings: spliced(before.findings, document.findings),
+    notes: spliced(before.notes, document.notes),
+    suppressions: readSuppressions(text, document.lines),
+    isDivisible: true,
+  };
 }
 
 const isJsonPatch = (root: Node): boolean => itemsAt(root).some((item) => get(item, 'op') && get(item, 'path'));

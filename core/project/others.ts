@@ -1,14 +1,10 @@
 import type { Others, Resource, Tagged } from '../model';
-import { nearest, resolve, type Index } from './resolve';
+import { byPlace, nearest, resolve, type Index } from './resolve';
 
 export function othersOf(index: Index, subject: Resource): Others {
   const rootOf = ({ span }: Tagged): string | undefined => index.repositoryOf(span.file)?.root;
   const tagged = <T extends Tagged>(tag: string): T[] =>
-    (index.tagged(tag) as T[])
-      .filter((found) => rootOf(found) === rootOf(subject))
-      .sort(
-        (a, b) => Number(a.span.file > b.span.file) - Number(a.span.file < b.span.file) || a.span.start - b.span.start,
-      );
+    (index.tagged(tag) as T[]).filter((found) => rootOf(found) === rootOf(subject)).sort(byPlace);
   return {
     tagged,
     nearest: <T extends Tagged>(tag: string, from: Tagged) =>

@@ -7,8 +7,8 @@ import type { Span } from '../yaml';
 import { analyse, onDemand, type Analysis, type Claim, type Judge } from './analysis';
 import { runWithRoom } from './chosen-budget';
 import { withDefaults } from './defaults';
-import { bearsOnAny, readDocument, type Document } from './document';
-import { nameKey, tagKey } from './keys';
+import { bearsOnAny, readDocument, readEdited, type Document } from './document';
+import { contentsKey, nameKey, tagKey } from './keys';
 import { limitRangesFor } from './limit-ranges';
 import { multimap, type Multimap } from './multimap';
 import { othersOf } from './others';
@@ -71,10 +71,13 @@ export interface Project {
 /** So many users of an edited file are judged at once. */
 const FEW_USERS = 8;
 
-const tagsIn = (document: Document | undefined): [key: string, Tagged][] =>
-  [...(document?.resources ?? []), ...(document?.others ?? [])].flatMap(
-    (one) => one.tags?.map((tag): [string, Tagged] => [tagKey(tag), one]) ?? [],
-  );
+const tagsOf = (objects: Tagged[]): [key: string, Tagged][] =>
+  objects.flatMap((one) => one.tags?.map((tag): [string, Tagged] => [tagKey(tag), one]) ?? []);
+
+function without<T>(all: T[] = [], others: T[] = []): T[] {
+  const left = new Set(others);
+  return all.filter((one) => !left.has(one));
+}
 
 const placesOf = ({ variant }: Analysis): Span[] => variant?.places ?? [];
 
@@ -153,11 +156,15 @@ export function createProject(host: Host, judge: Judge): Project {
   }
 
   function setFile(path: string, text: string | undefined, inBackground = false): void {
-    if (text !== undefined && documents.get(path)?.text === text) return;
-    if (failures.delete(path)) note(path);
+    const before = documents.get(path);
+    if (text !== undefined && before?.text === text) return;
+    const hadFailed = failures.delete(path);
+    if (hadFailed) note(path);
     traced.delete(path);
-    const document = text === undefined ? undefined : guarded(path, () => readDocument(path, text, host.parseShell));
-    install(path, document, inBackground ? backlog : stale);
+    const read = (now: string): Document | undefined =>
+      (before && !hadFailed ? readEdited(before, now, host.parseShell) : undefined) ??
+      readDocument(path, now, host.parseShell);
+    install(path, text === undefined ? undefined : guarded(path, () => read(text)), inBackground ? backlog : stale);
   }
 
   function preview<T>(texts: Map<string, string>, look: () => T): T {
@@ -176,21 +183,26 @@ export function createProject(host: Host, judge: Judge): Project {
     if (before?.kustomization || after?.kustomization || overlays?.isPatch(path)) invalidate(queue);
     overlays?.drop(path);
     if (before?.limitRanges?.length || after?.limitRanges?.length) installRanges(path, after, queue);
-    const names = [...(before?.resources ?? []), ...(after?.resources ?? [])].map(({ kind, name }) =>
-      nameKey(kind, name),
-    );
-    const [untagged, tags] = [tagsIn(before), tagsIn(after)];
-    for (const key of [path, ...names, ...[...untagged, ...tags].map(([key]) => key)])
+    const [gone, come] = [without(before?.resources, after?.resources), without(after?.resources, before?.resources)];
+    const untagged = tagsOf([...gone, ...without(before?.others, after?.others)]);
+    const tags = tagsOf([...come, ...without(after?.others, before?.others)]);
+    const names = [...gone, ...come].map(({ kind, name }) => nameKey(kind, name));
+    const keepsSome = gone.length < (before?.resources.length ?? 0);
+    for (const key of [keepsSome ? contentsKey(path) : path, ...names, ...[...untagged, ...tags].map(([key]) => key)])
       for (const subject of dependants.get(key)) forget(subject, queue);
+    // What is kept may stand on other lines now, and findings in other files point at it.
+    for (const subject of dependants.get(path))
+      for (const { keys } of analyses.get(subject)!) for (const key of keys) touch(key);
     for (const [key, one] of untagged) tagged.delete(key, one);
     for (const [key, one] of tags) tagged.add(key, one);
-    for (const resource of before?.resources ?? []) {
+    for (const resource of gone) {
+      forget(resource, queue);
       named.delete(nameKey(resource.kind, resource.name), resource);
       stale.delete(resource);
       backlog.delete(resource);
       putOff.delete(resource);
     }
-    for (const resource of after?.resources ?? []) {
+    for (const resource of come) {
       if (resource.name) named.add(nameKey(resource.kind, resource.name), resource);
       queue.add(resource);
     }
@@ -309,7 +321,11 @@ export function createProject(host: Host, judge: Judge): Project {
     const index: Index = {
       named: (kind, name) => look(nameKey(kind, name), named, isWhole),
       tagged: (tag) => byTag(tag, isWhole),
-      inFile: (file) => (keys.add(file), consult([file]), documents.get(file)?.resources.filter(isWhole) ?? []),
+      inFile(file) {
+        keys.add(file).add(contentsKey(file));
+        consult([file]);
+        return documents.get(file)?.resources.filter(isWhole) ?? [];
+      },
       repositoryOf: (file) => host.repositoryOf(file),
       sourcesFor: (file) => host.settingsFor(file).sources,
     };

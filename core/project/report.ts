@@ -7,6 +7,7 @@ import { coexist, type Analysis, type Claim } from './analysis';
 import { mayBeChosen } from './chosen-budget';
 import type { Document } from './document';
 import type { Overlays } from './overlays';
+import { byPlace } from './resolve';
 
 interface Copy {
   finding: Claim;
@@ -138,12 +139,14 @@ function summarise(group: Copy[], path: string): Claim {
     ({ finding: a, run: first }, { finding: b, run: second }) =>
       bySeverity(a.severity, b.severity) ||
       compare(b.excess ?? 0n, a.excess ?? 0n) ||
-      placeOf(first).localeCompare(placeOf(second)) ||
+      (first && second ? byPlace(first.subject, second.subject) : Number(!!first) - Number(!!second)) ||
       a.message.localeCompare(b.message),
   );
   const { finding, run } = sorted[0]!;
   // The variants of a run are one run.
-  const runs = [...new Map(sorted.flatMap(({ run }) => (run ? [[placeOf(run), run] as const] : []))).values()];
+  const runs = [
+    ...new Map(sorted.flatMap(({ run }) => (run ? [[spanKey(run.subject.span), run] as const] : []))).values(),
+  ];
   if (run && (runs.length > 1 || run.subject.span.file !== path)) {
     const others =
       runs.length > 1
@@ -175,5 +178,3 @@ function summarise(group: Copy[], path: string): Claim {
     related: [...finding.related, ...related],
   };
 }
-
-const placeOf = (run: Analysis | undefined): string => (run ? spanKey(run.subject.span) : '');

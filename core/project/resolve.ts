@@ -70,7 +70,7 @@ function inCatalog(index: Index, reference: Reference & { via: 'catalog' }, file
   // Catalogs keep each version in a folder of its name, and the hub calls 0.9 by the name 0.9.0.
   const folders = version ? [version, version.replace(/\.0$/, '')].map((one) => `/${one}/`) : [];
   const exact = all.filter(({ span }) => folders.some((one) => span.file.slice(folder.length).includes(one)));
-  const candidates = (exact.length ? exact : all).sort((a, b) => a.span.file.localeCompare(b.span.file));
+  const candidates = (exact.length ? exact : all).sort(byPlace);
   if (candidates.length > 1)
     return { why: `its folder has ${candidates.length} versions of ${code(name)}`, candidates, isFetched: true };
   return candidates[0]
@@ -78,13 +78,14 @@ function inCatalog(index: Index, reference: Reference & { via: 'catalog' }, file
     : { why: `its folder has no ${kind} named ${code(name)}` };
 }
 
+/** An order that does not depend on what was read first. */
+export const byPlace = ({ span: a }: Tagged, { span: b }: Tagged): number =>
+  Number(a.file > b.file) - Number(a.file < b.file) || a.start - b.start;
+
 export function nearest<T extends Tagged>(file: string, resources: T[]): T[] {
   const scores = resources.map(({ span }) => nearness(file, span.file));
   const best = scores.reduce((most, score) => Math.max(most, score), 0);
-  // In an order that does not depend on which file was read first.
-  return resources
-    .filter((_, index) => scores[index] === best)
-    .sort((a, b) => Number(a.span.file > b.span.file) - Number(a.span.file < b.span.file));
+  return resources.filter((_, index) => scores[index] === best).sort(byPlace);
 }
 
 /** Pipelines-as-Code takes what its annotations list, then `.tekton/`. With neither, the cluster is asked by name. */

@@ -1,9 +1,10 @@
 export type { Duplicate } from './convert';
 export * from './edit';
 export * from './embedded';
-export { MAX_FILE_BYTES } from './limits';
+export { isTooLarge, MAX_FILE_BYTES } from './limits';
 export * from './lines';
 export * from './node';
+export { changedParts, padded, unpadded } from './parts';
 export * from './patch';
 export * from './presence';
 export * from './read';

@@ -3,6 +3,7 @@ import { convertDocument, type Duplicate } from './convert';
 import { joinUnderIndented } from './lenient';
 import { isTooLarge, MAX_DEPTH, TOO_DEEP, TOO_LARGE, Unreadable } from './limits';
 import type { Node, Span } from './node';
+import { moveBy } from './parts';
 import { parseQuickly, type ParsedDocument } from './quick';
 import { isTemplate, maskTemplate, unmasked } from './template';
 
@@ -55,6 +56,20 @@ export function readYaml(file: string, original: string, { isLiteral = false, is
     );
   });
   return result;
+}
+
+/** Reads the documents between two offsets, which `changedParts` gave. */
+export function readParts(file: string, text: string, { start, end }: Pick<Span, 'start' | 'end'>): YamlFile {
+  const own = text.slice(start, end).replace(/^---[ \t]*\r?\n(?![^])/m, '');
+  // A mere slice would keep the whole text of each edit in memory.
+  const read = readYaml(file, structuredClone(own));
+  const entries = read.duplicates.flatMap(({ dropped, kept }) => [dropped, kept]);
+  moveBy(
+    start,
+    [...read.documents, ...entries.map(({ value }) => value)],
+    [...read.errors.map(({ span }) => span), ...entries.map(({ key }) => key)],
+  );
+  return read;
 }
 
 function parseLeniently(text: string): { documents: ParsedDocument[]; joined: boolean } {

@@ -3,7 +3,7 @@ import { existsSync, statSync } from 'node:fs';
 import { posix } from 'node:path';
 import type { Connection, TextDocuments } from 'vscode-languageserver/node';
 import type { TextDocument } from 'vscode-languageserver-textdocument';
-import { CONFIG_FILE, type Project, type Settings } from '../../core';
+import { CONFIG_FILE, padded, type Project, type Settings } from '../../core';
 import { HISTORY_FILE, merge, type Series } from '../../core/history';
 import type { ClientOptions, Requests } from '../../core/protocol';
 import { isCandidate } from '../workspace/discovery';
@@ -76,13 +76,15 @@ export function createState(
   const warn = (path: string, error: Error): void => connection.console.warn(`Cannot read ${path}: ${error.message}`);
   const roots = createRoots({ isIgnored, onError: warn });
 
+  function textOf(path: string): string | undefined {
+    const buffer = bufferOf(path);
+    if (buffer === undefined) return readIfPresent(path);
+    return project.documentOf(path)?.isDivisible ? padded(buffer) : buffer;
+  }
+
   function load(path: string, inBackground = false): void {
     try {
-      project.setFile(
-        path,
-        isIgnored(path) || isHistory(path) ? undefined : (bufferOf(path) ?? readIfPresent(path)),
-        inBackground,
-      );
+      project.setFile(path, isIgnored(path) || isHistory(path) ? undefined : textOf(path), inBackground);
     } catch (error) {
       warn(path, error as Error);
     }

@@ -1,18 +1,23 @@
 import { createHash } from 'node:crypto';
-import { choiceAt, choicesOf, followChoice, timelineOf, type Project } from '../../core';
+import { choiceAt, choicesOf, followChoice, timelineOf, unpadded, type Project } from '../../core';
 import type { Requests } from '../../core/protocol';
 import { pathOf } from './convert';
 import type { State } from './state';
 
 type Request = Requests['headroom/timeline'];
 
-const digestOf = (text: string): string => `${text.length} ${createHash('sha256').update(text).digest('hex')}`;
+function digestOf(text: string): string {
+  const bare = unpadded(text);
+  return `${bare.length} ${createHash('sha256').update(bare).digest('hex')}`;
+}
 
 /** A file that is gone is looked for by its text, since nothing reports a move by git or a terminal as a move. */
 function presentPath(project: Project, path: string, digest: string | undefined): string {
   if (project.documentOf(path) || !digest) return path;
   const length = parseInt(digest);
-  return project.documents().find(({ text }) => text.length === length && digestOf(text) === digest)?.path ?? path;
+  return (
+    project.documents().find(({ text }) => unpadded(text).length === length && digestOf(text) === digest)?.path ?? path
+  );
 }
 
 export function timelineFor(state: State, asked: Request['params']): Request['result'] {
