@@ -6,8 +6,8 @@ import { holdsPipeline } from './shared/active-file';
 /** What `workspaceContains` in the manifest looks for. */
 const MARKERS = ['.tekton', '.headroom.yaml'];
 
-const isOtherJson = (document: vscode.TextDocument): boolean =>
-  document.languageId === 'json' && !holdsPipeline(document);
+const needsServer = (document: vscode.TextDocument): boolean =>
+  document.languageId === 'json' ? holdsPipeline(document) : LANGUAGES.includes(document.languageId);
 
 async function hasMarker(): Promise<boolean> {
   const { workspaceFolders = [], fs } = vscode.workspace;
@@ -17,16 +17,10 @@ async function hasMarker(): Promise<boolean> {
 
 /** Starts the language server now, or else with the first file that needs it. A request starts it by itself. */
 export async function startWhenNeeded(context: vscode.ExtensionContext, start: () => Promise<void>): Promise<void> {
-  const isServed = ({ languageId }: vscode.TextDocument): boolean => LANGUAGES.includes(languageId);
-  const hasOnlyOtherJson = (): boolean => {
-    const open = vscode.workspace.textDocuments.filter(isServed);
-    return open.length > 0 && open.every(isOtherJson);
-  };
-  // Asked twice, since a file may open while the disk is being looked at.
-  if (!hasOnlyOtherJson() || (await hasMarker()) || !hasOnlyOtherJson()) return start();
+  if ((await hasMarker()) || vscode.workspace.textDocuments.some(needsServer)) return start();
 
   const consider = (document: vscode.TextDocument): void => {
-    if (!isServed(document) || isOtherJson(document)) return;
+    if (!needsServer(document)) return;
     waiting.dispose();
     void start();
   };

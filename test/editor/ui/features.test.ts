@@ -1,6 +1,6 @@
 import { cpSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, it } from 'vitest';
+import { expect, it, vi } from 'vitest';
 import { run, task, tekton, toYaml } from '../../support/project';
 import { describeEditor } from './support';
 
@@ -261,7 +261,11 @@ describeEditor('seeing and mending a budget', { viewport: { width: 1500, height:
         .first()
         .getByText(text, { exact: true })
         .evaluate((span) => getComputedStyle(span).color);
-    await expect.poll(() => colour(/timeout:\s15m/, '15m')).toBe(await colour(/retries:\s3/, '3'));
-    expect(await colour(/timeout:\s15m/, '15m')).not.toBe(await colour(/name:\sdeploy/, 'deploy'));
+    // A line that is drawn anew has no colour for a moment.
+    await vi.waitFor(async () => {
+      const duration = await colour(/timeout:\s15m/, '15m');
+      expect(duration).toBe(await colour(/retries:\s3/, '3'));
+      expect([duration, '']).not.toContain(await colour(/name:\sdeploy/, 'deploy'));
+    }, 30_000);
   });
 });
