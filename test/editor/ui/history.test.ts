@@ -82,6 +82,8 @@ describeEditorOnCluster(
 
       const replay = replayInto(cluster().connect(), 'default');
       for (const object of recordedRuns('tekton').filter(({ kind }) => kind !== 'Pod')) await replay(object);
+      // The editor shows no more than three notifications within 800 ms.
+      await page.waitForTimeout(1000);
       await editor().command('Headroom: Save Run History to Repository');
       await editor()
         .toast(/Found 6 finished runs in namespace default.*Added 6 to \.headroom-history\.json/)
