@@ -53,7 +53,8 @@ export function placeParts(parent: Placement): Placement[] {
   return parts.map((part, index) => {
     preceded.push(part.after.some((earlier) => preceded[earlier] || alwaysRuns(parts[earlier]!)));
     const advance = (clock: Clock): Clock => ({
-      ...clock,
+      limit: clock.limit,
+      holder: clock.holder,
       spent: clock.spent + earliest.starts[index]!,
       preceded: clock.preceded || preceded[index]!,
     });

@@ -44,7 +44,7 @@ function check(place: Place, node: Node, type: string): Node {
   if (type === 'ANY') return node;
 
   if (type[0] === '[' && node.kind === 'sequence') {
-    const inner = { ...place, isItem: true };
+    const inner = { isItem: true, ...place };
     const items = node.items.map((item) => check(inner, item, type.slice(1)));
     return items.some((item, index) => item !== node.items[index]) ? { ...node, items } : node;
   }

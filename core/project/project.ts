@@ -14,7 +14,7 @@ import { multimap, type Multimap } from './multimap';
 import { othersOf } from './others';
 import { createOverlays, type Overlays, type Patched, type View } from './overlays';
 import { ownFindings, reportFile, showsIn } from './report';
-import { resolve, type Index, type Repository } from './resolve';
+import { byPlace, resolve, type Index, type Repository } from './resolve';
 import { createShelf } from './shelf';
 import { isSuppressed } from './suppression';
 import { coverageOf, type Coverage } from './unchecked';
@@ -420,9 +420,7 @@ export function createProject(host: Host, judge: Judge): Project {
 
   function readersOf(path: string): Analysis[] {
     const isOwn = ({ span }: Resource): number => Number(span.file === path);
-    const subjects = dependants
-      .get(path)
-      .sort((a, b) => isOwn(b) - isOwn(a) || a.span.file.localeCompare(b.span.file) || a.span.start - b.span.start);
+    const subjects = dependants.get(path).sort((a, b) => isOwn(b) - isOwn(a) || byPlace(a, b));
     return subjects
       .filter((subject) => isOwn(subject) || !subject.isRecord)
       .flatMap((subject) => analyses.get(subject)!.flatMap(({ analysis, keys }) => (keys.has(path) ? analysis : [])));

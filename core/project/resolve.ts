@@ -80,7 +80,7 @@ function inCatalog(index: Index, reference: Reference & { via: 'catalog' }, file
 
 /** An order that does not depend on what was read first. */
 export const byPlace = ({ span: a }: Tagged, { span: b }: Tagged): number =>
-  Number(a.file > b.file) - Number(a.file < b.file) || a.start - b.start;
+  a.file === b.file ? a.start - b.start : a.file < b.file ? -1 : 1;
 
 export function nearest<T extends Tagged>(file: string, resources: T[]): T[] {
   const scores = resources.map(({ span }) => nearness(file, span.file));

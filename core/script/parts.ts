@@ -130,7 +130,7 @@ function workOf(wait: Wait, place: (wait: Wait) => Span): Work {
   const common = { name, span, fields: [span], parts: partsOf(inner, place) };
   if (kind === 'floor') {
     const assumption = unset && `This assumes that neither the image nor the cluster sets ${code(unset)}.`;
-    return { ...common, role: 'wait', wait: amount, rest: 0n, isComputed: isFilled, assumption };
+    return { role: 'wait', wait: amount, rest: 0n, isComputed: isFilled, assumption, ...common };
   }
   const command = { ...common, role: 'command', rest: 'unlimited' } as const;
   if (kind === 'default') return { ...command, limit: { amount, origin: 'derived', label, detail, flag } };

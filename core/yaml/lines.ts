@@ -16,7 +16,7 @@ export interface Lines {
 
 export function indexLines(text: string): Lines {
   const starts = [0];
-  for (const { index, 0: lineEnd } of text.matchAll(/\r\n?|\n/g)) starts.push(index + lineEnd.length);
+  for (const lineEnd = /\r\n?|\n/g; lineEnd.test(text);) starts.push(lineEnd.lastIndex);
   const startOf = (line: number): number => starts[line] ?? text.length;
   const textOf = (line: number): string => text.slice(startOf(line), startOf(line + 1)).replace(/\r?\n?$/, '');
 

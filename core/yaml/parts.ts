@@ -8,11 +8,6 @@ const SLOT = 512;
 /** Fewer are quick enough to read again. */
 const MANY_PARTS = 8;
 
-function partsOf(text: string): string[] {
-  const ends = [...text.matchAll(DIVIDER)].map(({ index }) => text.indexOf('\n', index + 1) + 1);
-  return [0, ...ends].map((start, index) => text.slice(start, ends[index]));
-}
-
 /**
  * With spaces after each `---`, up to a round offset. Typing in one part then leaves the offsets in the others as they
  * are. Every line and column is the same as in `text`.
@@ -33,13 +28,26 @@ export const unpadded = (text: string): string => text.replace(DIVIDER, '\n---')
 
 /** The parts outside of which both texts have the same at the same offsets. An `end` of Infinity takes all the rest. */
 export function changedParts(before: string, after: string): Pick<Span, 'start' | 'end'> {
-  const [old, parts] = [partsOf(before), partsOf(after)];
-  let [start, end] = [0, before.length === after.length ? after.length : Infinity];
-  let [first, last] = [0, 1];
-  const most = Math.min(old.length, parts.length);
-  for (; first < most - 1 && old[first] === parts[first]; first++) start += parts[first]!.length;
-  for (; first + last < most && old.at(-last) === parts.at(-last); last++) end -= parts.at(-last)!.length;
-  return { start, end };
+  const { length } = after;
+  const isSame = (from: number, to: number): boolean => before.slice(from, to) === after.slice(from, to);
+  const lineStart = (at: number): number => (at > 0 ? after.lastIndexOf('\n', at - 1) + 1 : 0);
+  let start = lineStart(longest(length, isSame));
+  while (start && !followsDivider(after, start)) start = lineStart(start - 1);
+  if (before.length !== length) return { start, end: Infinity };
+
+  let end = length - longest(length, (from, to) => isSame(length - to, length - from));
+  while (end && !(followsDivider(before, end) && followsDivider(after, end))) end = after.indexOf('\n', end) + 1;
+  return { start, end: end || Infinity };
+}
+
+const followsDivider = (text: string, at: number): boolean =>
+  text[at - 1] === '\n' && text.slice(text.lastIndexOf('\n', at - 2), at).search(DIVIDER) === 0;
+
+/** How far a test holds from 0, found by halving: whole stretches compare far faster than single characters. */
+function longest(most: number, holds: (from: number, to: number) => boolean): number {
+  let found = 0;
+  for (let step = 2 ** 24; step >= 1; step /= 2) if (found + step <= most && holds(found, found + step)) found += step;
+  return found;
 }
 
 /** Changes the offsets in trees that were read from a part into those of its file. */

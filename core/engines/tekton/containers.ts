@@ -83,9 +83,9 @@ function build(use: TaskUse | undefined, settings: PodSettings, ranges: LimitRan
   }
 
   const steps = (task?.steps ?? run?.steps.entries ?? []).map((step, index) => ({
+    demands: use ? stepDemands(use, use.spec.steps[index]!, pods, settings) : [],
     ...identify('step', step),
     ...sizeStep(step),
-    demands: use ? stepDemands(use, use.spec.steps[index]!, pods, settings) : [],
   }));
   const sidecars = (task?.sidecars ?? run?.sidecars.entries ?? []).map((sidecar, index) => ({
     ...identify('sidecar', sidecar),

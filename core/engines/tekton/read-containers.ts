@@ -59,9 +59,9 @@ export function readStepWorkload(reader: Reader, container: Mapping, template?: 
 }
 
 export const readMember = (reader: TektonReader, container: Mapping, unnamed = '', template?: Mapping): Member => ({
-  ...readSized(reader, container, unnamed),
   workload: readStepWorkload(reader, container, template),
   workspaces: mappingsAt(container, 'workspaces').flatMap((use) => textAt(use, 'name') ?? []),
+  ...readSized(reader, container, unnamed),
 });
 
 export const readPodTemplate = (reader: Reader, template: Node | undefined): PodTemplate => ({

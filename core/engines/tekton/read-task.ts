@@ -51,7 +51,6 @@ function readStep(reader: TektonReader, step: Mapping, index: number, template: 
   reader.offer(step, 'tekton-step');
   const onError = readOnError(reader, step);
   return {
-    ...readMember(reader, step, `unnamed-${index}`, template),
     span: step.span,
     timeout: readDuration(reader, step, 'timeout', MEANINGS.step),
     script: readContainerScript(reader, step, template),
@@ -60,6 +59,7 @@ function readStep(reader: TektonReader, step: Mapping, index: number, template: 
     told: readTold(get(step, 'params'), 'value'),
     guarded: isGuarded(reader, step),
     ignoresFailure: onError !== undefined && knownValue(onError) !== 'stopAndFail',
+    ...readMember(reader, step, `unnamed-${index}`, template),
   };
 }
 

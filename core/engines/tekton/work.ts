@@ -280,10 +280,10 @@ function pipelineTaskWork(scope: Scope, task: PipelineTask, run: RunSettings, ph
     told: task.told,
   };
   const work: Work = {
-    ...common,
     role: 'task',
     limit,
     retry: retryOf(retries, task.span),
+    ...common,
     ...taskBody(scope, task.task, task.params, settings),
   };
   const partsWith = (values: Params): Part[] => {

@@ -32,7 +32,7 @@ const NOT_WITH_REF = ['image', 'command', 'args', 'script', 'workingDir', 'env',
 
 export const membersOf = (what: string, nodes: Mapping[], { items, open }: List): Names<Member> => {
   const indexes = new Map(nodes.map((node, index) => [node, index]));
-  const members = items.map(({ node, name }) => ({ ...name, index: indexes.get(node)! }));
+  const members = items.map(({ node, name }) => ({ index: indexes.get(node)!, ...name }));
   return namesOf(what, members, open);
 };
 
