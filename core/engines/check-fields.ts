@@ -83,11 +83,11 @@ function fits({ type: written, text, number }: Scalar, type: string): boolean {
 const isFilledInFirst = (place: Place, node: Scalar, type: string): boolean =>
   isUndecided(place.reader, node) && (type === 'QUANTITY' || !isOwnVariable(place, node));
 
-/** Jinja writes `{{ item }}` too, but with spaces. */
-const isOwnVariable = ({ engine }: Place, { text }: Scalar): boolean =>
-  [...text.matchAll(/\{\{(\S| *\w+\.(parameters|artifacts)\.)/g)].some(({ index }) =>
-    engine.files.variables?.test(text.slice(index)),
-  );
+/** Only the first tag tells: a chart's own may quote the engine's. Jinja writes `{{ item }}` too, but with spaces. */
+function isOwnVariable({ engine }: Place, { text }: Scalar): boolean {
+  const tag = text.slice(text.indexOf('{{'));
+  return engine.files.variables?.test(tag) === true && /^\{\{(\S| *\w+\.(parameters|artifacts)\.)/.test(tag);
+}
 
 /** A value inside a string does not keep its quotes. */
 const isUnquotedVariable = (place: Place, node: Scalar): boolean =>

@@ -89,9 +89,12 @@ describe('a wrong type', () => {
     ]);
   });
 
-  it.each(['{{ .Values.tty }}', '${TTY}', '{{ item }}'])('is not known of %s', (placeholder) => {
-    expect(lint(text.replace('true', placeholder))).toEqual([]);
-  });
+  it.each(['{{ .Values.tty }}', '${TTY}', '{{ item }}', '{{ printf "{{workflow.name}}" | quote }}'])(
+    'is not known of %s',
+    (placeholder) => {
+      expect(lint(text.replace('true', placeholder))).toEqual([]);
+    },
+  );
 
   it.each([
     ...[true, '', 'G1i', '1GB'].map((storage) => [storage, ['error invalid-value']]),
