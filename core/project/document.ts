@@ -219,10 +219,11 @@ export function readChanged(root: Node, parseShell: ParseShell, inTrigger?: bool
 function isOurs(text: string): boolean {
   const margin = /^\s*\{\s*"/.test(text) || /^kind:\s*["']?List\b/m.test(text) ? '' : '^\ufeff?';
   const has = (key: string, value: string): boolean =>
-    new RegExp(`${margin}["']?${key}["']?:[ \\t\\u00a0]*["']?${value}`, 'm').test(text);
+    new RegExp(`${key}["']?:[ \\t\\u00a0]*["']?${value}`, 'm').test(text);
+  // The kind may be further in, as that of a Workflow in a Sensor is.
   return ENGINES.some(
     ({ files: { looksLike } }) =>
-      has('apiVersion', looksLike.apiVersion) && (!looksLike.kind || has('kind', looksLike.kind)),
+      has(`${margin}["']?apiVersion`, looksLike.apiVersion) && (!looksLike.kind || has('\\bkind', looksLike.kind)),
   );
 }
 

@@ -1,5 +1,5 @@
 /** Does to our objects what `kustomize build` would, on their trees, so that every value keeps its place in a file. */
-import { applyOperation, asMapping, get, itemsAt, mergePatch, textAt, withEntry } from '../yaml';
+import { applyOperation, asMapping, get, itemsAt, mergePatch, textAt, withEntry, withoutEntries } from '../yaml';
 import type { Mapping, Node, Span } from '../yaml';
 import type { Kustomization, Patch } from './kustomization';
 import { isNamedBy, selects, type Selectable } from './kustomize-select';
@@ -106,13 +106,9 @@ const applyStep = (root: Node | undefined, operation: Node): Node | undefined =>
 
 /** A strategic merge never changes what an object is or is called. */
 function withoutIdentity(patch: Mapping): Mapping {
-  const omit = (mapping: Mapping, ...names: string[]): Mapping => ({
-    ...mapping,
-    entries: new Map([...mapping.entries].filter(([name]) => !names.includes(name))),
-  });
-  const [rest, metadata] = [omit(patch, 'apiVersion', 'kind'), asMapping(get(patch, 'metadata'))];
+  const [rest, metadata] = [withoutEntries(patch, 'apiVersion', 'kind'), asMapping(get(patch, 'metadata'))];
   return metadata
-    ? withEntry(rest, { ...patch.entries.get('metadata')!, value: omit(metadata, 'name', 'namespace') })
+    ? withEntry(rest, { ...patch.entries.get('metadata')!, value: withoutEntries(metadata, 'name', 'namespace') })
     : rest;
 }
 

@@ -1,12 +1,6 @@
 /** The two kinds of patch, as Kustomize applies them to a custom resource. Patched values keep their place in the patch. */
 import { asMapping, asScalar, isNull, textAt, type Mapping, type Node, type Span } from './node';
-import { withEntry } from './transform';
-
-function without(mapping: Mapping, name: string): Mapping {
-  const entries = new Map(mapping.entries);
-  entries.delete(name);
-  return { ...mapping, entries };
-}
+import { withEntry, withoutEntries } from './transform';
 
 /** A strategic merge. With no schema there are no merge keys, so a list is replaced whole. Undefined if it deletes. */
 export function mergePatch(target: Node | undefined, patch: Node): Node | undefined {
@@ -15,11 +9,11 @@ export function mergePatch(target: Node | undefined, patch: Node): Node | undefi
   if (patch.kind !== 'mapping') return patch;
   if (target?.kind === 'unknown') return target;
   const start = (directive === 'replace' ? undefined : asMapping(target)) ?? { ...patch, entries: new Map() };
-  return [...without(patch, '$patch').entries.values()].reduce<Mapping>(
+  return [...withoutEntries(patch, '$patch').entries.values()].reduce<Mapping>(
     (merged, entry) => {
       const written = merged.entries.get(entry.name);
       const value = mergePatch(written?.value, entry.value);
-      if (!value) return without(merged, entry.name);
+      if (!value) return withoutEntries(merged, entry.name);
       return withEntry(merged, { ...(value.span === written?.value.span ? written : entry), value });
     },
     { ...start, open: start.open || patch.open },
@@ -56,7 +50,7 @@ function change(node: Node | undefined, [step, ...rest]: string[], what: Change)
   // Unlike RFC 6902, Kustomize lets `replace` add a key.
   if (node.kind === 'mapping')
     return what.op === 'remove'
-      ? child && without(node, step)
+      ? child && withoutEntries(node, step)
       : withEntry(node, { name: step, key: what.key, value: what.value });
   if (node.kind !== 'sequence' || node.open) return undefined;
   const isAdded = what.op === 'add';

@@ -49,7 +49,7 @@ export function readYaml(file: string, original: string, { isLiteral = false, is
         if (error) throw new Unreadable(`it is not valid YAML (${error.message.split('\n')[0]})`, error.pos[0]);
         if (!contents) return;
         const end = documents[index + 1]?.range[0] ?? original.length;
-        const { root, duplicates } = convertDocument({ file, original, masked, joined }, contents, end);
+        const { root, duplicates } = convertDocument({ file, original: text, masked, joined }, contents, end);
         result.documents.push(root);
         for (const duplicate of duplicates) result.duplicates.push(duplicate);
       }),

@@ -8,6 +8,11 @@ export const withEntry = (mapping: Mapping, entry: Entry): Mapping => ({
   entries: new Map(mapping.entries).set(entry.name, entry),
 });
 
+export const withoutEntries = (mapping: Mapping, ...names: string[]): Mapping => ({
+  ...mapping,
+  entries: new Map([...mapping.entries].filter(([name]) => !names.includes(name))),
+});
+
 export function mapScalars(node: Node, change: (scalar: Scalar) => Node): Node {
   if (node.kind === 'scalar') return change(node);
   if (node.kind === 'sequence') return { ...node, items: node.items.map((item) => mapScalars(item, change)) };

@@ -57,6 +57,13 @@ it('takes the last of two keys, and warns only when that drops a timing field', 
   expect(summary(clean.replace('image: busybox:1.36', 'image: a\n              image: b'))).toEqual(summary(clean));
 });
 
+it.each(['\r\n', '\r'])('places a finding inside a script with the line end %j', (lineEnd) => {
+  const text = readFileSync('test/fixtures/cases/tekton-polling-loop.yaml', 'utf8');
+  const places = (written: string) => lint(written).map(({ line, text }) => [line, text]);
+  expect(places(text)).toHaveLength(1);
+  expect(places(text.replaceAll('\n', lineEnd))).toEqual(places(text));
+});
+
 it('reads numbers as Kubernetes does', () => {
   expect(lint(clean.replace('retries: 3', 'retries: 010'))[0].message).toContain('9 × 15m');
 });
@@ -77,6 +84,11 @@ describe('an unreadable file', () => {
     expect(lint(text)).toMatchObject([
       { rule: 'unreadable-file', severity: 'error', message: expect.stringContaining(cause) },
     ]);
+  });
+
+  it('is reported if it is a Sensor that holds a Workflow', () => {
+    const text = readFileSync('test/fixtures/cases/argo-workflow-in-sensor.yaml', 'utf8');
+    expect(loud(lint(text.replace('\n  triggers:', '\n\ttriggers:')))).toEqual(['error unreadable-file']);
   });
 
   it('does not hide its other documents', () => {
