@@ -15,12 +15,16 @@ export function nearMissOf(written: string, known: readonly string[], mostSlips 
   return scored.filter(({ slips }) => slips <= most).sort((a, b) => a.slips - b.slips)[0]?.name;
 }
 
+/** Such as `build`, `build-2` and `build-3`. */
+function areOfOneSeries(a: string, b: string): boolean {
+  const withoutDigits = (text: string): string => text.replace(/\d/g, '');
+  const stem = (text: string): string => text.replace(/[-_]\d+$/, '');
+  return withoutDigits(a) === withoutDigits(b) || stem(a) === b || stem(b) === a;
+}
+
 /** For where an unknown name may well be right: one slip away, and not a short name or one of a numbered series. */
 export function likelySlipOf(written: string, known: readonly string[]): string | undefined {
-  const withoutDigits = (text: string): string => text.replace(/\d/g, '');
-  const close = known.filter(
-    (name) => Math.abs(name.length - written.length) <= 2 && withoutDigits(name) !== withoutDigits(written),
-  );
+  const close = known.filter((name) => Math.abs(name.length - written.length) <= 2 && !areOfOneSeries(name, written));
   return written.length < 5 || known.includes(written) ? undefined : nearMissOf(written, close, 1);
 }
 

@@ -76,6 +76,9 @@ describe('the name of a definition', () => {
     ['buildimage', 'build-image', true],
     ['build-v2', 'build-v1', false],
     ['npm', 'rpm', false],
+    ['build-2', 'build', false],
+    ['build', 'build-2', false],
+    ['build2', 'build-2', true],
     ['git-cli', 'git-clone', false],
   ])('%s beside %s', (written, declared, isSlip) => {
     expect(marked([definition(declared), runOf(written)])).toEqual(isSlip ? [`warning ${written}`] : []);
