@@ -13,7 +13,7 @@ export function checkUnresolved(planner: Planner, reference: Reference, subject:
   const { others } = planner;
   const { kind, name, span, namespace = subject.namespace } = reference;
   const alike = spellingTags(kind, name)
-    .flatMap((tag) => others.tagged<Resource>(tag))
+    .flatMap((tag) => others.tagged<Resource>(tag, name))
     .filter((found) => found !== subject && (!namespace || !found.namespace || found.namespace === namespace));
   const meant = likelySlipOf(
     name,

@@ -23,7 +23,8 @@ export interface StatedDefault extends Tagged {
 /** Each question is recorded, so that a change to its answer has the asker judged again. */
 export interface Others {
   /** Within the repository, in the order of their files. */
-  tagged<T extends Tagged>(tag: string): T[];
+  /** A tag ends with a name, unless it is asked for `like` one: then only what that may be a slip of is sure to come. */
+  tagged<T extends Tagged>(tag: string, like?: string): T[];
   /** Those of them that are nearest to `from`, if their namespaces allow. */
   nearest<T extends Tagged>(tag: string, from: Tagged): T[];
   /** Follows a reference that is no part of the plan. */

@@ -3,8 +3,8 @@ import { byPlace, nearest, resolve, type Index } from './resolve';
 
 export function othersOf(index: Index, subject: Resource): Others {
   const rootOf = ({ span }: Tagged): string | undefined => index.repositoryOf(span.file)?.root;
-  const tagged = <T extends Tagged>(tag: string): T[] =>
-    (index.tagged(tag) as T[]).filter((found) => rootOf(found) === rootOf(subject)).sort(byPlace);
+  const tagged = <T extends Tagged>(tag: string, like?: string): T[] =>
+    (index.tagged(tag, like) as T[]).filter((found) => rootOf(found) === rootOf(subject)).sort(byPlace);
   return {
     tagged,
     nearest: <T extends Tagged>(tag: string, from: Tagged) =>

@@ -320,7 +320,10 @@ export function createProject(host: Host, judge: Judge): Project {
     };
     const index: Index = {
       named: (kind, name) => look(nameKey(kind, name), named, isWhole),
-      tagged: (tag) => byTag(tag, isWhole),
+      tagged(tag, like) {
+        if (like) consult(shelf.resembling(like));
+        return byTag(tag, isWhole);
+      },
       inFile(file) {
         keys.add(file).add(contentsKey(file));
         consult([file]);

@@ -12,7 +12,7 @@ export interface Repository {
 
 export interface Index {
   named(kind: string, name: string): Resource[];
-  tagged(tag: string): Tagged[];
+  tagged(tag: string, like?: string): Tagged[];
   inFile(path: string): Resource[];
   repositoryOf(path: string): Repository | undefined;
   sourcesFor(path: string): Settings['sources'];

@@ -62,6 +62,14 @@ const REPOSITORIES: Record<string, Files> = {
     'p.yaml': toYaml(build()).replace('slow', '"\\x73low"'),
     'r.yaml': runOf('r', '5m'),
   },
+  'a name that is misspelt': { 'p.yaml': build(), 'r.yaml': runOf('r', undefined, 'biuld') },
+  'a name that is misspelt in its first letter': {
+    'library.yaml': library,
+    'w.yaml': workflow(
+      {},
+      { name: 'main', steps: [[{ name: 'a', templateRef: { name: 'kibrary', template: 'wait' } }]] },
+    ),
+  },
   'another run that leaves room': {
     'p.yaml': build({ name: 'other' }, '30m'),
     'short.yaml': runOf('short', '10m'),
