@@ -3,7 +3,18 @@ import { ENGINES, readHeld, readOthers, readResources } from '../engines';
 import { code, finding, readLimitRanges } from '../model';
 import type { FieldNote, Finding, LimitRange, Reader, Resource, Site, Tagged, Use } from '../model';
 import type { ParseShell } from '../script';
-import { asMapping, changedParts, get, indexLines, isTooLarge, itemsAt, readParts, readYaml, textAt } from '../yaml';
+import {
+  asMapping,
+  changedParts,
+  get,
+  indexLines,
+  isTooLarge,
+  itemsAt,
+  mayJoinParts,
+  readParts,
+  readYaml,
+  textAt,
+} from '../yaml';
 import type { Lines, Node, Span, YamlError, YamlFile } from '../yaml';
 import { CONFIG_FILE } from './config';
 import { duplicateKeys } from './duplicate-keys';
@@ -138,9 +149,9 @@ function readObjects(reader: Reader, document: Document, { documents, duplicates
   document.findings.push(...duplicateKeys(duplicates, document.resources));
 }
 
-/** A template's statement or a directive reaches past a `---`. */
+/** A template's statement reaches past a `---`. */
 const standsAlone = ({ isTemplate, errors }: YamlFile, text: string): boolean =>
-  !isTemplate && errors.length < MOST_ERRORS && !/^%/m.test(text);
+  !isTemplate && errors.length < MOST_ERRORS && !mayJoinParts(text);
 
 /**
  * As `readDocument`, but keeps the very resources that an edit has neither changed nor moved.

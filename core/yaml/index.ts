@@ -4,7 +4,7 @@ export * from './embedded';
 export { isTooLarge, MAX_FILE_BYTES } from './limits';
 export * from './lines';
 export * from './node';
-export { changedParts, padded, unpadded } from './parts';
+export { changedParts, mayJoinParts, padded, unpadded } from './parts';
 export * from './patch';
 export * from './presence';
 export * from './read';

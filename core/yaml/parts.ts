@@ -26,6 +26,15 @@ export function padded(text: string): string {
 /** The same for a text and its `padded` form. */
 export const unpadded = (text: string): string => text.replace(DIVIDER, '\n---');
 
+/** A directive reaches past a `---`, and so may a template's comment or a statement that is still open. */
+export const mayJoinParts = (text: string): boolean =>
+  /^%|\{\{(?:-\s|-?\s*(?:\/\*|(?:if|range|with|include|\$\w+ :?=)\s))/m.test(text);
+
+export function partsOf(text: string): Pick<Span, 'start' | 'end'>[] {
+  const ends = [...text.matchAll(DIVIDER)].map(({ index }) => text.indexOf('\n', index + 1) + 1);
+  return [0, ...ends].map((start, index) => ({ start, end: ends[index] ?? Infinity }));
+}
+
 /** The parts outside of which both texts have the same at the same offsets. An `end` of Infinity takes all the rest. */
 export function changedParts(before: string, after: string): Pick<Span, 'start' | 'end'> {
   const { length } = after;

@@ -3,7 +3,7 @@ import { convertDocument, type Duplicate } from './convert';
 import { joinUnderIndented } from './lenient';
 import { isTooLarge, MAX_DEPTH, TOO_DEEP, TOO_LARGE, Unreadable } from './limits';
 import type { Node, Span } from './node';
-import { moveBy } from './parts';
+import { mayJoinParts, moveBy, partsOf } from './parts';
 import { parseQuickly, type ParsedDocument } from './quick';
 import { isTemplate, maskTemplate, unmasked } from './template';
 
@@ -21,11 +21,31 @@ export interface YamlFile {
   isTemplate: boolean;
 }
 
+interface Options {
+  isLiteral?: boolean;
+  isQuick?: boolean;
+}
+
 /**
  * Reads text as Kubernetes would. Bad input is returned as errors, never thrown.
  * Template tags are masked first, unless the text `isLiteral`. `isQuick` never changes the result.
  */
-export function readYaml(file: string, original: string, { isLiteral = false, isQuick = true } = {}): YamlFile {
+export function readYaml(file: string, text: string, options?: Options): YamlFile {
+  const whole = readWhole(file, text, options);
+  if (!whole.errors.length || whole.isTemplate || isTooLarge(text) || mayJoinParts(text)) return whole;
+  // An open quote or bracket must not reach into the next document, as it does not for Kubernetes.
+  const parts = partsOf(text);
+  if (parts.length === 1) return whole;
+  const read = parts.map((part) => readParts(file, text, part, options));
+  return {
+    documents: read.flatMap(({ documents }) => documents),
+    duplicates: read.flatMap(({ duplicates }) => duplicates),
+    errors: read.flatMap(({ errors }) => errors),
+    isTemplate: false,
+  };
+}
+
+function readWhole(file: string, original: string, { isLiteral = false, isQuick = true }: Options = {}): YamlFile {
   const result: YamlFile = { documents: [], duplicates: [], errors: [], isTemplate: false };
   const attempt = (read: () => void): void => {
     try {
@@ -40,9 +60,9 @@ export function readYaml(file: string, original: string, { isLiteral = false, is
     if (isTooLarge(original)) throw new Unreadable(TOO_LARGE, 0);
     const text = original.replace(/\r(?!\n)/g, '\n');
     const masked = isLiteral ? unmasked(text) : maskTemplate(text);
+    result.isTemplate = isTemplate(masked);
     const quick = isQuick ? parseQuickly(masked.text) : undefined;
     const { documents, joined } = quick ? { documents: quick, joined: false } : parseLeniently(masked.text);
-    result.isTemplate = isTemplate(masked);
 
     documents.forEach(({ errors: [error], contents }, index) =>
       attempt(() => {
@@ -59,10 +79,15 @@ export function readYaml(file: string, original: string, { isLiteral = false, is
 }
 
 /** Reads the documents between two offsets, which `changedParts` gave. */
-export function readParts(file: string, text: string, { start, end }: Pick<Span, 'start' | 'end'>): YamlFile {
+export function readParts(
+  file: string,
+  text: string,
+  { start, end }: Pick<Span, 'start' | 'end'>,
+  options?: Options,
+): YamlFile {
   const own = text.slice(start, end).replace(/^---[ \t]*\r?\n(?![^])/m, '');
   // A mere slice would keep the whole text of each edit in memory.
-  const read = readYaml(file, structuredClone(own));
+  const read = readYaml(file, structuredClone(own), options);
   const entries = read.duplicates.flatMap(({ dropped, kept }) => [dropped, kept]);
   moveBy(
     start,
@@ -83,8 +108,12 @@ function parseLeniently(text: string): { documents: ParsedDocument[]; joined: bo
 
 function parse(text: string): ParsedDocument[] {
   // Scalars are typed by our own rules, so the library leaves them all as strings.
-  const composer = new yaml.Composer({ schema: 'failsafe', uniqueKeys: false, merge: false, resolveKnownTags: false });
-  return [...composer.compose(tokens(text))];
+  const options = { schema: 'failsafe', uniqueKeys: false, merge: false, resolveKnownTags: false };
+  const compose = (source: string): yaml.Document.Parsed[] => [...new yaml.Composer(options).compose(tokens(source))];
+  const documents = compose(text);
+  // With no quote after it, an open one takes all the rest. With one, it ends where its indentation does.
+  const isOpen = documents.at(-1)?.errors.some(({ code, pos }) => code === 'MISSING_CHAR' && pos[0] >= text.length);
+  return isOpen ? compose(`${text}\n...\n#"'`) : documents;
 }
 
 /** Watches the depth while parsing, so that a million open brackets are refused at once. */

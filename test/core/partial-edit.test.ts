@@ -4,7 +4,7 @@ import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { hintsOf, padded, unpadded, type Project, type Span } from '../../core';
 import { times } from '../support/history';
-import { FILE, projectOf, run, task, tekton, toYaml } from '../support/project';
+import { FILE, findingsIn, projectOf, run, task, tekton, toYaml } from '../support/project';
 
 const CASES = 'test/fixtures/cases';
 const cases = readdirSync(CASES)
@@ -29,8 +29,6 @@ function shown(project: Project): string[] {
   ]);
 }
 
-const isBroken = (lines: string[]) => lines.some((line) => line.includes('This is not checked'));
-
 it.each(['\n', '\r\n'])('keeps the resources before and after an edit, with the line end %j', (lineEnd) => {
   const text = toYaml(times(12, () => run({ pipeline: '1h' }, [task('a', 'make', { timeout: '5m' })])));
   const [before, after] = [text, text.replace(/((5m[^]*?){4})5m/, '$1500m\n')].map((one) =>
@@ -53,6 +51,22 @@ it('tells another file when the lines that it points at have moved', () => {
   project.takeChanged();
   project.setFile(FILE, padded(`\n${text}`));
   expect(project.takeChanged()).toContain('/repo/other.yaml');
+});
+
+it.each(['"', "'"])('reports an open %s on its own line, and checks the documents after it', (quote) => {
+  const text = toYaml([pipeline, userOf('here')]).replace('name: a', `name: ${quote}a`);
+  const line = text.split('\n').findIndex((one) => one.includes(quote)) + 1;
+  const project = projectOf({ 'run.yaml': text });
+  expect(findingsIn(project)).toMatchObject([{ rule: 'unreadable-file', line }]);
+  expect(project.documentOf(FILE)!.resources.map(({ name }) => name)).toEqual(['here']);
+});
+
+it("leaves out a document that is edited inside a chart's comment", () => {
+  const text = `${toYaml(userOf('here'))}{{/*\n---\n${toYaml(pipeline)}---\n*/}}\n`;
+  const project = projectOf({ 'run.yaml': text, ...other });
+  const after = text.replace('2h', '3h');
+  project.setFile(FILE, after);
+  expect(shown(project)).toEqual(shown(projectOf({ 'run.yaml': after, ...other })));
 });
 
 it('shows the same as a fresh read after any edits', () => {
@@ -92,13 +106,8 @@ it('shows the same as a fresh read after any edits', () => {
     };
     for (const { at, cut, piece } of edits) {
       const start = (at * 7919) % text.length;
-      const edited = text.slice(0, start) + piece + text.slice(start + cut);
-      let [got, fresh] = change(edited);
-      // An open quote reaches further in a whole file than in its part. Such an edit is undone.
-      if (isBroken(fresh)) {
-        expect(isBroken(got)).toBe(true);
-        [got, fresh] = change(text);
-      } else text = edited;
+      text = text.slice(0, start) + piece + text.slice(start + cut);
+      const [got, fresh] = change(text);
       expect(got).toEqual(fresh);
     }
   });
