@@ -8,11 +8,16 @@ import { encloses, findMapping, get, isTrue, itemsAt, readYaml, type Node, type 
 import type { Locate } from './uses';
 
 export function runnablesOf(project: Project, path: string, locate: Locate<Place>): Runnable[] {
+  const files = new Map<string, Node[]>();
+  const rootsOf = (file: string, isLiteral: boolean): Node[] => {
+    const key = `${isLiteral} ${file}`;
+    if (!files.has(key)) files.set(key, readYaml(file, project.documentOf(file)?.text ?? '', { isLiteral }).documents);
+    return files.get(key)!;
+  };
   const trees = new Map<Resource, Node>();
   const treeOf = (resource: Resource): Node => {
     const { file, start } = resource.span;
-    const read = (isLiteral: boolean): Node | undefined =>
-      findMapping(readYaml(file, project.documentOf(file)?.text ?? '', { isLiteral }).documents, start);
+    const read = (isLiteral: boolean): Node | undefined => findMapping(rootsOf(file, isLiteral), start);
     // A script's own `{{range}}` must be sent as it stands. But an unquoted tag only makes sense as a template's.
     const literal = trees.get(resource) ?? read(true);
     trees.set(resource, literal && !hasUnquotedTag(literal) ? literal : read(false)!);

@@ -1,8 +1,8 @@
 // An edit in a file of many documents reads only its own, and ends as a fresh read would.
 import { readdirSync, readFileSync } from 'node:fs';
 import fc from 'fast-check';
-import { expect, it } from 'vitest';
-import { hintsOf, padded, unpadded, type Project, type Span } from '../../core';
+import { expect, it, vi } from 'vitest';
+import { hintsOf, padded, runnablesOf, unpadded, type Project, type Span } from '../../core';
 import { times } from '../support/history';
 import { FILE, findingsIn, projectOf, run, task, tekton, toYaml } from '../support/project';
 
@@ -67,6 +67,15 @@ it("leaves out a document that is edited inside a chart's comment", () => {
   const after = text.replace('2h', '3h');
   project.setFile(FILE, after);
   expect(shown(project)).toEqual(shown(projectOf({ 'run.yaml': after, ...other })));
+});
+
+it('reads a padded file once for all that can be run in it, and sends no padding', () => {
+  const text = toYaml(times(12, () => run(undefined, [task('a', 'make\n')])));
+  const [project, plain] = [padded(text), text].map((one) => projectOf({ 'run.yaml': one }));
+  const runnables = (of: Project) => runnablesOf(of, FILE, () => undefined as never);
+  const reads = vi.spyOn(project, 'documentOf');
+  expect(runnables(project)).toEqual(runnables(plain));
+  expect(reads).toHaveBeenCalledOnce();
 });
 
 it('shows the same as a fresh read after any edits', () => {
