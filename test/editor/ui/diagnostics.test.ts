@@ -5,6 +5,7 @@ import { describeEditor } from './support';
 describeEditor('the packaged extension', { isRestricted: true }, (editor) => {
   it('underlines the retries that overrun, and explains them in a hover', async () => {
     await editor().open('tekton/retries-overrun.yaml');
+    await editor().page.locator('.codelens-decoration', { hasText: 'Worst' }).waitFor();
     const hover = await editor().hoverSquiggle('warning');
 
     await expect.poll(() => hover.innerText()).toContain('4 × 15m = 1h');

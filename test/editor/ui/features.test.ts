@@ -90,6 +90,12 @@ describeEditor('seeing and mending a budget', { viewport: { width: 1500, height:
     await title().waitFor();
 
     renameSync(join(folder, 'tekton/ship-runs.yaml'), join(folder, 'runs.yaml'));
+    // It knows a moved file by its text, so the edit waits until a click leads there.
+    const target = async () => {
+      await editor().webview.getByRole('button', { name: 'tasks 25m' }).click();
+      return page.locator('.editor-group-container').first().locator('.tab.active .label-name').innerText();
+    };
+    await expect.poll(target, { interval: 500 }).toBe('runs.yaml');
     await editor().open('runs.yaml', 19);
     await page.keyboard.press('End');
     for (const key of ['ArrowLeft', 'Backspace', '7']) await page.keyboard.press(key);

@@ -54,7 +54,9 @@ describeEditorOnCluster('runs', { settings: { 'headroom.stopWaitSeconds': 5 } },
 
   it('chooses a namespace, and shows it in the status bar', async () => {
     await editor().showView('Headroom');
-    await editor().page.getByText('There are no runs in this namespace').waitFor();
+    await editor()
+      .page.locator('.pane-header', { hasText: `${cluster().context} / default` })
+      .waitFor();
     await editor().command('Headroom: Select Namespace');
     await editor().pick(namespace);
     await editor()
