@@ -22,8 +22,7 @@ export interface StatedDefault extends Tagged {
 
 /** Each question is recorded, so that a change to its answer has the asker judged again. */
 export interface Others {
-  /** Within the repository, in the order of their files. */
-  /** A tag ends with a name, unless it is asked for `like` one: then only what that may be a slip of is sure to come. */
+  /** Within the repository, in the order of their files. With `like`, the shelf is searched for near misses of that name. */
   tagged<T extends Tagged>(tag: string, like?: string): T[];
   /** Those of them that are nearest to `from`, if their namespaces allow. */
   nearest<T extends Tagged>(tag: string, from: Tagged): T[];

@@ -1,4 +1,5 @@
 export type { Analysis, Budget, Claim, Link } from './analysis';
+export type { Host, Project } from './api';
 export type { Document } from './document';
 export * from './project';
 export type { Repository } from './resolve';

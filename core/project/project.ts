@@ -1,72 +1,22 @@
 /** The files, the names that they define, and who depends on whom. Only what a change touches is judged again. */
 import { planDefinitions } from '../engines';
 import { NO_HISTORY, type History } from '../history';
-import type { Finding, LimitRange, Plan, Resource, Settings, StatedDefault, Tagged, Use } from '../model';
-import type { ParseShell } from '../script';
+import type { Finding, LimitRange, Resource, Tagged, Use } from '../model';
 import type { Span } from '../yaml';
-import { analyse, onDemand, type Analysis, type Claim, type Judge } from './analysis';
+import type { Analysis, Claim, Judge } from './analysis';
+import type { Host, Project } from './api';
 import { runWithRoom } from './chosen-budget';
-import { withDefaults } from './defaults';
 import { bearsOnAny, readDocument, readEdited, type Document } from './document';
+import { judgeResource, type Entry, type Surroundings } from './judge-resource';
 import { contentsKey, nameKey, tagKey } from './keys';
 import { limitRangesFor } from './limit-ranges';
-import { multimap, type Multimap } from './multimap';
-import { othersOf } from './others';
-import { createOverlays, type Overlays, type Patched, type View } from './overlays';
+import { multimap } from './multimap';
+import { createOverlays, type Overlays } from './overlays';
 import { ownFindings, reportFile, showsIn } from './report';
-import { byPlace, resolve, type Index, type Repository } from './resolve';
+import { byPlace } from './resolve';
 import { createShelf } from './shelf';
 import { isSuppressed } from './suppression';
 import { coverageOf, type Coverage } from './unchecked';
-import { variantsOf } from './variant-findings';
-import { casesOf, type Judged } from './variants';
-
-export interface Host {
-  parseShell: ParseShell;
-  settingsFor(path: string): Settings;
-  repositoryOf(path: string): Repository | undefined;
-  historyFor?(path: string): History;
-}
-
-export interface Project {
-  /**
-   * With no text, the file is gone. After a change `inBackground`, what it touches is judged only by `catchUp` or when
-   * its own file is asked about, so that loading a repository does not judge a file again for each new neighbour.
-   */
-  setFile: (path: string, text: string | undefined, inBackground?: boolean) => void;
-  /** Adds a file that is parsed and judged only if it may bear on one that is asked about. */
-  shelve: (path: string, text: string) => void;
-  /**
-   * After an edit of files that many others use, leaves those others to `catchUp` or `settle`, but for the few that the
-   * files' findings came from. Until then, answers leave them out.
-   */
-  putOffUsers(edited: string[]): void;
-  settle(): void;
-  isSettled(): boolean;
-  /** Judges what was put off, for as long as `hasTime`. Returns whether all is done. */
-  catchUp(hasTime: () => boolean): boolean;
-  /** Looks at the project as it would be with these texts, and then puts it back. */
-  preview<T>(texts: Map<string, string>, look: () => T): T;
-  /** The plan of a run from a cluster, under the settings that apply at `path`. See `definitionsOf`. */
-  planLive(definitions: string, path: string): Plan | undefined;
-  historyFor(path: string): History;
-  /** For when the host's answers have changed. */
-  invalidate(): void;
-  /** The files whose findings may have changed since this was last called. */
-  takeChanged(): string[];
-  documentOf(path: string): Document | undefined;
-  documents(): Document[];
-  /** Every analysis that reads the file: of its own resources first, then of those that refer to them. */
-  analysesOf(path: string): Analysis[];
-  findingsOf(path: string): Claim[];
-  /** The uses of names that the file has by itself. Those across files are in its analyses. */
-  usesIn(path: string): Use[];
-  coverageOf(path: string): Coverage;
-  /** Whether the file holds a resource or a fault, or a patch or value that some resource is made with. */
-  isRead(path: string): boolean;
-  /** An internal error, which left the file unchecked. */
-  failureOf(path: string): Error | undefined;
-}
 
 /** So many users of an edited file are judged at once. */
 const FEW_USERS = 8;
@@ -87,7 +37,7 @@ export function createProject(host: Host, judge: Judge): Project {
   const failures = new Map<string, Error>();
   const named = multimap<Resource>();
   const tagged = multimap<Tagged>();
-  const analyses = new Map<Resource, { analysis: Analysis; keys: Set<string> }[]>();
+  const analyses = new Map<Resource, Entry[]>();
   /** By path, name key and tag key. Lookups that failed count too, so that a new file re-checks its users. */
   const dependants = multimap<Resource>();
   const stale = new Set<Resource>();
@@ -301,69 +251,22 @@ export function createProject(host: Host, judge: Judge): Project {
     return true;
   }
 
-  function judgeIn(subject: Resource, view?: View): Judged {
-    const { isPatch, isPatched } = currentOverlays();
-    const path = subject.span.file;
-    const keys = new Set([path]);
-    const patched = new Set<Patched>();
-    const isWhole = ({ span }: Tagged): boolean => !isPatch(span.file);
-    function look<T extends Tagged>(key: string, among: Multimap<T>, counts: (one: T) => boolean): T[] {
-      keys.add(key);
-      consult(shelf.answering(key));
-      const found = among.get(key).filter(counts);
-      return view?.see(key, found) ?? found;
-    }
-    const byTag = (tag: string, counts: (one: Tagged) => boolean): Tagged[] => {
-      const seen = look(tagKey(tag), tagged, counts);
-      for (const object of seen.map((one) => view?.patchedOf(one))) if (object) patched.add(object);
-      return seen;
-    };
-    const index: Index = {
-      named: (kind, name) => look(nameKey(kind, name), named, isWhole),
-      tagged(tag, like) {
-        if (like) consult(shelf.resembling(like));
-        return byTag(tag, isWhole);
-      },
-      inFile(file) {
-        keys.add(file).add(contentsKey(file));
-        consult([file]);
-        return documents.get(file)?.resources.filter(isWhole) ?? [];
-      },
-      repositoryOf: (file) => host.repositoryOf(file),
-      sourcesFor: (file) => host.settingsFor(file).sources,
-    };
-    // A patch is the usual way to set a controller's defaults, so these count wherever they are.
-    const stated = (key: string): StatedDefault[] => byTag(key, () => true) as StatedDefault[];
-    const context = {
-      ...withDefaults(host.settingsFor(path), stated, index, subject),
-      judge,
-      history: historyFor(path),
-      isPatched,
-      limitRanges: rangesOf(subject).filter((range) => isWhole(range) && !isPatched(range, 'memory')),
-      resolve: resolve.bind(undefined, index),
-      others: othersOf(index, subject),
-    };
-    const analysis = analyse(context, subject);
-    for (const { resolution } of analysis.links) if (resolution.target) keys.add(resolution.target.span.file);
-    return { analysis, context, keys, patched };
-  }
+  const surroundings: Surroundings = {
+    host,
+    judge,
+    documents,
+    named,
+    tagged,
+    shelf,
+    consult,
+    currentOverlays,
+    rangesOf,
+    historyFor,
+    guarded,
+  };
 
   function judgeOne(subject: Resource): void {
-    const path = subject.span.file;
-    const { isPatch, viewsOf } = currentOverlays();
-    const judgeAll = (): Judged[] =>
-      variantsOf(
-        casesOf({ judge: judgeIn, parseShell: host.parseShell }, subject, viewsOf(subject)),
-        documents.get(path)?.findings ?? [],
-        host.repositoryOf(path)?.root,
-      );
-    // A patch is only part of an object, but what it holds is whole.
-    const judged = isPatch(path) && !subject.holder ? undefined : guarded(path, judgeAll);
-    const entries = judged?.map(({ analysis, context, keys }) => {
-      for (const { span } of analysis.findings) keys.add(span.file);
-      const isLarge = analysis.budgets.length && !analysis.findings.length;
-      return { analysis: isLarge ? onDemand(context, analysis) : analysis, keys };
-    }) ?? [{ analysis: { subject, budgets: [], links: [], uses: () => [], findings: [] }, keys: new Set([path]) }];
+    const entries = judgeResource(surroundings, subject);
     analyses.set(subject, entries);
     for (const key of entries.flatMap(({ keys }) => [...keys])) {
       dependants.add(key, subject);

@@ -16,7 +16,8 @@ export interface Lines {
 
 export function indexLines(text: string): Lines {
   const starts = [0];
-  for (const lineEnd = /\r\n?|\n/g; lineEnd.test(text);) starts.push(lineEnd.lastIndex);
+  const uniform = text.includes('\r') ? text.replace(/\r(?!\n)/g, '\n') : text;
+  for (let start; (start = uniform.indexOf('\n', starts.at(-1)) + 1);) starts.push(start);
   const startOf = (line: number): number => starts[line] ?? text.length;
   const textOf = (line: number): string => text.slice(startOf(line), startOf(line + 1)).replace(/\r?\n?$/, '');
 
