@@ -73,7 +73,7 @@ export function derive(root: Work, observedOf?: (work: Work) => Observed | undef
       done.get(work) ??
       deriveOne(
         work,
-        work.parts.map((part) => ({ node: visit(part.work), ...part })),
+        work.parts.map((part) => ({ ...part, node: visit(part.work) })),
         observedOf?.(work),
       );
     done.set(work, derived);
