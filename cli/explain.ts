@@ -70,7 +70,7 @@ function draw({ title, summary, file, charts: [chart] }: Timeline & { file: stri
       ? [
           `One column is ${formatSeconds(chart.end / BAR_WIDTH)}. What is shorter still gets one.`,
           ...compact(
-            chart.rows.some(isOpenEnded) && 'A bar with an open end is drawn at any length that shows its order.',
+            chart.rows.some(isOpenEnded) && 'A bar with an open end is not to scale: it shows only the order.',
           ),
         ]
       : []),

@@ -68,7 +68,7 @@ withSettings(
       new Option('--fail-on <severity>', 'the least severity that exits with 1').choices(SEVERITIES).default('error'),
     )
     .addOption(new Option('--min-severity <severity>', 'the least severity to print').choices(SEVERITIES))
-    .option('--baseline <file>', 'pass over the findings in this file, unless they have got worse')
+    .option('--baseline <file>', 'ignore the findings listed in this file, unless they have got worse')
     .option('--write-baseline <file>', 'accept the present findings, and save them there')
     .option('--list-unchecked', 'list the references and files that could not be judged')
     .option('--fix', 'apply the fixes that cannot change intent'),

@@ -59,7 +59,7 @@ const LAUNCH = {
   allowDifferences: {
     type: 'boolean',
     flag: '--allow-differences',
-    help: 'run even if it would not do what applying the files would',
+    help: 'run even if that differs from applying the files and then running them',
   },
 } as const;
 

@@ -36,7 +36,7 @@ export function formatWhy(report: RunReport): string {
     ),
     report.ending === 'running' &&
       !causes.length &&
-      paragraph('Nothing that would fail it or hold it up is to be seen.', ''),
+      paragraph('There is no sign of anything that would fail it or hold it up.', ''),
     section(time.rows.length ? 'Where the time went' : 'What came of it', [
       ...formatTime(time),
       ...aftermath.map((line) => paragraph(line)),

@@ -44,7 +44,7 @@ export async function run(invocation: Invocation, [given = '']: string[]): Promi
   const differences = fillIn(draft, questions);
   say(`${compact(`Running ${subject} on ${place}`, formatOrigins(planRun(draft))).join('. ')}.`);
   if (differences.length) {
-    say(`It would not do what applying the files would. ${differences.join(' ')}`);
+    say(`This run would differ from one made by applying the files. ${differences.join(' ')}`);
     await insist(allowDifferences, '--allow-differences', signal);
   }
 

@@ -91,7 +91,7 @@ async function changeTaints(
       ...removed.map((one) => `Removes ${taintText(one)}.`),
       ...added.map((one) => `Adds ${taintText(one)}: ${EFFECTS[one.effect]}`),
       ...(added.length + removed.length ? [] : ['Its taints are already as asked.']),
-      ...(write === taintAndUncordon ? ['It is uncordoned only once the taint has been read back.'] : []),
+      ...(write === taintAndUncordon ? ['It is uncordoned only once the cluster confirms the taint.'] : []),
       ...(evicting.length ? await deletions(panels, connection, name, changes, evicting) : []),
     ];
     await confirm(`Change the taints of ${name} on context "${connection.context}"?`, effects, verb).finally(() => {

@@ -89,7 +89,7 @@ async function launch(
   }
   const differences = fillIn(drafted, questions);
   if (differences.length && !args.allowDifferences) {
-    const summary = `This run of ${subject} would not do what applying the files would.`;
+    const summary = `This run of ${subject} would differ from one made by applying the files.`;
     if (!mayPrompt(args))
       throw new Error(`${summary} ${differences.join(' ')} Pass "allowDifferences" to run it anyway.`);
     await confirm(summary, differences, 'Run Anyway');

@@ -39,7 +39,7 @@ export function registerTimeline(host: Host): void {
       wanted = { uri: asked.uri };
       await draw();
     } else if (asked.id)
-      page?.show({ notice: 'It cannot be read at the moment, or it is gone. This is how it last stood.' });
+      page?.show({ notice: 'The run cannot be read at the moment, or it is gone. This is how it last stood.' });
     else {
       const notice = 'This file holds no Tekton or Argo Workflows resource with a time budget.';
       page?.show({ timeline: undefined, subject: undefined, notice });

@@ -253,7 +253,7 @@ function judgePipelinePod(
     const vanishes = (options.gracePeriodSeconds ?? graceOf(pod)) === 0 && engineOf(run.kind).pods.remakesMissing;
     const rerun =
       vanishes &&
-      'With no grace period its controller may miss its end, and then starts it again even with no retries.';
+      'With no grace period, its controller may not see it end, and then starts it again although it has no retries.';
     return { ...verdict, action, needs, reasons: compact(...about, rerun, loss, ...reasons, ...lingering(pod)) };
   }
   if (options.pipelinePods === 'stop' && !isCleanup && !isTerminating(pod)) {

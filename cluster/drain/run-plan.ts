@@ -104,7 +104,7 @@ function planRun({ ref, run, pods, ties }: TiedRun, nodes: Node[], options: Drai
   const planned = { ...ref, ties, ...(left !== undefined && { secondsLeft: Math.round(left) }) };
   const about = compact(
     ...formatTies(ties),
-    mayStray(ties) && 'Nothing requires its later pods to go there, drain or no drain.',
+    mayStray(ties) && 'Even without a drain, its later pods may start on another node.',
   );
   const own = nodes.filter(({ metadata }) => ties.some(({ node }) => node === metadata.name));
 

@@ -95,6 +95,6 @@ export function notesOf({ pod, containers, gaps, executor }: Inspection): string
     ...gaps,
     executor?.name === 'pns' &&
       !executor.release &&
-      "Neither the image's tag nor the log gives the executor's version, so what it makes of a cgroup cannot be worked out.",
+      "Neither the image's tag nor the log gives the executor's version, so Headroom cannot tell whether it reads the cgroup correctly.",
   );
 }

@@ -86,7 +86,7 @@ export function reportFile({ document, own, settings, analyses, isSuppressed, ro
 const asChosen = (claim: Claim, { subject }: Analysis): Claim => ({
   ...claim,
   severity: 'info',
-  message: `${claim.message} The run ${code(subject.title)} does leave room for it, so this may be meant.`,
+  message: `${claim.message} The run ${code(subject.title)} does leave room for it, so this may be on purpose.`,
 });
 
 const subjectOf = ({ container, work }: Finding): { name: string; span: Span } | undefined => container ?? work;

@@ -101,7 +101,10 @@ function describe(cases: Case[], root: string | undefined): Variant {
 type Doubt = NonNullable<Filling['doubt']>;
 
 const OVERRIDDEN: Doubt = { atMost: 'info', why: 'Every overlay that includes it changes this.' };
-const UNPAIRED: Doubt = { atMost: 'info', why: 'No kustomization includes the run, so it may be meant for another.' };
+const UNPAIRED: Doubt = {
+  atMost: 'info',
+  why: 'No kustomization includes the run, so it may be meant for another overlay.',
+};
 
 function qualified(claim: Claim, holding: Case[], needs: Needs, root: string | undefined): Claim {
   const { view } = holding[0]!;

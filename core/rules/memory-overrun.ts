@@ -11,7 +11,7 @@ const SHARE = 0.75;
 
 const WORDS: Record<Demand['kind'], [allows: string, outcome: string]> = {
   heap: ['lets the heap grow to', 'it is OOM-killed before the heap is full'],
-  goal: ['has the collector aim for', 'it is OOM-killed before the collector works any harder'],
+  goal: ['has the collector aim for', 'it is OOM-killed before the garbage collector reacts to that setting'],
   volume: ['is held in memory and may grow to', 'it is OOM-killed before the volume is full'],
 };
 

@@ -24,7 +24,7 @@ export function nestedRetries({ placements }: Subject): Finding[] {
         layers.slice(0, -1).map(({ work }) => work.name),
         Infinity,
       );
-      const title = `Retry only ${layers.at(-1)!.work.name}: set the retry limit of ${parents} to 0`;
+      const title = `Set the retry limit of ${parents} to 0, so that only ${layers.at(-1)!.work.name} is retried`;
       return slots.length === layers.length - 1 ? [{ title, edits: slots.map((slot) => setSlot(slot, 0)) }] : [];
     };
     const related = layers

@@ -229,7 +229,7 @@ it('marks the bars that are not to scale, and starts no words with a comma', () 
       JSON.stringify({ ...workflow, spec: { entrypoint: 'main', templates, ...spec } }),
     ).stdout;
   };
-  expect(explained({})).toMatch(/timed +▒+ +1m\n.*open +█+░+› +at least 30s[^]*an open end is drawn at any length/);
+  expect(explained({})).toMatch(/timed +▒+ +1m\n.*open +█+░+› +at least 30s[^]*an open end is not to scale/);
   expect(explained({ activeDeadlineSeconds: 20 })).toMatch(/main +─+╳+ +cut off/);
 });
 

@@ -45,7 +45,7 @@ export function outlivesMain({ pod, containers, executor, log, now }: Situation)
         .slice(-3)
         .map(({ name, state }) => `\`${name}\` exited with code ${state.terminated?.exitCode}.`),
       unaware &&
-        "The executor's log shows that it has not seen that end. A container that is killed whole cannot report one.",
+        "The executor's log shows that it has not seen that end. When all the processes of a container are killed at once, none is left to report it.",
     ),
     remedy: sidecars.length
       ? 'Make the sidecar exit on SIGTERM, turn off its injection for these pods, or run it as a native sidecar: an init container with `restartPolicy: Always`.'

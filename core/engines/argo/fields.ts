@@ -41,7 +41,8 @@ export const FIELDS = {
     isLiteral: true,
   },
   limit: {
-    meaning: 'How often a failed attempt is repeated. With none, there is no limit and backoff is not waited.',
+    meaning:
+      'How often a failed attempt is repeated. If it is left out, there is no limit, and no wait between attempts.',
     spelling: spelling.count,
   },
   policy: {

@@ -72,7 +72,7 @@ export function proposeBudgets({ plan, root }: Owned, timeouts: Timeouts): Propo
   const evidence = compact(
     retimed && `With the new timeouts and every retry, the longest path takes ${time(retimed.asWritten.length)}.`,
     seen && `Past runs: ${evidenceOf(seen)}`,
-    `Margin: ${compact(retimed && '10% or 30s on the path', seen && 'half as much again or a minute on past runs').join(', and ')}.`,
+    `Margin: ${compact(retimed && '10% or 30s on the path', seen && '50% or a minute more than past runs took').join(', and ')}.`,
   ).join(' ');
 
   let edits: Edit[] | undefined;

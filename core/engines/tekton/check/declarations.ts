@@ -44,7 +44,7 @@ function readValue(checker: Checker, node: Node): Value {
 export const aType = (type: string | undefined): string => `${type === 'string' ? 'a' : 'an'} ${type}`;
 
 export const describeValue = ({ type, isMixed }: Value): string =>
-  isMixed ? 'a string to Tekton, as not all in it is a quoted string' : aType(type);
+  isMixed ? 'a string to Tekton, because some of its values are not quoted strings' : aType(type);
 
 function readTyped(checker: Checker, { node, name }: Item, needsKeys: boolean, fallback: Typed['type']): Typed {
   const properties = get(node, 'properties');
