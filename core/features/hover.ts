@@ -1,6 +1,6 @@
 import { placeParts, type Container, type Part } from '../budget';
 import { code, plural, RULES } from '../model';
-import type { Analysis, Claim, Project } from '../project';
+import { sourcesOf, type Analysis, type Claim, type Project } from '../project';
 import { contains, type Span } from '../yaml';
 import { describe, titleOf } from './describe';
 import { describePast } from './past';
@@ -19,9 +19,7 @@ const MOST_COMPARED = 20;
 function sampleOf(analyses: Analysis[], path: string, findings: Claim[]): Analysis[] {
   const own = analyses.filter(({ subject }) => subject.span.file === path).length;
   if (analyses.length - own <= MOST_COMPARED) return analyses;
-  const plans = new Set(findings.map(({ plan }) => plan));
-  const isCited = (analysis: Analysis): boolean => analysis.findings.some(({ plan }) => plans.has(plan));
-  const cited = analyses.slice(own).filter(isCited);
+  const cited = sourcesOf(findings, analyses.slice(own));
   return [...new Set([...analyses.slice(0, own), ...cited, ...analyses.slice(own, own + MOST_USES)])];
 }
 

@@ -75,6 +75,12 @@ export type Claim = Finding & {
   bareMessage?: string;
 };
 
+/** Those of the analyses that the findings come from. */
+export function sourcesOf(findings: Claim[], analyses: Analysis[]): Analysis[] {
+  const plans = new Set(findings.map(({ plan }) => plan));
+  return analyses.filter((analysis) => analysis.findings.some(({ plan }) => plans.has(plan)));
+}
+
 /** The most times that a resource is planned again to try the candidates of ambiguous references. */
 const MAX_VARIANTS = 32;
 

@@ -131,8 +131,7 @@ export function readDocument(
       reason: 'a colon is followed by a no-break space',
       span: { file: path, start: pasted, end: pasted + 1 },
     });
-  if (file.errors.length && isOurs(text))
-    document.findings.push(...file.errors.slice(0, MOST_ERRORS).map((error) => unreadable(error, file.isTemplate)));
+  reportErrors(document, file);
   document.suppressions = readSuppressions(text, document.lines);
   if (document.resources.length) document.findings.push(...misspeltRules(path, text));
   document.isDivisible = document.resources.length > 0 && standsAlone(file, text);
@@ -147,6 +146,11 @@ function readObjects(reader: Reader, document: Document, { documents, duplicates
   document.others = documents.flatMap((root) => readOthers(reader, root));
   document.limitRanges = documents.flatMap((root) => readLimitRanges(reader, root));
   document.findings.push(...duplicateKeys(duplicates, document.resources));
+}
+
+function reportErrors({ text, findings }: Document, { errors, isTemplate }: YamlFile): void {
+  if (errors.length && isOurs(text))
+    findings.push(...errors.slice(0, MOST_ERRORS).map((error) => unreadable(error, isTemplate)));
 }
 
 /** A template's statement reaches past a `---`. */
@@ -169,8 +173,7 @@ export function readEdited(before: Document, text: string, parseShell: ParseShel
   const file = readParts(before.path, text, changed);
   if (!standsAlone(file, own)) return undefined;
   readObjects(readerFor(document, parseShell), document, file);
-  if (file.errors.length && isOurs(text))
-    document.findings.push(...file.errors.map((error) => unreadable(error, false)));
+  reportErrors(document, file);
   if (own.includes('headroom:'))
     document.findings.push(...misspeltRules(before.path, text).filter((one) => !isKept(one)));
   const spliced = <T extends { span: Span }>(old: T[] = [], read: T[] = []): T[] => [

@@ -1,4 +1,4 @@
-export type { Analysis, Budget, Claim, Link } from './analysis';
+export { sourcesOf, type Analysis, type Budget, type Claim, type Link } from './analysis';
 export type { Host, Project } from './api';
 export type { Document } from './document';
 export * from './project';

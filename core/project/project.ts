@@ -3,7 +3,7 @@ import { planDefinitions } from '../engines';
 import { NO_HISTORY, type History } from '../history';
 import type { Finding, LimitRange, Resource, Tagged, Use } from '../model';
 import type { Span } from '../yaml';
-import type { Analysis, Claim, Judge } from './analysis';
+import { sourcesOf, type Analysis, type Claim, type Judge } from './analysis';
 import type { Host, Project } from './api';
 import { runWithRoom } from './chosen-budget';
 import { bearsOnAny, readDocument, readEdited, type Document } from './document';
@@ -278,9 +278,7 @@ export function createProject(host: Host, judge: Judge): Project {
     const known = answersOf(path);
     if (known.findings) return known.findings;
     const findings = report(path, known.analyses);
-    const plans = new Set(findings.map(({ plan }) => plan));
-    const shown = known.analyses.filter((analysis) => analysis.findings.some(({ plan }) => plans.has(plan)));
-    const cited = [...shown, ...(rooms.get(path)?.answers.values() ?? [])];
+    const cited = [...sourcesOf(findings, known.analyses), ...(rooms.get(path)?.answers.values() ?? [])];
     // While a file is half typed it has none, and they are needed again once it is whole.
     if (cited.length)
       witnesses.set(

@@ -14,9 +14,12 @@ export interface Lines {
   textOf(line: number): string;
 }
 
+/** A lone CR ends a line too. Every offset stays as it is. */
+export const withLineFeeds = (text: string): string => (text.includes('\r') ? text.replace(/\r(?!\n)/g, '\n') : text);
+
 export function indexLines(text: string): Lines {
   const starts = [0];
-  const uniform = text.includes('\r') ? text.replace(/\r(?!\n)/g, '\n') : text;
+  const uniform = withLineFeeds(text);
   for (let start; (start = uniform.indexOf('\n', starts.at(-1)) + 1);) starts.push(start);
   const startOf = (line: number): number => starts[line] ?? text.length;
   const textOf = (line: number): string => text.slice(startOf(line), startOf(line + 1)).replace(/\r?\n?$/, '');

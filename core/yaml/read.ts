@@ -2,6 +2,7 @@ import * as yaml from 'yaml';
 import { convertDocument, type Duplicate } from './convert';
 import { joinUnderIndented } from './lenient';
 import { isTooLarge, MAX_DEPTH, TOO_DEEP, TOO_LARGE, Unreadable } from './limits';
+import { withLineFeeds } from './lines';
 import type { Node, Span } from './node';
 import { mayJoinParts, moveBy, partsOf } from './parts';
 import { parseQuickly, type ParsedDocument } from './quick';
@@ -58,7 +59,7 @@ function readWhole(file: string, original: string, { isLiteral = false, isQuick 
 
   attempt(() => {
     if (isTooLarge(original)) throw new Unreadable(TOO_LARGE, 0);
-    const text = original.replace(/\r(?!\n)/g, '\n');
+    const text = withLineFeeds(original);
     const masked = isLiteral ? unmasked(text) : maskTemplate(text);
     result.isTemplate = isTemplate(masked);
     const quick = isQuick ? parseQuickly(masked.text) : undefined;
@@ -78,7 +79,7 @@ function readWhole(file: string, original: string, { isLiteral = false, isQuick 
   return result;
 }
 
-/** Reads the documents between two offsets, which `changedParts` gave. */
+/** Reads the documents between two offsets, at each of which a part begins or ends. */
 export function readParts(
   file: string,
   text: string,

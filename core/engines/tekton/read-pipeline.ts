@@ -109,7 +109,7 @@ function resultsUsedBy(task: Mapping): Mention[] {
   const places = [
     ...params.filter(({ conditional }) => !conditional).map((param) => get(param, 'value')),
     get(task, 'when'),
-    ...containers.flatMap((container) => CONTAINER_FIELDS.map((name) => get(container, name)).filter(Boolean)),
+    ...containers.flatMap((container) => CONTAINER_FIELDS.map((name) => get(container, name))),
   ];
   const texts = places
     .filter(Boolean)
