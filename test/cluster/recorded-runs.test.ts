@@ -251,7 +251,8 @@ it("neither draws a child PipelineRun as cut by its parent's budget, nor counts 
   const { rows } = liveTimeline(projectOf({}), run.definitions, run.state.kind, '/repo')!.charts[0];
   expect(rows.find(({ id }) => id === bar.row)).toMatchObject({
     cutAt: undefined,
-    end: expect.toSatisfy((end) => end >= 50),
+    // Its `sleep 50`, and the padding of work that has no timeout.
+    end: 56.25,
     remarks: [expect.stringContaining('is not ended by the budgets around it')],
   });
   const shown = momentsOf(recorded).flatMap((moment) => rowsAt(moment).filter(({ label }) => label === bar.label));

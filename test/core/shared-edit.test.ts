@@ -39,7 +39,7 @@ it('judges only the run that the finding names, until it catches up', () => {
   project.setFile(PATH, toYaml(pipeline('3h')));
   project.putOffUsers([PATH]);
   expect(findingsIn(project, PATH).map(({ message }) => message)).toEqual([expect.stringMatching(/3h.*`r27`/)]);
-  expect(new Set(judged)).toEqual(new Set(['r27', 'sample']));
+  expect(judged.sort()).toEqual(['r27', 'sample', 'sample']);
   expect(project.isSettled()).toBe(false);
 
   project.catchUp(() => true);
