@@ -1,7 +1,8 @@
 /** Turns fixes into text edits, and offers only those that have been seen to work. */
-import { compact, formatList, groupBy, number, type Fix, type Resource } from '../model';
+import { groupBy, type Fix } from '../model';
 import type { Claim, Project } from '../project';
-import { applyEdits, contains, fileOfEdit, lineBreakOf, renderEdits, spanKey, type TextEdit } from '../yaml';
+import { applyEdits, fileOfEdit, lineBreakOf, renderEdits, type TextEdit } from '../yaml';
+import { reachOf, usersOf } from './reach';
 
 export interface Change {
   title: string;
@@ -27,41 +28,19 @@ export function render(project: Project, { title, edits, safe = false, isRespell
   return change;
 }
 
-/** How many runs refer to a definition that the change edits. */
-function runsReached(project: Project, { edits }: Change): number {
-  const runs = [...edits].flatMap(([file, inFile]) => {
-    const isEdited = ({ span }: Resource): boolean => inFile.some(({ start }) => contains(span, file, start));
-    return project
-      .analysesOf(file)
-      .filter(({ links }) => links.some(({ resolution: { target } }) => target && isEdited(target)))
-      .filter(({ budgets }) => budgets.some(({ plan }) => plan.isRun))
-      .map(({ subject }) => spanKey(subject.span));
-  });
-  return new Set(runs).size;
-}
-
 /** The title says how far a change reaches beyond the finding, and one that touches no other run comes first. */
 function withReach(project: Project, path: string, changes: Change[]): Change[] {
-  const told = changes.map((change) => {
-    const others = [...change.edits.keys()].filter((file) => file !== path);
-    const runs = change.safe || change.isRespelling ? 0 : runsReached(project, change);
-    const names = others.map((file) => nameFrom(path, file));
-    const reach = compact(
-      others.length > 0 && `in ${formatList([...(change.edits.has(path) ? ['this file'] : []), ...names], Infinity)}`,
-      runs > 1 && `for ${runs > 2 ? `all ${number(runs)}` : 'both'} runs`,
-    );
-    const title = reach.length ? `${change.title} (${reach.join(', ')})` : change.title;
-    return { change: { ...change, title, needsPreview: others.length > 0 }, isShared: runs > 0 };
-  });
-  return told.sort((a, b) => Number(a.isShared) - Number(b.isShared)).map(({ change }) => change);
+  return changes
+    .map((change) => ({ change, ...reachOf(project, path, change.edits, keepsIntent(change)) }))
+    .sort((a, b) => Number(a.isShared) - Number(b.isShared))
+    .map(({ change, words }) => ({
+      ...change,
+      title: words.length ? `${change.title} (${words.join(', ')})` : change.title,
+      needsPreview: [...change.edits.keys()].some((file) => file !== path),
+    }));
 }
 
-/** The path of `file` below the folder that it shares with `from`. */
-function nameFrom(from: string, file: string): string {
-  const [own, other] = [from.split('/'), file.split('/')];
-  const shared = other.findIndex((name, index) => name !== own[index]);
-  return other.slice(Math.max(shared, other.length - 3)).join('/');
-}
+const keepsIntent = ({ safe, isRespelling = false }: Change): boolean => safe || isRespelling;
 
 /** The remedies for a finding. Each is tried first: the finding must be gone, and no error new. */
 export function remediesOf(project: Project, found: Claim): Change[] {
@@ -74,23 +53,23 @@ export function remediesOf(project: Project, found: Claim): Change[] {
 
   const working = changes.filter((change) => {
     const paths = [...new Set([found.span.file, ...change.edits.keys()])];
-    const tally = (): { same: number; errors: string[] } => {
-      const all = paths.flatMap((path) => project.findingsOf(path));
-      return {
-        same: all.filter(isSame).length,
-        errors: all.filter(({ severity }) => severity === 'error').map(({ rule }) => rule),
-      };
-    };
+    // A shared line shows one error however many runs have it, so each run's own file is asked too.
+    const users = keepsIntent(change) ? [] : usersOf(project, change.edits).map(({ subject }) => subject.span.file);
+    const counts = ({ rule, severity }: Claim): boolean =>
+      severity === 'error' && (!keepsIntent(change) || rule === 'unreadable-file');
+    const tally = (): { same: number; errors: Map<string, Claim[]> } => ({
+      same: paths.flatMap((path) => project.findingsOf(path)).filter(isSame).length,
+      errors: groupBy(
+        [...new Set([...paths, ...users])].flatMap((path) => project.findingsOf(path)).filter(counts),
+        ({ rule, span }) => `${rule} ${span.file}`,
+      ),
+    });
     const [before, after] = [tally(), project.preview(textsAfter(project, change), tally)];
-    const isNew = (rule: string): boolean =>
-      (!(change.safe || change.isRespelling) || rule === 'unreadable-file') &&
-      count(after.errors, rule) > count(before.errors, rule);
-    return after.same < before.same && !after.errors.some(isNew);
+    const hasNewError = [...after.errors].some(([key, { length }]) => length > (before.errors.get(key)?.length ?? 0));
+    return after.same < before.same && !hasNewError;
   });
   return withReach(project, found.span.file, working);
 }
-
-const count = (rules: string[], rule: string): number => rules.filter((other) => other === rule).length;
 
 /** A comment above the line. For a command that is the line on which its script starts: a script is not edited. */
 export function suppressionOf(project: Project, { rule, span }: Claim): Change | undefined {

@@ -23,6 +23,8 @@ export interface Fix {
   safe?: boolean;
   /** It adds no fault, though it may bring to light one that the misspelling hid. */
   isRespelling?: boolean;
+  /** It may break other runs, so a message does not advise it. A quick fix is tried on them first. */
+  mayHarmOthers?: boolean;
 }
 
 export interface Finding {
@@ -70,7 +72,8 @@ const ADVISED: RuleId[] = ['unknown-field', 'invalid-value', 'unknown-reference'
 
 /** The message as a user reads it: with what its fixes would change, since a log has no light bulb. */
 export function withAdvice({ rule, message, fixes }: Finding): string {
-  const offered = ADVISED.includes(rule) ? [] : (fixes?.() ?? []).filter(({ isRespelling }) => !isRespelling);
+  const isAdvised = ({ isRespelling, mayHarmOthers }: Fix): boolean => !isRespelling && !mayHarmOthers;
+  const offered = ADVISED.includes(rule) ? [] : (fixes?.() ?? []).filter(isAdvised);
   const ways = offered.slice(0, 3).map(({ title }) => title[0]!.toLowerCase() + title.slice(1));
   return ways.length ? `${message} To fix it, ${ways.join(', or ')}.` : message;
 }

@@ -32,7 +32,9 @@ export function roomUnder(placement: Placement, limit: Limit, available: Nanos):
 /** Sets a limit to at most `most`, if that leaves more than the work provably needs. */
 export function shorten(plan: Plan, limit: Limit | undefined, most: Nanos, floor: Nanos): Fix[] {
   const amount = roundDown(most);
-  return limit && amount > floor ? resize(plan, 'Set', new Map([[limit, amount]])) : [];
+  if (!limit || amount <= floor) return [];
+  // What follows an override edits the definition, and another run may need the longer time.
+  return resize(plan, 'Set', new Map([[limit, amount]])).map((fix, index) => ({ ...fix, mayHarmOthers: index > 0 }));
 }
 
 /** An override in the run comes first: an edit to its definition reaches every other run too. */

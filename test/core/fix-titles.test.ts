@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
-import { remediesOf, textsAfter, type Project } from '../../core';
+import { remediesOf, textsAfter, withAdvice, type Project } from '../../core';
 import {
   argo,
   FILE,
@@ -85,6 +85,29 @@ describe('a run of a shared pipeline', () => {
     expect([...after.keys()]).toEqual([FILE]);
     expect((name.startsWith('JSON') ? JSON.parse : parse)(after.get(FILE)!).spec.taskRunSpecs).toEqual(expected);
     expect(project.preview(after, () => findingsIn(project))).toEqual([]);
+  });
+
+  it('is not told to shorten a timeout that another run needs, although a third already fails on that line', () => {
+    const waiting = (name: string, value: string) =>
+      runOf(name, { timeouts: { pipeline: '1h' }, params: [{ name: 'wait', value }] });
+    const tasks = [task('a', 'sleep $(params.wait)', { timeout: '30m' })];
+    const project = projectOf({
+      'lib/ci.yaml': tekton('Pipeline', { params: [{ name: 'wait', default: '60' }], tasks }, { name: 'ci' }),
+      'run.yaml': runOf('short'),
+      'good.yaml': waiting('good', '1500'),
+      'bad.yaml': waiting('bad', '2400'),
+    });
+    expect(titles(project)).toEqual([
+      'Raise timeouts.pipeline to 30m',
+      'Set the timeout of a for this run only to 20m',
+    ]);
+    expect(withAdvice(findingsIn(project)[0])).toMatch(/, or set the timeout of a for this run only to 20m\.$/);
+  });
+
+  it('is told when only some of the fields are shared', () => {
+    expect(titles(shared(runOf('first'), {}, task('a', 'sleep 1500', { timeout: '10m' })))[1]).toBe(
+      'Raise the timeout of a to 28m and timeouts.pipeline to 28m (in this file and lib/ci.yaml, partly for all 3 runs)',
+    );
   });
 
   it('raises its budget along with an override, so that Tekton admits it', () => {

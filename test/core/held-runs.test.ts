@@ -119,6 +119,15 @@ describe('a TriggerTemplate', () => {
     ]);
   });
 
+  it('says that a fix of its default reaches both of its runs', () => {
+    const resourcetemplates = [held(), held({ pipelineRef: { name: 'other' } }, { name: 'other-$(uid)' })];
+    const both = triggers('TriggerTemplate', { ...specOf('20m'), resourcetemplates });
+    const project = projectOf({ 'ci.yaml': pipeline, 'run.yaml': both });
+    expect(remediesOf(project, findingsIn(project)[0]).map(({ title }) => title)).toContain(
+      'Raise timeouts.pipeline to 2h (for both runs)',
+    );
+  });
+
   it('has a timeline for each set of values, and is run as it is written', () => {
     const project = projectOf({ ...files, 'more.yaml': [trigger([], 'nightly'), trigger([], 'weekly')] });
     expect(choicesOf(project, FILE).map(({ label, plan }) => [label, plan.root.limit?.amount])).toEqual([

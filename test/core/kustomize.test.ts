@@ -66,6 +66,15 @@ describe('an overlay that cuts the budget', () => {
     ]);
   });
 
+  it('says which of its fixes edit the base of other overlays too', () => {
+    const project = projectOf({ ...base(), ...overlay('dev'), ...overlay('prod', { patches: [budgetOf('30m')] }) });
+    expect(remediesOf(project, everything(project)[1]).map(({ title }) => title)).toEqual([
+      'Raise timeouts.pipeline to 2h',
+      'Set the timeout of compile for this run only to 30m (in base/run.yaml, in the base of 2 overlays)',
+      'Set the timeout of compile to 30m (in base/ci.yaml, in the base of 2 overlays)',
+    ]);
+  });
+
   it.each<[object, boolean]>([
     [{ name: 'c.*', kind: 'PipelineRun' }, true],
     [{ name: 'c', kind: 'PipelineRun' }, false],
