@@ -15,12 +15,23 @@ export interface Hover {
 const MOST_USES = 3;
 const MOST_COMPARED = 20;
 
-/** Of a file that many others use, only some are looked at: its own, those that its findings come from, and a few more. */
-function sampleOf(analyses: Analysis[], path: string, findings: Claim[]): Analysis[] {
-  const own = analyses.filter(({ subject }) => subject.span.file === path).length;
-  if (analyses.length - own <= MOST_COMPARED) return analyses;
-  const cited = sourcesOf(findings, analyses.slice(own));
-  return [...new Set([...analyses.slice(0, own), ...cited, ...analyses.slice(own, own + MOST_USES)])];
+/**
+ * Of a file that many others use, only some are looked at: its own, those that its findings come from, and the next
+ * until a few runs reach the place.
+ */
+function sampleOf(
+  analyses: Analysis[],
+  path: string,
+  findings: Claim[],
+  usesHere: (one: Analysis) => Use[],
+): Analysis[] {
+  const own = analyses.filter(({ subject }) => subject.span.file === path);
+  const others = analyses.slice(own.length);
+  if (others.length <= MOST_COMPARED) return analyses;
+  const isOnWork = own.some((one) => usesHere(one).length);
+  let missing = MOST_USES;
+  const last = others.findIndex((one) => (!isOnWork || usesHere(one).some(({ plan }) => plan.isRun)) && !--missing);
+  return [...new Set([...own, ...sourcesOf(findings, others), ...(last < 0 ? others : others.slice(0, last + 1))])];
 }
 
 /** `now` is in milliseconds since the epoch. */
@@ -28,24 +39,29 @@ export function hoverAt(project: Project, path: string, offset: number, now?: nu
   const isHere = (span: Span): boolean => contains(span, path, offset);
   const note = project.documentOf(path)?.notes.find(({ span }) => isHere(span));
   const findings = project.findingsOf(path).filter(({ span }) => isHere(span));
-  const analyses = project.analysesOf(path);
-  const sample = sampleOf(analyses, path, findings);
-  const all = usesOf(project, path, sample);
-  const link = sample.flatMap(({ links }) => links).find(({ reference }) => isHere(reference.span));
-
   const spanIn = ({ placement: { node } }: Use): Span | undefined =>
     node.work.fields.find(isHere) ??
     (node.work.role !== 'phase' && isHere(node.work.span) ? node.work.span : undefined);
   const containerIn = ({ placement: { node } }: Use): Container | undefined =>
     node.work.containers?.find(({ span, memoryLimit }) => isHere(memoryLimit.span ?? span));
+  // A step or a DAG task has a name of its own, and names the work that it calls.
+  const spanOf = ({ span, reference }: Part): Span | undefined => [span, reference].find((one) => one && isHere(one));
+  const usesHere = (analysis: Analysis): Use[] =>
+    usesOf(project, path, [analysis]).filter(
+      (use) => spanIn(use) ?? containerIn(use) ?? use.placement.node.parts.some(spanOf),
+    );
+
+  const analyses = project.analysesOf(path);
+  const sample = sampleOf(analyses, path, findings, usesHere);
+  const all = usesOf(project, path, sample);
+  const link = sample.flatMap(({ links }) => links).find(({ reference }) => isHere(reference.span));
+
   const memoryIn = (use: Use): string[] => {
     const container = containerIn(use);
     return container ? describePast(use.placement.node, now, container) : [];
   };
   const memory = all.map(containerIn).find(Boolean);
   const direct = all.filter(spanIn);
-  // A step or a DAG task has a name of its own, and names the work that it calls.
-  const spanOf = ({ span, reference }: Part): Span | undefined => [span, reference].find((one) => one && isHere(one));
   const calls = all.flatMap((use) => {
     const { parts } = use.placement.node;
     if (!parts.some(spanOf)) return [];

@@ -68,3 +68,13 @@ it('plans few runs for a hover, starts with the one that the finding names, and 
   expect(headings.at(-1)).toBe('36 other uses are not compared here.');
   expect(judged.length).toBeLessThan(6);
 });
+
+it('finds for a hover the one run that reaches the place, among many that use the file', () => {
+  const project = projectOf({
+    ...filesWith('1m'),
+    'p.yaml': [pipeline('1m'), { ...pipeline('7m'), metadata: { name: 'rare' } }],
+    'z.yaml': tekton('PipelineRun', { pipelineRef: { name: 'rare' } }, { name: 'last' }),
+  });
+  const [, ...uses] = hoverAt(project, PATH, offsetOf(project, '7m', PATH))!.sections;
+  expect(uses.map(({ heading }) => heading)).toEqual(['`build` in PipelineRun `last`']);
+});
