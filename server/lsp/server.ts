@@ -55,7 +55,7 @@ export function serve(): void {
     return {
       serverInfo: { name: 'headroom' },
       capabilities: {
-        textDocumentSync: { openClose: true, change: TextDocumentSyncKind.Incremental },
+        textDocumentSync: { openClose: true, change: TextDocumentSyncKind.Incremental, save: true },
         hoverProvider: true,
         definitionProvider: true,
         referencesProvider: true,
@@ -105,6 +105,8 @@ export function serve(): void {
   });
   connection.onDidChangeWatchedFiles(({ changes }) => state.filesChanged(changes.map(({ uri }) => uri)));
   documents.onDidChangeContent(({ document }) => state.bufferChanged(document.uri));
+  // Saving brings back a file that was gone, and outside the workspace no watcher reports that.
+  documents.onDidSave(({ document }) => state.bufferChanged(document.uri));
   documents.onDidClose(({ document }) => state.bufferClosed(document.uri));
 
   serveFeatures(connection, state, () => client, options);

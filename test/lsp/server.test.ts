@@ -1,5 +1,5 @@
 import { cpSync, renameSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
 import type { CodeAction, CodeLens } from 'vscode-languageserver/node';
 import { BIN, lintJson } from '../support/cli';
@@ -119,6 +119,19 @@ it('takes a file that leaves the disk for gone, although its tab stays open', as
   rmSync(config);
   await server.notice(config);
   await server.shows(runFile, UNREACHABLE);
+});
+
+it('brings back a gone file that is saved where no watcher reports it', async () => {
+  const file = join(temporaryFolder({ 'run.yaml': run, 'ci.yaml': pipeline('2h') }), 'run.yaml');
+  const server = await serve([]);
+  await server.open(file, run);
+  await server.shows(file, UNREACHABLE);
+  rmSync(file);
+  await server.change(file, `${run}\n`);
+  await server.shows(file, []);
+  writeFiles(dirname(file), { 'run.yaml': `${run}\n` });
+  await server.connection.sendNotification('textDocument/didSave', { textDocument: { uri: uriOf(file) } });
+  await server.shows(file, UNREACHABLE);
 });
 
 it('resolves a file that is opened with no workspace, and takes settings from any editor', async () => {
