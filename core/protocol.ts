@@ -92,7 +92,7 @@ export interface Row {
   isImplied: boolean;
   /** Where a limit ends it, if one does. At or before `start`, it never starts. */
   cutAt?: number;
-  /** Even the least time that it needs passes that limit. Any other cut is only the worst case. */
+  /** Even the least time that it needs passes that limit, or its own. Any other cut is only the worst case. */
   cannotFinish?: boolean;
   isOnLongestPath: boolean;
   /** How long an attempt took in past runs. */

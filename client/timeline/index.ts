@@ -13,6 +13,8 @@ const REDRAW_DELAY = 150;
 /** The language client gathers changes on disk for 250 ms before it tells the server. */
 const DISK_DELAY = 500;
 
+const UNREADABLE = 'The run cannot be read at the moment, or it is gone.';
+
 const BESIDE = { viewColumn: vscode.ViewColumn.Beside, preserveFocus: true };
 
 /** Its `show` changes some of what is shown. */
@@ -24,6 +26,7 @@ function patching(page: Page<Picture>): Page<Picture> {
 export function registerTimeline(host: Host): void {
   let page: Page<Picture> | undefined;
   let wanted: Requests['headroom/timeline']['params'] | undefined;
+  let isDrawn = false;
   let timer: NodeJS.Timeout | undefined;
 
   async function draw(): Promise<void> {
@@ -31,15 +34,13 @@ export function registerTimeline(host: Host): void {
     if (!page || !asked) return;
     const result = await host.request('headroom/timeline', asked).catch(() => null);
     if (asked !== wanted) return;
+    asked.isRestored = false;
     if (result) {
       const { timeline, ...subject } = result;
-      Object.assign(asked, subject, { isRestored: false });
+      Object.assign(asked, subject);
+      isDrawn = true;
       page?.show({ timeline, subject });
-    } else if (asked.isRestored) {
-      wanted = { uri: asked.uri };
-      await draw();
-    } else if (asked.id)
-      page?.show({ notice: 'The run cannot be read at the moment, or it is gone. This is how it last stood.' });
+    } else if (asked.id) page?.show({ notice: isDrawn ? `${UNREADABLE} This is how it last stood.` : UNREADABLE });
     else {
       const notice = 'This file holds no Tekton or Argo Workflows resource with a time budget.';
       page?.show({ timeline: undefined, subject: undefined, notice });
@@ -84,10 +85,10 @@ export function registerTimeline(host: Host): void {
     await draw();
   }
 
-  /** After a reload. The page has kept what it showed. */
+  /** After a reload. The page has kept which run it showed. */
   async function restore(panel: vscode.WebviewPanel, saved: Saved | undefined): Promise<void> {
     if (!saved?.subject) return void panel.dispose();
-    adopt(loadPage(host, 'timeline', panel, onMessage));
+    adopt(loadPage(host, 'timeline', panel, onMessage)).show({ subject: saved.subject });
     const restored = (wanted = { ...saved.subject, isRestored: true });
     // The server reads a file outside the workspace only while it is open.
     await Promise.allSettled([vscode.workspace.openTextDocument(vscode.Uri.parse(restored.uri))]);

@@ -3,6 +3,8 @@ import { compact, toSeconds, unquoted, type Nanos } from '../base';
 import {
   hasBudget,
   isKnown,
+  isKnownLimit,
+  isOptional,
   lengthOfSeries,
   longestPath,
   min,
@@ -13,6 +15,7 @@ import {
   waitBefore,
   wavesOf,
   type Clock,
+  type Derived,
   type DerivedPart,
   type Placement,
 } from '../budget';
@@ -176,7 +179,8 @@ function rowOf(
     isOpen: shape.isOpen,
     isImplied: basis === 'ceilings' && !isGroup(node) && !shape.isOpen && !node.isTimed,
     cutAt: cuts.length ? toSeconds(cuts.reduce(min)) : undefined,
-    cannotFinish: (cuts.length > 0 && placement.clocks.some(isTooShort)) || undefined,
+    cannotFinish:
+      (cuts.length > 0 && placement.clocks.some(isTooShort)) || (!isGroup(node) && outgrows(node)) || undefined,
     isOnLongestPath,
     observed:
       node.observed?.figures && !isGroup(node)
@@ -186,6 +190,14 @@ function rowOf(
     remarks: compact(...remarksOn(node), work.isOwnRun && work.within),
     details: [...describe(placement), ...maybe],
   };
+}
+
+/** Whether it, or a step that it cannot succeed without, needs longer than its own timeout. */
+function outgrows({ work: { limit }, floor, parts }: Derived): boolean {
+  return (
+    (isKnownLimit(limit) && !limit.assumption && limit.amount < floor) ||
+    parts.some((part) => !isOptional(part) && outgrows(part.node))
+  );
 }
 
 function labelOf({ node }: Placement, { series, isOpen, unknowns }: Shape, basis: Basis): string {

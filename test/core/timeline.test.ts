@@ -48,6 +48,18 @@ it('calls a cut certain only where the least that the work needs proves it', () 
   expect(fate('sleep 900')?.short).toBe('cannot finish');
 });
 
+it("calls a task lost that needs longer than its own timeout or a step's, in a run with room", () => {
+  const fate = (one: object) => fateOf(chartOf(run({ pipeline: '1h' }, [one])).row('a'))?.short;
+  const timedStep = (more: object) => ({
+    name: 'a',
+    taskSpec: { steps: [{ name: 'work', image: 'busybox', script: 'sleep 1200', timeout: '10m', ...more }] },
+  });
+  expect(fate(task('a', 'sleep 1200', { timeout: '10m' }))).toBe('cannot finish');
+  expect(fate(task('a', 'sleep 400', { timeout: '10m', retries: 2 }))).toBeUndefined();
+  expect(fate(timedStep({}))).toBe('cannot finish');
+  expect(fate(timedStep({ timeout: '30m' }))).toBeUndefined();
+});
+
 it("does not call the timeout of a task's step a default", () => {
   const steps = [{ name: 'work', image: 'busybox', script: 'make', timeout: '90s' }];
   expect(chartOf(run(undefined, [{ name: 'a', taskSpec: { steps } }])).row('a').label).toBe('1m30s');
@@ -85,6 +97,11 @@ describe('the run that is shown', () => {
     expect(follow(['a', 'a'], 0, halfTyped)).toBeUndefined();
     expect(follow(['a', 'b'], 0, (text) => text.split('---\n')[1])).toBeUndefined();
     expect(follow(['a', 'b'], 1, halfTyped)).toBe('2h');
+  });
+
+  it.each([0, 1])('stays when it or a run of the same name is renamed (%i)', (index) => {
+    expect(follow(['a', 'a'], index, (text) => text.replace('name: a', 'name: c'))).toBe(`${index + 1}h`);
+    expect(follow(['c', 'a'], index, (text) => text.replace('name: c', 'name: a'))).toBe(`${index + 1}h`);
   });
 
   it('is followed to a new name and a new file', () => {

@@ -15,6 +15,7 @@ export function drawRow(row: Row, scale: TimeScale, attempts: ActualAttempt[]): 
 
   const bars = row.segments.flatMap(({ kind, start, length, floor }) => {
     const end = start + length;
+    if (kind !== 'wait' && row.cannotFinish && row.cutAt === undefined) return [bar('bar cut', start, end)];
     return [
       ...(start < cutAt ? [bar(`bar ${kind === 'wait' ? 'wait' : style}`, start, Math.min(end, cutAt))] : []),
       ...(floor && start < cutAt ? [bar('bar floor', start, Math.min(start + floor, cutAt))] : []),

@@ -108,6 +108,25 @@ describeEditor('seeing and mending a budget', { viewport: { width: 1500, height:
     renameSync(join(folder, 'runs.yaml'), join(folder, 'tekton/ship-runs.yaml'));
   });
 
+  it('waits for its run when a reload finds it half typed, and shows one that outgrows its own timeout', async () => {
+    const { page, folder } = editor();
+    const runOf = (name: string) => run({ pipeline: '15m' }, [task(name, 'sleep 1200', { timeout: '10m' })]);
+    const text = toYaml([{ ...runOf('soak'), metadata: { name: 'first' } }, runOf('other')]);
+    writeFileSync(join(folder, 'two.yaml'), text);
+    await editor().open('two.yaml');
+    await editor().command('Headroom: Show Budget Timeline');
+    const lost = () => row('soak, 10m, cannot finish within its own timeout');
+    await lost().locator('.bar.cut').waitFor();
+    await editor().screenshot('timeline-own-timeout');
+
+    writeFileSync(join(folder, 'two.yaml'), text.replace('15m', '15m\n    fin'));
+    await editor().webview.getByText('This is how it last stood').waitFor();
+    await Promise.all([page.waitForEvent('load'), editor().command('Developer: Reload Window')]);
+    await editor().webview.getByText('The run cannot be read at the moment').waitFor({ timeout: 60_000 });
+    writeFileSync(join(folder, 'two.yaml'), text);
+    await lost().waitFor();
+  });
+
   it('shows every name of a real pipeline in full, and its tasks in sequence', async () => {
     cpSync('test/fixtures/mostly-untimed-run.yaml', join(editor().folder, 'untimed.yaml'));
     await editor().open('untimed.yaml');
