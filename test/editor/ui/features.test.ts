@@ -1,6 +1,6 @@
 import { cpSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, it, vi } from 'vitest';
+import { expect, it, onTestFinished, vi } from 'vitest';
 import { run, task, tekton, toYaml } from '../../support/project';
 import { describeEditor } from './support';
 
@@ -90,40 +90,45 @@ describeEditor('seeing and mending a budget', { viewport: { width: 1500, height:
     await title().waitFor();
 
     renameSync(join(folder, 'tekton/ship-runs.yaml'), join(folder, 'runs.yaml'));
-    // It knows a moved file by its text, so the edit waits until a click leads there.
+    onTestFinished(() => renameSync(join(folder, 'runs.yaml'), join(folder, 'tekton/ship-runs.yaml')));
+    // It knows a moved file by its text, so the edit waits until a click leads there. One more would take the focus later.
     const target = async () => {
-      await editor().webview.getByRole('button', { name: 'tasks 25m' }).click();
-      return page.locator('.editor-group-container').first().locator('.tab.active .label-name').innerText();
+      const shown = await page
+        .locator('.editor-group-container')
+        .first()
+        .locator('.tab.active .label-name')
+        .innerText();
+      if (shown !== 'runs.yaml') await editor().webview.getByRole('button', { name: 'tasks 25m' }).click();
+      return shown;
     };
-    await expect.poll(target, { interval: 500 }).toBe('runs.yaml');
-    await editor().open('runs.yaml', 19);
-    await page.keyboard.press('End');
-    for (const key of ['ArrowLeft', 'Backspace', '7']) await page.keyboard.press(key);
+    await expect.poll(target, { interval: 1500 }).toBe('runs.yaml');
+    await page.locator('.statusbar-item', { hasText: /Ln 19, Col \d+ \(3 selected\)/ }).waitFor();
+    await page.locator('.monaco-editor.focused[data-uri$="/runs.yaml"]').waitFor();
+    await page.keyboard.insertText('27m');
     await editor().webview.getByRole('button', { name: 'tasks 27m' }).waitFor();
     await editor().command('File: Revert File');
     await editor().webview.getByRole('button', { name: 'tasks 25m' }).waitFor();
 
     await Promise.all([page.waitForEvent('load'), editor().command('Developer: Reload Window')]);
     await title().waitFor({ timeout: 60_000 });
-    renameSync(join(folder, 'runs.yaml'), join(folder, 'tekton/ship-runs.yaml'));
   });
 
   it('waits for its run when a reload finds it half typed, and shows one that outgrows its own timeout', async () => {
-    const { page, folder } = editor();
+    const { page } = editor();
     const runOf = (name: string) => run({ pipeline: '15m' }, [task(name, 'sleep 1200', { timeout: '10m' })]);
     const text = toYaml([{ ...runOf('soak'), metadata: { name: 'first' } }, runOf('other')]);
-    writeFileSync(join(folder, 'two.yaml'), text);
+    write('two.yaml', text);
     await editor().open('two.yaml');
     await editor().command('Headroom: Show Budget Timeline');
     const lost = () => row('soak, 10m, cannot finish within its own timeout');
     await lost().locator('.bar.cut').waitFor();
     await editor().screenshot('timeline-own-timeout');
 
-    writeFileSync(join(folder, 'two.yaml'), text.replace('15m', '15m\n    fin'));
+    write('two.yaml', text.replace('15m', '15m\n    fin'));
     await editor().webview.getByText('This is how it last stood').waitFor();
     await Promise.all([page.waitForEvent('load'), editor().command('Developer: Reload Window')]);
     await editor().webview.getByText('The run cannot be read at the moment').waitFor({ timeout: 60_000 });
-    writeFileSync(join(folder, 'two.yaml'), text);
+    write('two.yaml', text);
     await lost().waitFor();
   });
 

@@ -14,7 +14,10 @@ export function describeEditor(title: string, options: EditorOptions, tests: (ed
       editor = await Editor.start(options);
     });
     afterEach(async ({ task }) => {
-      if (task.result?.state === 'fail') await editor.screenshot(`failed-${task.name.replace(/\W+/g, '-')}`);
+      if (task.result?.state !== 'fail') return;
+      await editor.screenshot(`failed-${task.name.replace(/\W+/g, '-')}`);
+      // An edit that it left unsaved would fail the next tests too.
+      if (await editor.page.locator('.tab.active.dirty').count()) await editor.command('File: Revert File');
     });
     afterAll(() => editor?.close());
     tests(() => editor);
