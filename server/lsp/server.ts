@@ -106,7 +106,7 @@ export function serve(): void {
   connection.onDidChangeWatchedFiles(({ changes }) => state.filesChanged(changes.map(({ uri }) => uri)));
   documents.onDidChangeContent(({ document }) => state.bufferChanged(document.uri));
   // Saving brings back a file that was gone, and outside the workspace no watcher reports that.
-  documents.onDidSave(({ document }) => state.bufferChanged(document.uri));
+  documents.onDidSave(({ document }) => state.bufferSaved(document.uri));
   documents.onDidClose(({ document }) => state.bufferClosed(document.uri));
 
   serveFeatures(connection, state, () => client, options);

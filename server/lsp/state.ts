@@ -33,6 +33,7 @@ export interface State {
   changeFolders(added: string[], removed: string[]): void;
   filesChanged(uris: string[]): void;
   bufferChanged(uri: string): void;
+  bufferSaved(uri: string): void;
   bufferClosed(uri: string): void;
 }
 
@@ -263,6 +264,10 @@ export function createState(
       checkPresence(isNew ? open.keys() : [path]);
       edited.add(path);
       publisher.note(path, documents.get(uri)?.version);
+      schedule();
+    },
+    bufferSaved(uri) {
+      checkPresence([pathOf(uri)]);
       schedule();
     },
     bufferClosed(uri) {
