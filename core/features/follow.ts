@@ -7,10 +7,11 @@ const withoutNumber = (id: string): string => id.replace(/ \d+$/, '');
 
 /** The choice that had `id` among the ids `before`. No other run stands in for one that is half typed or gone. */
 export function followChoice(project: Project, choices: Choice[], id: string, before: string[]): Choice | undefined {
+  const atItsIndex = choices.length === before.length ? choices[before.indexOf(id)] : undefined;
+  const inItsPlace = atItsIndex && id.startsWith(`${fileOf(atItsIndex)} `) ? atItsIndex : undefined;
   // A new name for one run renumbers its namesakes, but all keep their places.
-  const inItsPlace = choices.length === before.length ? choices[before.indexOf(id)] : undefined;
   const renamed = choices.filter((choice, index) => withoutNumber(choice.id) !== withoutNumber(before[index] ?? ''));
-  if (inItsPlace && renamed.length === 1 && id.startsWith(`${fileOf(inItsPlace)} `)) return inItsPlace;
+  if (inItsPlace && renamed.length === 1) return inItsPlace;
 
   const same = choices.find((choice) => choice.id === id);
   if (same) {
@@ -25,5 +26,5 @@ export function followChoice(project: Project, choices: Choice[], id: string, be
   const known = new Set(before);
   const added = choices.filter((choice) => !known.has(choice.id));
   const moved = added.find((choice) => id.endsWith(choice.id.slice(fileOf(choice).length)));
-  return moved ?? added.find((choice) => choice === inItsPlace && id.startsWith(`${fileOf(choice)} `));
+  return moved ?? added.find((choice) => choice === inItsPlace);
 }

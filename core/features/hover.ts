@@ -29,9 +29,14 @@ function sampleOf(
   const others = analyses.slice(own.length);
   if (others.length <= MOST_COMPARED) return analyses;
   const isOnWork = own.some((one) => usesHere(one).length);
-  let missing = MOST_USES;
-  const last = others.findIndex((one) => (!isOnWork || usesHere(one).some(({ plan }) => plan.isRun)) && !--missing);
-  return [...new Set([...own, ...sourcesOf(findings, others), ...(last < 0 ? others : others.slice(0, last + 1))])];
+  const sample = new Set([...own, ...sourcesOf(findings, others)]);
+  let reaching = 0;
+  for (const one of others) {
+    sample.add(one);
+    if (!isOnWork || usesHere(one).some(({ plan }) => plan.isRun)) reaching++;
+    if (reaching === MOST_USES) break;
+  }
+  return [...sample];
 }
 
 /** `now` is in milliseconds since the epoch. */
