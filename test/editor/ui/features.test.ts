@@ -122,7 +122,7 @@ describeEditor('seeing and mending a budget', { viewport: { width: 1500, height:
     await editor().command('Headroom: Show Budget Timeline');
     const lost = () => row('soak, 10m, cannot finish within its own timeout');
     await lost().locator('.bar.cut').waitFor();
-    await editor().screenshot('timeline-own-timeout');
+    await inBothThemes('timeline-own-timeout');
 
     write('two.yaml', text.replace('15m', '15m\n    fin'));
     await editor().webview.getByText('This is how it last stood').waitFor();
